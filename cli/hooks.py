@@ -46,7 +46,7 @@ def _respond(options: Options) -> None:
     payload: dict[str, Any] = json.loads(sys.stdin.read(_MAX_INPUT).removeprefix("\ufeff").strip() or "{}")
 
     from vault import Vault
-    from vault.settings import Settings
+    from vault.base.settings import Settings
 
     settings = replace(Settings.from_environment(options.home, options.project), hurried=True)
     if payload.get("cwd") and not os.environ.get("CLAUDE_PROJECT_DIR"):

@@ -5,7 +5,7 @@ from typing import Any
 
 import typer
 
-from vault.inputs import one_line, printable
+from vault.base.inputs import one_line, printable
 from vault.types import Report
 
 _LONGEST_SHOWN = 600

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from vault import Vault, inputs, masking
+from vault import Vault, masking
+from vault.base import inputs
+from vault.base.settings import Settings
 from vault.errors import InvalidInputError, MemsealError, UsageError
-from vault.settings import Settings
 from vault.types import as_reply
 
 from .options import Options

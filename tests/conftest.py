@@ -10,7 +10,7 @@ import pytest
 from support import Clock
 
 from vault import Vault
-from vault.embedding import default
+from vault.search.embedding import default
 
 hypothesis.settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 hypothesis.settings.load_profile("seeded")

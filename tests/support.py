@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from vault.maintenance.salvage import Pages
+from vault.store.salvage import Pages
 
 MEMSEAL = [sys.executable, "-m", "vault_cli"]
 ROOT = Path(__file__).parent.parent

@@ -7,7 +7,7 @@ from huggingface_hub import hf_hub_download
 from support import ROOT, data, filler, import_texts, run
 from tokenizers import Tokenizer
 
-from vault.embedding import default
+from vault.search.embedding import default
 
 _random = random.Random(5)
 SAMPLES = {

@@ -10,7 +10,7 @@ import pytest
 from support import decrypted, everything, filler, import_texts, posix_only
 
 from vault import Vault, errors
-from vault.custody.keys import MasterKey
+from vault.custody.master_key import MasterKey
 from vault.store import database
 
 pytestmark = [posix_only, pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")]

@@ -7,7 +7,7 @@ import pytest
 from support import Server, ToolError, data, decrypted, everything, fake_token, on_terminal, posix_only, wait_for
 
 from vault import errors
-from vault.curation import model
+from vault.curation import language_model
 
 PREFERENCE = "I prefer tabs over spaces."
 
@@ -159,7 +159,7 @@ FAULTS = {
 
 @pytest.mark.parametrize("cause", FAULTS)
 def test_a_faulty_model_leaves_the_backlog_whole(endpoint, vault, monkeypatch, cause):
-    monkeypatch.setattr(model, "SECONDS", 0.3)
+    monkeypatch.setattr(language_model, "SECONDS", 0.3)
     vault.observe(PREFERENCE), vault.choose_distiller("small")
     endpoint.spoil = FAULTS[cause]
     report = vault.distill()
@@ -167,7 +167,7 @@ def test_a_faulty_model_leaves_the_backlog_whole(endpoint, vault, monkeypatch, c
 
 
 def test_a_model_elsewhere_needs_consent(endpoint, vault, monkeypatch):
-    monkeypatch.setattr("vault.endpoint.is_loopback", lambda host: False)
+    monkeypatch.setattr("vault.base.endpoint.is_loopback", lambda host: False)
     with pytest.raises(errors.RefusedError):
         vault.choose_distiller("small")
     vault.choose_distiller("small", allow_remote=True)

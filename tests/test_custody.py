@@ -10,7 +10,7 @@ from support import Server, ToolError, data, decrypted, everything, failure, pos
 
 from vault import errors
 from vault.custody import keychain as keychain_calls
-from vault.custody.keys import MasterKey
+from vault.custody.master_key import MasterKey
 from vault.memories.fold import fingerprint
 from vault.store import database, rekey
 

@@ -9,8 +9,8 @@ from support import Server, data, decrypted, everything, failure, filler, import
 
 from vault import errors
 from vault.ledger import segments
-from vault.maintenance import verify
-from vault.maintenance.salvage import Pages
+from vault.operations import verify
+from vault.store.salvage import Pages
 
 TEXTS = sorted([*filler(30), "A long one that spills over its page. " * 300])
 

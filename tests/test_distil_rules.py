@@ -1,6 +1,6 @@
 import pytest
 
-from vault.curation.rules import Statement, statements
+from vault.curation.statements import Statement, statements
 
 
 def texts(text: str) -> list[str]:

@@ -11,7 +11,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 from support import store_of
 
 from vault import Vault, errors
-from vault.maintenance.verify import snapshot
+from vault.operations.verify import snapshot
 
 TEXTS = st.sampled_from(["alpha", "beta", "gamma", "delta"])
 PICK = st.integers(0, 50)

@@ -12,7 +12,7 @@ import sqlcipher3
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from support import ROOT, everything, store_of, texts
 
-from vault.custody.keys import MasterKey
+from vault.custody.master_key import MasterKey
 from vault.ledger import segments
 from vault.ledger.records import NO_PREVIOUS, Entry, Record, Seals
 from vault.store import database

@@ -19,7 +19,8 @@ from support import (
     texts,
 )
 
-from vault import errors, repository
+from vault import errors
+from vault.base import repository
 from vault.memories.fold import fingerprint
 from vault.store import database
 

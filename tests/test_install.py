@@ -16,7 +16,7 @@ from support import ROOT, data, failure, fake_token, posix_only
 
 import vault
 from vault_cli import app, client, hosts
-from vault_cli.hosts import entry, hooks, json_text, plan, table
+from vault_cli.hosts import entry, hook_entries, json_text, plan, table
 from vault_cli.options import Options
 from vault_cli.session import Session, session
 
@@ -377,10 +377,10 @@ def test_an_unknown_host_is_told_the_known_ones(ask):
 
 def test_hooks_are_off_unless_wanted_and_no_hooks_removes_them(ask):
     reply = ask("install", "claude-code")
-    assert not reply["hooks"] and "--hooks" in reply["notes"][0] and not hooks.file().exists()
+    assert not reply["hooks"] and "--hooks" in reply["notes"][0] and not hook_entries.file().exists()
     assert "transcript" in ask("install", "claude-code", "--yes")["notes"][0]
     ask("install", "claude-code", "--no-hooks", "--yes")
-    assert read(hooks.file()) == {} and "memseal" in read(".claude.json")["mcpServers"]
+    assert read(hook_entries.file()) == {} and "memseal" in read(".claude.json")["mcpServers"]
 
 
 @posix_only
@@ -388,7 +388,7 @@ def test_a_shell_reads_the_hook_line_as_it_was_meant(tmp_path):
     program = write(tmp_path / "it's $here" / "memseal", '#!/bin/sh\nprintf "%s\\n" "$@"\n')
     program.chmod(0o700)
     plan.hook_settings(entry.Launch([str(program)], ["--home", "/a `b`"], {"HF_HOME": "/c d"})).config.save()
-    line = read(hooks.file())["hooks"]["UserPromptSubmit"][0]["hooks"][0]["command"]
+    line = read(hook_entries.file())["hooks"]["UserPromptSubmit"][0]["hooks"][0]["command"]
     words = subprocess.check_output(["sh", "-c", line], text=True).splitlines()
     assert words == ["hook", "user-prompt", "--home", "/a `b`", "--env", "HF_HOME=/c d"]
 
@@ -397,21 +397,27 @@ def test_windows_hooks_need_no_shell():
     program = r"C:\Users\Ana María\memseal.exe"
     plan.hook_settings(entry.Launch([program], ["--home", r"C:\v"], {}), "win32").config.save()
     hook = {"type": "command", "command": program, "args": ["hook", "stop", "--home", r"C:\v"]}
-    assert read(hooks.file())["hooks"]["Stop"] == [{"hooks": [hook]}]
+    assert read(hook_entries.file())["hooks"]["Stop"] == [{"hooks": [hook]}]
     plan.hook_settings(None).config.save()
-    assert read(hooks.file()) == {}
+    assert read(hook_entries.file()) == {}
 
 
 def test_other_hooks_and_the_vault_outlive_uninstall(ask, home):
     theirs = [{"type": "command", "command": line} for line in ("memseal hook stop && say done", "echo 'memseal")]
     stale = {"type": "command", "command": "/gone/python -m vault_cli hook stop", "timeout": 5}
-    write(hooks.file(), {"hooks": {"Stop": [{"hooks": [theirs[0], stale, theirs[1]]}]}})
+    write(hook_entries.file(), {"hooks": {"Stop": [{"hooks": [theirs[0], stale, theirs[1]]}]}})
     ask("install", "claude-code")
-    (group,) = read(hooks.file())["hooks"]["Stop"]
-    assert hooks.command(group["hooks"][1])[: len(PROGRAM) + 4] == [*PROGRAM, "hook", "stop", "--home", str(home)]
+    (group,) = read(hook_entries.file())["hooks"]["Stop"]
+    assert hook_entries.command(group["hooks"][1])[: len(PROGRAM) + 4] == [
+        *PROGRAM,
+        "hook",
+        "stop",
+        "--home",
+        str(home),
+    ]
     assert group["hooks"][1]["timeout"] == 5
     ask("uninstall", "claude-code")
-    assert read(hooks.file()) == {"hooks": {"Stop": [{"hooks": theirs}]}} and read(".claude.json") == {}
+    assert read(hook_entries.file()) == {"hooks": {"Stop": [{"hooks": theirs}]}} and read(".claude.json") == {}
     assert (home / "vault.db").exists()
 
 
@@ -425,7 +431,7 @@ def test_doctor_reports_only_hosts_that_name_us():
     write(".cursor/mcp.json", {"mcpServers": {"memseal": {"command": sys.executable}}})
     write(".codex/config.toml", "[mcp_servers.memseal")
     gone = {"hooks": [{"type": "command", "command": "/gone/memseal hook stop"}]}
-    write(hooks.file(), {"hooks": {"Stop": [gone]}})
+    write(hook_entries.file(), {"hooks": {"Stop": [gone]}})
     checks = hosts.checks()
     assert [(each["name"], each["status"]) for each in checks] == [
         ("claude-code", "failed"),
@@ -460,7 +466,7 @@ def test_the_plugin_brings_the_server_and_every_hook():
     lines = {
         event: groups[0]["hooks"][0]["command"] for event, groups in read(plugin / "hooks/hooks.json")["hooks"].items()
     }
-    assert lines == {event: f"memseal hook {name}; exit 0" for event, name in hooks.EVENTS.items()}
+    assert lines == {event: f"memseal hook {name}; exit 0" for event, name in hook_entries.EVENTS.items()}
 
 
 @posix_only

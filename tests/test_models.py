@@ -23,7 +23,7 @@ from support import (
 )
 
 from vault import errors
-from vault.embedding import default, remote, transformer
+from vault.search.embedding import default, remote, transformer
 
 SHIPPING = "Releases go out on Thursdays"
 
@@ -164,7 +164,7 @@ def test_a_move_waits_out_a_429(endpoint, vault):
 
 
 def test_an_endpoint_elsewhere_needs_consent_and_status_shows_it(open_vault, endpoint, monkeypatch):
-    monkeypatch.setattr("vault.endpoint.is_loopback", lambda host: False)
+    monkeypatch.setattr("vault.base.endpoint.is_loopback", lambda host: False)
     vault = open_vault()
     vault.store(SHIPPING)
     with pytest.raises(errors.RefusedError, match="--allow-remote"):

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from support import everything, filler, import_texts, posix_only, store_of
 
-from vault import files
+from vault.base import files
 from vault.store import database, folder
 
 pytestmark = [posix_only, pytest.mark.usefixtures("no_model")]

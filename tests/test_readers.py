@@ -12,9 +12,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from vault.base.times import iso, milliseconds
 from vault.errors import InvalidInputError, NewerFormatError
-from vault.times import iso, milliseconds
-from vault.transfer.items import Entity, History, Item, Place, Relation, Skip
+from vault.transfer.items import Entity, History, Item, Position, Relation, Skip
 from vault.transfer.readers import FORMATS, read, textfile
 
 KEY = "-----BEGIN RSA PRIVATE KEY-----\nProc-Type: 4,ENCRYPTED\n\nMIIEow+/abc\nQUJD==\n-----END RSA PRIVATE KEY-----"
@@ -111,7 +111,7 @@ def test_missing_and_oversized_files_are_refused(source, tmp_path, monkeypatch):
 
 def test_json_lines_carries_every_field_in_any_letter_case(source):
     record = {"Text": "a\u2028b", "KIND": "whim", "tags": "x; y", "created": None, "scope": "global", "ttl_days": 3}
-    item = Item(Place(2), "a\u2028b", "whim", ["x", "y"], None, {"scope": "global", "ttl_days": 3})
+    item = Item(Position(2), "a\u2028b", "whim", ["x", "y"], None, {"scope": "global", "ttl_days": 3})
     assert list(source("\n" + json.dumps(record, ensure_ascii=False) + '\n{"text": "c"}').found)[:1] == [item]
 
 
@@ -136,7 +136,7 @@ def test_json_lines_carries_every_field_in_any_letter_case(source):
 def test_bad_lines_are_skipped_by_number_even_when_first_and_most(source, bad, count):
     result = source(f"{bad}\n" * count + '{"text": "good"}\n')
     *skips, good = result.found
-    assert (result.format, good) == ("jsonl", Item(Place(count + 1), "good"))
+    assert (result.format, good) == ("jsonl", Item(Position(count + 1), "good"))
     assert [skip.place.line for skip in skips if "private" not in skip.reason] == list(range(1, count + 1))
 
 
@@ -218,8 +218,8 @@ def test_observations_name_their_entity(source):
     )
     entity, empty, relation, broken = result.found
     assert result.format == "mcp-memory"
-    assert entity == Entity(Place(1), "Zoë", "person", [Item(Place(1), "Zoë: Likes tea")])
-    assert relation == Relation(Place(2), "Zoë", "works_at", "Acme")
+    assert entity == Entity(Position(1), "Zoë", "person", [Item(Position(1), "Zoë: Likes tea")])
+    assert relation == Relation(Position(2), "Zoë", "works_at", "Acme")
     assert (type(empty), type(broken)) == (Skip, Skip)
 
 
@@ -229,8 +229,8 @@ def test_other_tools_types_become_kinds_or_tags(source):
         {"content": "b", "tags": None, "memory_type": "decision", "metadata": {"category": "work"}},
     ]
     assert list(source(f"```json\n{json.dumps({'memories': memories})}\n```").found) == [
-        Item(Place(1), "a", "task", ["x"], 1772355600500),
-        Item(Place(2), "b", None, ["work", "decision"]),
+        Item(Position(1), "a", "task", ["x"], 1772355600500),
+        Item(Position(2), "b", None, ["work", "decision"]),
     ]
 
 
@@ -238,7 +238,7 @@ def test_other_tools_types_become_kinds_or_tags(source):
 def test_our_export_yields_its_records_and_a_newer_one_is_refused(source, indent):
     export = {"format": "memseal", "version": 1, "memories": [{"text": "a"}], "records": [{"id": 1}]}
     for document in (export, {"ok": True, "data": export}):
-        assert list(source(json.dumps(document, indent=indent)).found) == [History(Place(1), {"id": 1})]
+        assert list(source(json.dumps(document, indent=indent)).found) == [History(Position(1), {"id": 1})]
     with pytest.raises(NewerFormatError):
         source(json.dumps(export | {"version": 2}, indent=indent))
 
@@ -275,9 +275,9 @@ def test_a_pasted_list_gives_a_memory_a_line(source):
         "Here is what I remember:\n```\n[2026-03-01] - Likes tea\n• [unknown] - Uses vim\n2. [RFC 2045] is MIME\n```\n"
     )
     assert list(result.found) == [
-        Item(Place(3), "Likes tea", created=local(2026, 3, 1)),
-        Item(Place(4), "Uses vim"),
-        Item(Place(5), "[RFC 2045] is MIME"),
+        Item(Position(3), "Likes tea", created=local(2026, 3, 1)),
+        Item(Position(4), "Uses vim"),
+        Item(Position(5), "[RFC 2045] is MIME"),
     ]
 
 
@@ -292,7 +292,7 @@ def test_a_spreadsheet_may_have_titles_empty_rows_and_cells_of_several_lines(sou
     table = above + 'Created At;MEMORY;Tags\n2026-03-01;"a\nb";"x,y"\n;;\n;;z\n;c;d;e\n'
     item, *skips = source(table.replace(";", delimiter)).found
     top = above.count("\n")
-    assert item == Item(Place(top + 2), "a\nb", None, ["x", "y"], local(2026, 3, 1))
+    assert item == Item(Position(top + 2), "a\nb", None, ["x", "y"], local(2026, 3, 1))
     assert [(type(skip), skip.place.line) for skip in skips] == [(Skip, top + 5), (Skip, top + 6)]
 
 
@@ -305,9 +305,9 @@ def test_claudes_folder_gives_a_memory_a_file_and_does_not_repeat_its_index(tmp_
     (tmp_path / "tea.md").write_text("---\ndescription: Drinks: hot\ntype: user\n---\nTea.\n\n<!-- x -->No milk.\n")
     (tmp_path / "vim.md").write_text("---\nmetadata:\n  type: preference\nmodified: 2026-03-01\n---\nVim.\n")
     assert sorted(read(tmp_path).found, key=lambda item: item.text) == [
-        Item(Place(1, "tea.md"), "Drinks: hot\n\nTea.\n\nNo milk.", None, ["user"]),
-        Item(Place(3, "MEMORY.md"), "Only here"),
-        Item(Place(1, "vim.md"), "Vim.", "preference", [], local(2026, 3, 1)),
+        Item(Position(1, "tea.md"), "Drinks: hot\n\nTea.\n\nNo milk.", None, ["user"]),
+        Item(Position(3, "MEMORY.md"), "Only here"),
+        Item(Position(1, "vim.md"), "Vim.", "preference", [], local(2026, 3, 1)),
     ]
 
 

@@ -6,8 +6,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from support import data, filler, import_texts, posix_only, texts
 
-from vault import Vault, errors, times, tokens
-from vault.recall import passages
+from vault import Vault, errors
+from vault.base import times, token_estimate
+from vault.search import passages
 
 SHORT_WORDS = {
     "猫": "我的邻居养了一只猫和两条金鱼",
@@ -187,7 +188,7 @@ def test_max_tokens_packs_whole_memories_and_counts_the_rest(vault):
     for text in (long, "Deploys run at noon", "Deploys are announced in chat"):
         vault.store(text)
     result = vault.recall("deploys need a green build", max_tokens=40)
-    assert (len(result.memories), result.omitted) == (2, 1) and sum(map(tokens.estimate, texts(result))) <= 40
+    assert (len(result.memories), result.omitted) == (2, 1) and sum(map(token_estimate.estimate, texts(result))) <= 40
     assert first(vault, "deploys need a green build") == long
 
 

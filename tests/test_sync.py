@@ -11,9 +11,9 @@ import s3
 from support import Server, data, decrypted, everything, failure, filler, store_of, wait_for
 
 from vault import errors
-from vault.custody.keys import MasterKey
+from vault.custody.master_key import MasterKey
 from vault.ledger import segments
-from vault.maintenance.verify import snapshot
+from vault.operations.verify import snapshot
 from vault.sync import exchange
 from vault.sync.replica import Replica
 

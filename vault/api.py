@@ -7,27 +7,43 @@ from functools import wraps
 from pathlib import Path
 from typing import Concatenate, ParamSpec, Self, TypeVar
 
-from vault import background, bearer, graph, inputs, masking, overview, policy, policy_file, remember
+from vault import masking, policy
+from vault.base import inputs
+from vault.base.settings import Progress, Settings
 from vault.context import Context
-from vault.curation import candidates, distilling, erasure, model, observations
-from vault.embedding import choice
-from vault.embedding.loader import Loader
+from vault.curation import candidates, distilling, erasure, language_model, observations
 from vault.errors import explained
-from vault.machines import fold as machines
-from vault.machines import operations as workflows
-from vault.maintenance import backup, health, keys, reembed, repair, verify
+from vault.graph import relating
 from vault.memories import changes, fold, handoffs, projects, reading
-from vault.recall import briefing, injection, search, tables
-from vault.settings import Progress, Settings
+from vault.operations import (
+    background,
+    backup,
+    briefing,
+    health,
+    injection,
+    keys,
+    recall,
+    reembed,
+    repair,
+    status,
+    storing,
+    tokens,
+    verify,
+)
+from vault.policy import editing
+from vault.search import tables
+from vault.search.embedding import choice
+from vault.search.embedding.loader import Loader
 from vault.store.store import Store
-from vault.sync import devices, linking
-from vault.sync import operations as syncing
+from vault.sync import devices, linking, syncing
 from vault.transfer import exporting, importing
+from vault.workflows import replay as machines
+from vault.workflows import running as workflows
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
-VIEWS = (policy.VIEW, fold.VIEW, tables.VIEW, verify.VIEW, graph.VIEW, erasure.VIEW, devices.VIEW, machines.VIEW)
+VIEWS = (policy.VIEW, fold.VIEW, tables.VIEW, verify.VIEW, relating.VIEW, erasure.VIEW, devices.VIEW, machines.VIEW)
 
 
 def _method(operation: Callable[Concatenate[Context, P], R]) -> Callable[Concatenate["Vault", P], R]:
@@ -80,8 +96,8 @@ class Vault:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    store = _method(remember.store)
-    recall = _method(search.recall)
+    store = _method(storing.store)
+    recall = _method(recall.recall)
     _recent = _method(briefing.recent)
     briefing = _method(briefing.briefing)
     list_memories = _method(reading.list_memories)
@@ -99,7 +115,7 @@ class Vault:
     export = _method(exporting.export)
 
     init = _method(keys.init)
-    status = _method(overview.status)
+    status = _method(status.status)
     checks = _method(health.checks)
     recovery_code = _method(keys.recovery_code)
     recover_key = _method(keys.recover_key)
@@ -115,26 +131,25 @@ class Vault:
 
     observe = _method(observations.observe)
     distill = _method(distilling.distill)
-    choose_distiller = _method(model.choose)
+    choose_distiller = _method(language_model.choose)
     propose = _method(candidates.propose)
     review = _method(candidates.review)
     promote = _method(candidates.promote)
     reject = _method(candidates.reject)
-    policy = _method(policy_file.show)
-    load_policy = _method(policy_file.load)
-    set_policy = _method(policy_file.change)
-    mask = _method(policy_file.mask)
-    add_entity = _method(graph.add_entity)
-    add_relation = _method(graph.add_relation)
-    graph = _method(graph.neighbourhood)
+    policy = _method(editing.show)
+    load_policy = _method(editing.load)
+    set_policy = _method(editing.change)
+    mask = _method(editing.mask)
+    add_entity = _method(relating.add_entity)
+    add_relation = _method(relating.add_relation)
+    graph = _method(relating.neighbourhood)
 
     sync = _method(syncing.sync)
     stop_sync = _method(syncing.stop)
     link = _method(linking.link)
     devices = _method(devices.devices)
-    create_token = _method(bearer.create)
-    tokens = _method(bearer.listed)
-    revoke_token = _method(bearer.revoke)
+    create_token = _method(tokens.create)
+    revoke_token = _method(tokens.revoke)
 
     add_workflow = _method(workflows.add)
     inspect_workflow = _method(workflows.inspect)
@@ -146,10 +161,11 @@ class Vault:
 
     # For memseal's own server and hooks.
     _start_background = _method(background.start)
-    _look_up_token = _method(bearer.look_up)
+    _look_up_token = _method(tokens.look_up)
     _opening = _method(injection.opening)
     _bearing_on = _method(injection.bearing_on)
     _capture = _method(observations.capture)
+    tokens = _method(tokens.listed)
 
 
 def _client_name(name: str) -> str:

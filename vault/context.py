@@ -4,9 +4,10 @@ import threading
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from vault import inputs, masking, repository
-from vault.embedding.loader import Loader
-from vault.settings import Settings
+from vault import masking
+from vault.base import inputs, repository
+from vault.base.settings import Settings
+from vault.search.embedding.loader import Loader
 from vault.store.store import Store
 
 

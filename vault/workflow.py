@@ -4,12 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-from vault import inputs
 from vault.api import Vault
+from vault.base import inputs
 from vault.errors import InvalidInputError
-from vault.machines import definition
-from vault.machines.step import Step
 from vault.policy import Masker
+from vault.workflows import definition
+from vault.workflows.step import Step
 
 __all__ = ["Step", "Workflow"]
 

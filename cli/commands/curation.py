@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
+from vault.base.inputs import one_line, printable
 from vault.errors import UsageError
-from vault.inputs import one_line, printable
 from vault.types import SOURCES, Report
 
 from .. import mermaid, render

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from vault.base.inputs import printable
 from vault.errors import InvalidInputError, UnhealthyError
-from vault.inputs import printable
 from vault.types import Report
 
 from .. import client
@@ -101,12 +101,12 @@ def _may_ask() -> bool:
 
 def _settle_hooks(wanted: bool | None, yes: bool, reply: Report) -> bool | None:
     """Whether the hooks are to be there, or None to leave their file alone. What the user should know joins `reply`."""
-    from ..hosts import config, hooks
+    from ..hosts import config, hook_entries
 
     reply["hooks"] = False
     try:
-        settings = config.Config(hooks.file())
-        present, plugins = bool(hooks.find(settings)), settings.get(("enabledPlugins",), dict)
+        settings = config.Config(hook_entries.file())
+        present, plugins = bool(hook_entries.find(settings)), settings.get(("enabledPlugins",), dict)
     except InvalidInputError as error:
         if wanted or (wanted is None and yes):
             raise

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from vault.inputs import one_line
-from vault.recall.briefing import DEFAULT_TOKENS
+from vault.base.inputs import one_line
+from vault.operations.briefing import DEFAULT_TOKENS
 from vault.types import INTENTS, KINDS, SIGNALS, Report
 
 from .. import render

@@ -10,9 +10,9 @@ from typing import Annotated
 import typer
 
 from vault import Vault
+from vault.base.inputs import one_line
 from vault.errors import UnhealthyError, UsageError
-from vault.inputs import one_line
-from vault.maintenance.health import check
+from vault.operations.health import check
 from vault.types import Report
 
 from .. import client, demo, hooks, hosts

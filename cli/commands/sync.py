@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
+from vault.base.inputs import one_line
 from vault.errors import UsageError
-from vault.inputs import one_line
 from vault.types import Report
 
 from .. import render

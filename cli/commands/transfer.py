@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from vault.inputs import one_line
+from vault.base.inputs import one_line
 from vault.types import Report
 
 from .. import render

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from vault.inputs import json_text, one_line
+from vault.base.inputs import json_text, one_line
 from vault.types import Report
 
 from .. import mermaid, render

@@ -5,6 +5,6 @@ from vault.types import Report
 
 def checks() -> list[Report]:
     """A line of `doctor` for each host that has our entry or our hooks."""
-    from . import health, table  # every command imports this package, and only `doctor` needs these
+    from . import diagnosis, table  # every command imports this package, and only `doctor` needs these
 
-    return [report for host in table.HOSTS.values() if (report := health.check(host))]
+    return [report for host in table.HOSTS.values() if (report := diagnosis.check(host))]

@@ -8,7 +8,7 @@ from copy import deepcopy
 from pathlib import Path
 from typing import Any, TypeVar
 
-from vault import files
+from vault.base import files
 from vault.errors import InvalidInputError, StorageError
 
 from . import json_text, toml_text

@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from vault.base.settings import Settings
 from vault.errors import ConflictError, UsageError
-from vault.settings import Settings
 
 from ..options import Options
 from .config import Config, Keys

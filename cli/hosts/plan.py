@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from vault import masking
 
-from . import entry, hooks
+from . import entry, hook_entries
 from .config import Config, Keys
 from .table import Host
 
@@ -39,13 +39,13 @@ def entries(host: Host, launch: entry.Launch | None, platform: str = sys.platfor
 
 def hook_settings(launch: entry.Launch | None, platform: str = sys.platform) -> Change:
     """Without `launch`, the hooks are removed."""
-    config = Config(hooks.file())
-    before = hooks.find(config)
+    config = Config(hook_entries.file())
+    before = hook_entries.find(config)
     if launch:
-        hooks.add(config, launch, platform)
+        hook_entries.add(config, launch, platform)
     else:
-        hooks.remove(config)
-    return Change(config, before, hooks.find(config))
+        hook_entries.remove(config)
+    return Change(config, before, hook_entries.find(config))
 
 
 def _lines(settings: dict[Keys, Any]) -> Iterator[str]:

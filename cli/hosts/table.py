@@ -8,7 +8,7 @@ from typing import NamedTuple
 from vault.errors import UsageError
 
 
-class Place(NamedTuple):
+class ConfigLocation(NamedTuple):
     root: str  # a key of `roots`
     sign: str  # what lies under the root if the host is installed
     file: str  # relative to the sign
@@ -16,7 +16,7 @@ class Place(NamedTuple):
 
 class Host(NamedTuple):
     name: str
-    places: list[Place]
+    places: list[ConfigLocation]
     key: str = "mcpServers"
     names_transport: bool = False
     has_hooks: bool = False
@@ -39,24 +39,27 @@ class Host(NamedTuple):
 
 _DESKTOP, _CLINE = "claude_desktop_config.json", "settings/cline_mcp_settings.json"
 _DESKTOP_PLACES = [
-    Place("apps", "Claude", _DESKTOP),
-    Place("packaged_apps", "Packages/Claude_*", f"LocalCache/Roaming/Claude/{_DESKTOP}"),
-    Place("packaged_apps", "Claude-Data/claude_*", _DESKTOP),
+    ConfigLocation("apps", "Claude", _DESKTOP),
+    ConfigLocation("packaged_apps", "Packages/Claude_*", f"LocalCache/Roaming/Claude/{_DESKTOP}"),
+    ConfigLocation("packaged_apps", "Claude-Data/claude_*", _DESKTOP),
 ]
-_CLINE_PLACES = [Place("cline", "", _CLINE), Place("apps", "Code/User/globalStorage/saoudrizwan.claude-dev", _CLINE)]
+_CLINE_PLACES = [
+    ConfigLocation("cline", "", _CLINE),
+    ConfigLocation("apps", "Code/User/globalStorage/saoudrizwan.claude-dev", _CLINE),
+]
 HOSTS = {
     host.name: host
     for host in (
-        Host("claude-code", [Place("claude_state", ".claude.json", "")], has_hooks=True),
+        Host("claude-code", [ConfigLocation("claude_state", ".claude.json", "")], has_hooks=True),
         Host("claude-desktop", _DESKTOP_PLACES),
-        Host("cursor", [Place("home", ".cursor", "mcp.json")]),
-        Host("windsurf", [Place("home", ".codeium/windsurf", "mcp_config.json")]),
-        Host("vscode", [Place("apps", "Code/User", "mcp.json")], "servers", names_transport=True),
-        Host("codex", [Place("codex", "", "config.toml")], "mcp_servers"),
-        Host("gemini", [Place("gemini", ".gemini", "settings.json")]),
+        Host("cursor", [ConfigLocation("home", ".cursor", "mcp.json")]),
+        Host("windsurf", [ConfigLocation("home", ".codeium/windsurf", "mcp_config.json")]),
+        Host("vscode", [ConfigLocation("apps", "Code/User", "mcp.json")], "servers", names_transport=True),
+        Host("codex", [ConfigLocation("codex", "", "config.toml")], "mcp_servers"),
+        Host("gemini", [ConfigLocation("gemini", ".gemini", "settings.json")]),
         Host("cline", _CLINE_PLACES),
-        Host("zed", [Place("zed", "", "settings.json")], "context_servers"),
-        Host("antigravity", [Place("home", ".gemini/config", "mcp_config.json")]),
+        Host("zed", [ConfigLocation("zed", "", "settings.json")], "context_servers"),
+        Host("antigravity", [ConfigLocation("home", ".gemini/config", "mcp_config.json")]),
     )
 }
 

@@ -7,7 +7,7 @@ import json
 from collections import Counter
 from pathlib import Path
 
-from vault.curation.rules import statements
+from vault.curation.statements import statements
 
 LABELS = Path(__file__).with_name("distil_labels.jsonl")
 

@@ -12,7 +12,7 @@ import uuid
 import common
 
 from vault import Vault
-from vault.recall import vectors  # noqa: F401 - imported once here, and not after each fork
+from vault.search import vectors  # noqa: F401 - imported once here, and not after each fork
 
 KILLS = int(sys.argv[1]) if len(sys.argv) > 1 else 1000
 

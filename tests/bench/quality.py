@@ -10,16 +10,14 @@ from unittest import mock
 import common
 
 from vault import Vault
-from vault.embedding.base import unit
-from vault.inputs import folded
-from vault.recall import candidates, ranking
+from vault.base.inputs import folded
+from vault.search import query, ranking
+from vault.search.embedding.embedder import unit
 
 TOP = {"fact": 5, "event": 10}
 WITHOUT = {
-    "pooling by rarity": lambda: mock.patch.object(
-        candidates, "pooled_by_rarity", lambda _, q: unit(q.vectors.mean(0))
-    ),
-    "common direction": lambda: mock.patch.object(candidates, "without_common_direction", lambda _, vector: vector),
+    "pooling by rarity": lambda: mock.patch.object(query, "pooled_by_rarity", lambda _, q: unit(q.vectors.mean(0))),
+    "common direction": lambda: mock.patch.object(query, "without_common_direction", lambda _, vector: vector),
     **{
         name: lambda name=name: mock.patch.dict(ranking.WEIGHTS, {name: 0})
         for name in ("keywords", "literal", "verbatim", "nearby", "sitting", "date", "question")

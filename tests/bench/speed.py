@@ -14,9 +14,9 @@ import numpy as np
 import support
 
 from vault import Vault
-from vault.embedding import default
-from vault.recall import candidates
-from vault.recall.index import Index
+from vault.search import query
+from vault.search.embedding import default
+from vault.search.index import Index
 
 BLOCK, BLOCKS, SPAWNS = 50, 4, 7
 FLOOR = [sys.executable, str(Path(__file__).with_name("floor.py")), *(str(default.path_of(f)) for f in default.FILES)]
@@ -101,8 +101,8 @@ def index_recall(given, home):
         stored = default.unit(stored.astype(np.float32))
         embedder, everything, kept = vault._context.models.embedder(index.model), np.ones(index.size, bool), []
         for text in common.questions(given.locomo)[::2]:
-            vector = candidates.Query(text, embedder.query(text), index, everything, 0).vector
-            near = index.nearest(vector, everything, candidates.vector_candidates(index.size))
+            vector = query.Query(text, embedder.query(text), index, everything, 0).vector
+            near = index.nearest(vector, everything, query.vector_candidates(index.size))
             kept.append(np.isin(np.argsort(-(stored @ vector))[:10], near).mean())
     return np.mean(kept)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from unittest import mock
 
 from vault import Vault
-from vault.custody.keys import MasterKey
+from vault.custody.master_key import MasterKey
 from vault.store import database
 
 target = Path(__file__).parent.resolve() / str(len(database.MIGRATIONS))

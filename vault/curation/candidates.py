@@ -7,18 +7,19 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from vault import inputs, policy, remember, times
+from vault import policy
+from vault.base import inputs, times
 from vault.context import Context
 from vault.curation import erasure, observations
 from vault.curation.erasure import JUDGED, WAITING
-from vault.embedding import choice
 from vault.errors import AmbiguousIdError, NotFoundError, RefusedError
 from vault.ledger.records import Fields
-from vault.maintenance import reembed
-from vault.memories import access, changes, writing
+from vault.memories import changes, visibility, writing
 from vault.memories.writing import Draft
+from vault.operations import reembed, storing
 from vault.policy import Masker
-from vault.recall import terms
+from vault.search import terms
+from vault.search.embedding import choice
 from vault.store.transaction import Transaction
 from vault.types import KINDS, SENSITIVITIES, Report
 
@@ -34,7 +35,7 @@ class Source(NamedTuple):
     fields: Fields
 
     @classmethod
-    def of_memory(cls, tx: Transaction, row: access.Row) -> "Source":
+    def of_memory(cls, tx: Transaction, row: visibility.Row) -> "Source":
         text, sensitivity = tx.entry(row.n).fields["text"], SENSITIVITIES[row.sensitivity]
         return cls(row.id, {"text": text, "source": "memory", "project": row.project, "sensitivity": sensitivity})
 
@@ -57,7 +58,7 @@ def add(tx: Transaction, context: Context, text: str, kind: str, sources: list[S
     if verdict == _REJECTED:
         return id, "rejected"
     same = writing.same_text(tx, text, destination)
-    stored = access.visible(tx, context, all_projects=True).also(same.sql, *same.parameters)
+    stored = visibility.visible(tx, context, all_projects=True).also(same.sql, *same.parameters)
     is_promoted = verdict and {source.id for source in sources} <= set(verdict["promoted_from"])
     if is_promoted or stored.active(now).total(tx) or tx.local.get(WAITING, id, now):
         return id, "known"
@@ -110,10 +111,10 @@ def review(context: Context, limit: int = 50) -> Report:
     shown = []
     if not waiting:
         return {"candidates": [], "omitted": 0}
-    vectors, _ = remember.embed(context, model, [each["text"] for _, each in waiting[:limit]])
+    vectors, _ = storing.embed(context, model, [each["text"] for _, each in waiting[:limit]])
     for position, (id, candidate) in enumerate(waiting[:limit]):
         similar = (
-            remember.similar(context, model, vectors[position], project=candidate["project"])
+            storing.similar(context, model, vectors[position], project=candidate["project"])
             if vectors is not None
             else []
         )
@@ -135,7 +136,7 @@ def visible(tx: Transaction, context: Context) -> list[tuple[str, Fields]]:
 
 
 def _readable(tx: Transaction, context: Context, rows: Iterable[tuple[str, Fields]]) -> list[tuple[str, Fields]]:
-    may_see = access.predicate(tx, context, all_projects=True)
+    may_see = visibility.predicate(tx, context, all_projects=True)
     current = ((id, {**fields, "sensitivity": _sensitivity_now(tx, fields)}) for id, fields in rows)
     return [(id, fields) for id, fields in current if may_see(fields)]
 
@@ -144,7 +145,7 @@ def _sensitivity_now(tx: Transaction, fields: Fields) -> str:
     """A memory may have been made more private since a candidate quoted it."""
     level = SENSITIVITIES.index(fields["sensitivity"])
     for cited in fields.get("evidence", ()):
-        twins = access.Clause("fingerprint = (SELECT fingerprint FROM memories WHERE id = ?)", (cited["id"],))
+        twins = visibility.Clause("fingerprint = (SELECT fingerprint FROM memories WHERE id = ?)", (cited["id"],))
         level = max([level, *(row.sensitivity for row in twins.rows(tx))])
     return SENSITIVITIES[level]
 
@@ -162,7 +163,7 @@ def promote(
     with context.store.writing(create=False) as tx:
         id, candidate = _find(tx, context, id, WAITING)
         if context.confined and not candidate["project"]:
-            raise access.confined()
+            raise visibility.confined()
         if context.agent and not candidate["trusted"]:
             raise RefusedError(
                 "This candidate is not in the user's own words, or was taken back, so only the owner can promote it.",
@@ -182,7 +183,7 @@ def reject(context: Context, id: str) -> Report:
     with context.store.writing(create=False) as tx:
         id, found = _find(tx, context, id, *spaces)
         if context.confined and not found["project"]:
-            raise access.confined()
+            raise visibility.confined()
         if is_candidate := "evidence" in found:
             _judge(tx, id, _REJECTED)
         else:
@@ -228,7 +229,7 @@ def _id_of(tx: Transaction, project: str, text: str) -> str:
 
 
 def _find(tx: Transaction, context: Context, id: str, *spaces: str) -> tuple[str, Fields]:
-    prefix, now = access.id_prefix(id), tx.settings.now()
+    prefix, now = visibility.id_prefix(id), tx.settings.now()
     found = _readable(tx, context, (pair for space in spaces for pair in tx.local.starting(space, prefix, now)))
     if len(found) > 1:
         raise AmbiguousIdError(f"More than one id begins with {prefix}.", "give more of the id")
@@ -244,7 +245,7 @@ def _source(tx: Transaction, context: Context, id: str) -> Source:
     with suppress(NotFoundError):
         return Source(*_find(tx, context, id, observations.PENDING, observations.DISTILLED))
     with suppress(NotFoundError):
-        return Source.of_memory(tx, access.find(tx, context, id))
+        return Source.of_memory(tx, visibility.find(tx, context, id))
     raise NotFoundError(
-        f"No observation or memory has the id {access.id_prefix(id)}.", "observe the text first, then cite its id"
+        f"No observation or memory has the id {visibility.id_prefix(id)}.", "observe the text first, then cite its id"
     )

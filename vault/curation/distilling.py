@@ -4,14 +4,15 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby, islice
 
-from vault import files, inputs, policy
+from vault import policy
+from vault.base import files, inputs
 from vault.context import Context
-from vault.curation import candidates, model, observations
+from vault.curation import candidates, language_model, observations
 from vault.curation.candidates import Source
-from vault.curation.model import Distiller, Proposal
+from vault.curation.language_model import Distiller, Proposal
 from vault.errors import BusyError, InvalidInputError, RemoteError
-from vault.maintenance import reembed
-from vault.memories import access
+from vault.memories import visibility
+from vault.operations import reembed
 from vault.types import Report
 
 _READ_AT_ONCE = 200
@@ -22,8 +23,10 @@ def distill(context: Context, *, memories: bool = False) -> Report:
     """Always says whether it ran and, if not, why. `memories` distils this project's memories and not observations."""
     counts: Counter[str] = Counter()
     with context.store.reading() as tx:
-        distiller = model.chosen(tx)
-        total = access.visible(tx, context).active().total(tx) if memories else observations.count_pending(tx, context)
+        distiller = language_model.chosen(tx)
+        total = (
+            visibility.visible(tx, context).active().total(tx) if memories else observations.count_pending(tx, context)
+        )
     reason = None
     if not total:
         reason = "There are no memories here." if memories else "No observations are pending. Observe something first."
@@ -61,7 +64,7 @@ def distill(context: Context, *, memories: bool = False) -> Report:
 def is_due(context: Context) -> bool:
     """Whether a server should have the owner's model distil now."""
     with context.store.reading() as tx:
-        return model.chosen(tx) is not None and (
+        return language_model.chosen(tx) is not None and (
             context.distil_asked.is_set() or observations.count_pending(tx, context) > observations.BACKLOG
         )
 
@@ -77,10 +80,10 @@ def _backlog(context: Context) -> Iterator[list[Source]]:
 
 def _memories(context: Context) -> Iterator[list[Source]]:
     with context.store.reading() as tx:
-        rows = [row.n for row in access.visible(tx, context).active(tx.settings.now()).rows(tx, "ORDER BY n DESC")]
+        rows = [row.n for row in visibility.visible(tx, context).active(tx.settings.now()).rows(tx, "ORDER BY n DESC")]
     for batch in inputs.batches(rows, _READ_AT_ONCE):
         with context.store.reading() as tx:
-            sources = [Source.of_memory(tx, row) for row in access.EVERYTHING.among(tx, batch)]
+            sources = [Source.of_memory(tx, row) for row in visibility.EVERYTHING.among(tx, batch)]
         yield sources
 
 
@@ -113,12 +116,12 @@ def _send_to_the_back(context: Context, batch: list[Source]) -> None:
 
 
 def _by_rules(sources: list[Source]) -> list[Proposal]:
-    from vault.curation import rules  # slow to compile
+    from vault.curation import statements  # slow to compile
 
     return [
         Proposal(statement.text, statement.kind, [source])
         for source in sources
-        for statement in rules.statements(source.fields["text"])
+        for statement in statements.statements(source.fields["text"])
         if statement.kind == "fact" or not source.fields.get("reply")  # an assistant's likings are not the user's
     ]
 

@@ -2,7 +2,7 @@
 
 import re
 
-from vault import inputs
+from vault.base import inputs
 from vault.curation import observations
 from vault.ledger.records import Entry, Fields
 from vault.memories import fold

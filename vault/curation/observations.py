@@ -6,14 +6,16 @@ import uuid
 from collections.abc import Iterator
 from contextlib import suppress
 
-from vault import inputs, policy, times
+from vault import policy
+from vault.base import inputs, times
 from vault.context import Context
-from vault.embedding import choice
 from vault.errors import InvalidInputError, ModelError, RemoteError
 from vault.ledger.records import Fields
-from vault.memories import access, fold, writing
+from vault.memories import fold, visibility, writing
+from vault.operations import briefing
 from vault.policy import Masker
-from vault.recall import briefing, passages, terms
+from vault.search import passages, terms
+from vault.search.embedding import choice
 from vault.store.transaction import Transaction
 from vault.types import SOURCES, Report
 
@@ -41,7 +43,7 @@ def capture(context: Context, text: str, *, reply: bool) -> None:
         if not policy.current(tx).capture:
             return
         lines = briefing.without_own_text(inputs.salvaged(text)).splitlines()
-        seen = access.visible(tx, context)
+        seen = visibility.visible(tx, context)
         marks = (fold.fingerprint(tx, re.sub(r"^\s*[-*>]\s+", "", line)) for line in lines)
         new = [
             line for line, mark in zip(lines, marks, strict=True) if not seen.also("fingerprint = ?", mark).total(tx)
@@ -57,14 +59,14 @@ def _keep(context: Context, text: str, details: Fields, days: int | None) -> Rep
         mask = Masker(tx)
         # On the hour, so that the clearing of pages, which rewrites the file, is due at most that often.
         expires = (now + (days or policy.current(tx).observation_days) * times.DAY) // times.HOUR * times.HOUR
-        kept = {"text": mask(text), "project": access.project(tx, context), "created": now, "expires": expires}
+        kept = {"text": mask(text), "project": visibility.project(tx, context), "created": now, "expires": expires}
         tx.local.put(PENDING, id, {**kept, **details}, expires)
     context.observed.set()
     return {"id": id, "expires": times.iso(expires), "redacted": len(mask.rules), "redactedRules": mask.distinct_rules}
 
 
 def pending(tx: Transaction, context: Context) -> Iterator[tuple[str, Fields]]:
-    may_see = access.predicate(tx, context, all_projects=True)
+    may_see = visibility.predicate(tx, context, all_projects=True)
     return (
         (id, seen)
         for id, seen in tx.local.items(PENDING, tx.settings.now())
@@ -86,7 +88,7 @@ def matching(context: Context, query: str, count: int, ceiling: str | None = Non
     """With no index to outlive them, those with most of the query's words, and then the latest, are compared."""
     with context.store.reading() as tx:
         model = choice.current(tx)
-        may_see = access.predicate(tx, context, ceiling=ceiling)
+        may_see = visibility.predicate(tx, context, ceiling=ceiling)
         stems = {query[word.start : word.end].casefold()[:6] for word in terms.words(query) if word.terms}
 
         def overlap(text: str) -> float:

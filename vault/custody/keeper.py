@@ -10,20 +10,13 @@ from pathlib import Path
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.kdf.argon2 import Argon2id
 
-from vault import files, inputs
+from vault.base import files, inputs
+from vault.base.settings import Settings
 from vault.custody import keychain, keyfile
 from vault.custody import manifest as manifests
-from vault.custody.keys import MasterKey, Sealer
-from vault.custody.manifest import Manifest, Place
-from vault.errors import (
-    InvalidInputError,
-    KeyAbsentError,
-    LockedError,
-    MemsealError,
-    NoKeychainError,
-    WrongKeyError,
-)
-from vault.settings import Settings
+from vault.custody.manifest import KeyPlace, Manifest
+from vault.custody.master_key import MasterKey, Sealer
+from vault.errors import InvalidInputError, KeyAbsentError, LockedError, MemsealError, NoKeychainError, WrongKeyError
 
 CUSTODIES = ("keychain", "file", "passphrase")
 _SALT_SIZE = 16
@@ -35,7 +28,7 @@ class Keeper:
         self._known: dict[str, MasterKey] = {}
         self._typed: str | None = None
 
-    def load(self, manifest: Manifest, place: Place) -> MasterKey:
+    def load(self, manifest: Manifest, place: KeyPlace) -> MasterKey:
         if place.key_id not in self._known:
             self._known[place.key_id] = self.fetch(manifest, self.located(manifest, place))
         return self._known[place.key_id]
@@ -44,7 +37,7 @@ class Keeper:
         """In the middle of a rotation there are two, and pages and seals may each be under either."""
         return [self.load(manifest, place) for place in (manifest.key, manifest.next) if place]
 
-    def fetch(self, manifest: Manifest, place: Place) -> MasterKey:
+    def fetch(self, manifest: Manifest, place: KeyPlace) -> MasterKey:
         """Read the key from its place, whatever this process remembers."""
         if place.custody == "file":
             where = f"The key file {self.key_file(manifest, place)}"
@@ -69,9 +62,9 @@ class Keeper:
             "supply the right one, or run `memseal key recover` with your recovery code",
         )
 
-    def save(self, manifest: Manifest, key: MasterKey, custody: str, *, may_fall_back: bool = False) -> Place:
+    def save(self, manifest: Manifest, key: MasterKey, custody: str, *, may_fall_back: bool = False) -> KeyPlace:
         """File `key`, and read it back before anything relies on it."""
-        place = Place(key.id, inputs.choice("custody", custody, CUSTODIES))
+        place = KeyPlace(key.id, inputs.choice("custody", custody, CUSTODIES))
         if place.custody == "keychain":
             try:
                 keychain.write(_name(manifest, place), key.secret.hex())
@@ -101,23 +94,23 @@ class Keeper:
                 remaining.append(place)
         return replace(manifest, discard=tuple(remaining)).save(self._settings.home)
 
-    def delete(self, manifest: Manifest, place: Place) -> None:
+    def delete(self, manifest: Manifest, place: KeyPlace) -> None:
         if place.custody == "file":
             keyfile.remove(self.key_file(manifest, place), place.key_id, manifest.slot)
         elif place.custody == "keychain":
             keychain.delete(_name(manifest, place))
 
-    def located(self, manifest: Manifest, place: Place) -> Place:
+    def located(self, manifest: Manifest, place: KeyPlace) -> KeyPlace:
         """`place`, or the file that MEMSEAL_KEY_FILE names if the owner has put a key there."""
         chosen = self._settings.key_file
         if place.custody == "file" and chosen and (chosen.exists() or not self.key_file(manifest, place).exists()):
             return replace(place, path=str(chosen))
         return place
 
-    def key_file(self, manifest: Manifest, place: Place) -> Path:
+    def key_file(self, manifest: Manifest, place: KeyPlace) -> Path:
         return Path(place.path) if place.path else self._settings.config / f"{_name(manifest, place)}.key"
 
-    def copies(self, manifest: Manifest) -> tuple[Place, ...]:
+    def copies(self, manifest: Manifest) -> tuple[KeyPlace, ...]:
         """What is to be deleted once the present key has a new place or a successor."""
         return tuple(dict.fromkeys((*manifest.discard, manifest.key, self.located(manifest, manifest.key))))
 
@@ -127,12 +120,12 @@ class Keeper:
         if inputs.choice("custody", custody, CUSTODIES) == "passphrase":
             self._passphrase(new=True)
 
-    def _same(self, manifest: Manifest, one: Place, other: Place) -> bool:
+    def _same(self, manifest: Manifest, one: KeyPlace, other: KeyPlace) -> bool:
         if one.custody == other.custody == "file" and one.key_id == other.key_id:
             return self.key_file(manifest, one).resolve() == self.key_file(manifest, other).resolve()
         return one == other
 
-    def _original_needs(self, manifest: Manifest, place: Place) -> bool:
+    def _original_needs(self, manifest: Manifest, place: KeyPlace) -> bool:
         """A copied folder shares its key with the original, which a rotation of the copy must not lock."""
         if Path(manifest.home) != self._settings.home:
             with suppress(MemsealError, OSError):
@@ -140,9 +133,9 @@ class Keeper:
                 return (original.slot, original.key) == (manifest.slot, place)
         return False
 
-    def _write_file(self, manifest: Manifest, key: MasterKey) -> Place:
+    def _write_file(self, manifest: Manifest, key: MasterKey) -> KeyPlace:
         chosen = self._settings.key_file or manifest.key.path
-        place = Place(key.id, "file", str(chosen) if chosen else None)
+        place = KeyPlace(key.id, "file", str(chosen) if chosen else None)
         path = self.key_file(manifest, place)
         if path.resolve().is_relative_to(self._settings.home):
             raise InvalidInputError(
@@ -152,12 +145,12 @@ class Keeper:
         keyfile.add(path, key, manifest.slot)
         return place
 
-    def _wrap(self, key: MasterKey) -> Place:
+    def _wrap(self, key: MasterKey) -> KeyPlace:
         salt = os.urandom(_SALT_SIZE)
         sealed = _stretch(self._passphrase(new=True), salt).seal(key.secret, key.id.encode())
-        return Place(key.id, "passphrase", wrapped=(salt + sealed).hex())
+        return KeyPlace(key.id, "passphrase", wrapped=(salt + sealed).hex())
 
-    def _unwrap(self, place: Place) -> list[MasterKey]:
+    def _unwrap(self, place: KeyPlace) -> list[MasterKey]:
         passphrase = self._passphrase(new=False)
         try:
             wrapped = bytes.fromhex(place.wrapped or "")
@@ -181,7 +174,7 @@ class Keeper:
         return inputs.text("passphrase", passphrase, inputs.MAX_NOTE)
 
 
-def _name(manifest: Manifest, place: Place) -> str:
+def _name(manifest: Manifest, place: KeyPlace) -> str:
     return f"{manifest.vault}-{place.key_id}-{manifest.slot}"
 
 

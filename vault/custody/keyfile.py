@@ -4,8 +4,8 @@ import re
 import shlex
 from pathlib import Path
 
-from vault import files
-from vault.custody.keys import MasterKey
+from vault.base import files
+from vault.custody.master_key import MasterKey
 from vault.errors import InvalidInputError, KeyAbsentError, LockedError
 
 _KEY = re.compile(rb"\b([0-9a-f]{64})\b(?: ([0-9a-f]{8})\b)?")

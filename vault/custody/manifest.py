@@ -5,7 +5,7 @@ import secrets
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from vault import files
+from vault.base import files
 from vault.errors import DamagedError, newer_format
 
 FORMAT = 1
@@ -13,7 +13,7 @@ NAME = "vault.json"
 
 
 @dataclass(frozen=True)
-class Place:
+class KeyPlace:
     key_id: str
     custody: str
     path: str | None = None  # a key file that the owner chose
@@ -25,10 +25,10 @@ class Manifest:
     vault: str
     slot: str  # tells this folder's key from that of a restored or linked twin on the same machine
     home: str  # where the folder was when its key was filed
-    key: Place
+    key: KeyPlace
     shown: bool = False  # whether the owner has seen this key's recovery code
-    next: Place | None = None  # the key of a rotation under way
-    discard: tuple[Place, ...] = ()  # keys still to be deleted
+    next: KeyPlace | None = None  # the key of a rotation under way
+    discard: tuple[KeyPlace, ...] = ()  # keys still to be deleted
     former: tuple[str, ...] = ()  # the ids of earlier keys, by which this vault knows its own backups
     swap: bool = False  # a finished database waits to take the place of vault.db
 
@@ -59,9 +59,9 @@ def parse(raw: bytes | None, home: Path) -> Manifest:
         if fields.pop("format") > FORMAT:
             raise newer_format(f"The vault in {home}")
         fields.pop("revision", None)
-        fields["key"] = Place(**fields["key"])
-        fields["next"] = fields["next"] and Place(**fields["next"])
-        fields["discard"] = tuple(Place(**place) for place in fields["discard"])
+        fields["key"] = KeyPlace(**fields["key"])
+        fields["next"] = fields["next"] and KeyPlace(**fields["next"])
+        fields["discard"] = tuple(KeyPlace(**place) for place in fields["discard"])
         fields["former"] = tuple(fields.get("former", ()))
         manifest = Manifest(**fields)
         bytes.fromhex(manifest.vault + manifest.slot + manifest.key.key_id)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from cryptography.exceptions import InvalidTag
 
-from vault.custody.keys import MasterKey
+from vault.custody.master_key import MasterKey
 from vault.errors import DamagedError, newer_format
 
 FORMAT = 1

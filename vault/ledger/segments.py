@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from cryptography.exceptions import InvalidTag
 
-from vault.custody.keys import MasterKey
+from vault.custody.master_key import MasterKey
 from vault.errors import DamagedError, WrongKeyError, newer_format
 from vault.ledger.records import HEADER, Record
 

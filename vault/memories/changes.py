@@ -1,11 +1,11 @@
 """Changing a memory that is there: forgetting, undoing, rating and erasing."""
 
-from vault import inputs
+from vault.base import inputs
 from vault.context import Context
 from vault.errors import BusyError, ConflictError, StorageError
 from vault.ledger.records import ERASE
-from vault.memories import access, fold, reading, writing
-from vault.memories.access import EVERYTHING, Row
+from vault.memories import fold, reading, visibility, writing
+from vault.memories.visibility import EVERYTHING, Row
 from vault.policy import Masker
 from vault.store.transaction import Transaction
 from vault.types import SIGNALS, Report
@@ -15,9 +15,9 @@ def forget(context: Context, id: str, reason: str | None = None) -> Report:
     """Retire a memory. It keeps its history, and `undo` brings it back."""
     with context.store.writing(create=False) as tx:
         reason = Masker(tx).optional("reason", reason)
-        row = access.find(tx, context, id, to_change=True)
+        row = visibility.find(tx, context, id, to_change=True)
         if row.state == "active":
-            writing.append(tx, context, fold.FORGET, {"reason": reason}, {"forgets": access.with_twins(tx, row)})
+            writing.append(tx, context, fold.FORGET, {"reason": reason}, {"forgets": visibility.with_twins(tx, row)})
         elif row.state != "forgotten":
             raise writing.no_longer_current(tx, context, row)
         return _outcome(tx, row, "forgotten")
@@ -26,7 +26,7 @@ def forget(context: Context, id: str, reason: str | None = None) -> Report:
 def undo(context: Context, id: str) -> Report:
     """Reverse the last forget, supersession or promotion of a memory. The reply is about the one that is back."""
     with context.store.writing(create=False) as tx:
-        row = access.find(tx, context, id, to_change=True)
+        row = visibility.find(tx, context, id, to_change=True)
         restores: list[str] = []
         undoes: list[str] = []
         if row.state == "forgotten":
@@ -64,23 +64,23 @@ def rate(context: Context, id: str, signal: str) -> Report:
     """Raise or lower a memory's rank, within bounds."""
     signal = inputs.choice("signal", signal, SIGNALS)
     with context.store.writing(create=False) as tx:
-        row = access.find(tx, context, id, to_change=True)
+        row = visibility.find(tx, context, id, to_change=True)
         writing.append(tx, context, fold.RATE, {"signal": signal}, {"rates": [row.id]})
-        return {"id": row.id, "reinforcement": round(access.find(tx, context, row.id).weight, 6)}
+        return {"id": row.id, "reinforcement": round(visibility.find(tx, context, row.id).weight, 6)}
 
 
 def erase(context: Context, id: str) -> Report:
     """Destroy a memory with its versions, its duplicates and all that was drawn from them. It cannot be undone."""
     with context.store.writing(create=False) as tx:
         # An erase that was cut short is finished by asking again.
-        if gone := access.erased_id(tx, access.id_prefix(id)):
+        if gone := visibility.erased_id(tx, visibility.id_prefix(id)):
             outcome: Report = {"id": gone, "state": "erased", "text": ""}
         else:
-            row, before = access.find(tx, context, id, to_change=True), EVERYTHING.total(tx)
+            row, before = visibility.find(tx, context, id, to_change=True), EVERYTHING.total(tx)
             outcome = _outcome(tx, row, "erased")
             tx.append(ERASE, {}, {"erases": _copies(tx, row)})
             outcome["erased"] = before - EVERYTHING.total(tx)
-            same = access.visible(tx, context, all_projects=True).also("fingerprint = ?", row.fingerprint)
+            same = visibility.visible(tx, context, all_projects=True).also("fingerprint = ?", row.fingerprint)
             outcome["warnings"] = [f"Another scope has the same text, as {other.id}." for other in same.rows(tx)]
     scrub(context, outcome["id"])
     return outcome

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from math import log2
 
-from vault import inputs, times, tokens
+from vault.base import inputs, times, token_estimate
 from vault.ledger.records import Entry
 from vault.store.transaction import Transaction, View
 from vault.types import SENSITIVITIES
@@ -81,7 +81,10 @@ def _add(tx: Transaction, entry: Entry) -> None:
         (
             *(entry.n, entry.id, mark, fields["project"], project, fields["kind"]),
             *(SENSITIVITIES.index(fields["sensitivity"]), fields["created"], entry.stamp),
-            *(next(iter(entry.refs.get("supersedes", ())), None), tokens.estimate(inputs.one_line(fields["text"]))),
+            *(
+                next(iter(entry.refs.get("supersedes", ())), None),
+                token_estimate.estimate(inputs.one_line(fields["text"])),
+            ),
             *(standing.touched, standing.expires),
         ),
     )

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from vault import inputs, times
+from vault.base import inputs, times
 from vault.context import Context
 from vault.errors import InvalidInputError
-from vault.memories import access, fold, writing
-from vault.memories.access import Clause, Row
+from vault.memories import fold, visibility, writing
+from vault.memories.visibility import Clause, Row
 from vault.policy import Masker
 from vault.store.transaction import Transaction
 from vault.types import Handoff, Report
@@ -30,7 +30,7 @@ def handoff(
         if summary or open_questions or next_steps:
             raise InvalidInputError("`clear` does not go with a new handoff.", "give either a summary or `clear`")
         with context.store.writing(create=False) as tx:
-            cleared = [row.id for row in _active(tx, access.EVERYTHING, access.project(tx, context))]
+            cleared = [row.id for row in _active(tx, visibility.EVERYTHING, visibility.project(tx, context))]
             for id in cleared:
                 writing.append(tx, context, fold.FORGET, {"reason": "cleared"}, {"forgets": [id]})
             return {"id": None, "superseded": next(iter(cleared), None)}
@@ -44,8 +44,8 @@ def handoff(
         "next_steps": list(map(mask, inputs.texts("next step", next_steps, _MOST_ITEMS, _MAX_ITEM))),
     }
     with context.store.writing() as tx:
-        project = access.project(tx, context)
-        earlier = [row.id for row in _active(tx, access.EVERYTHING, project)]
+        project = visibility.project(tx, context)
+        earlier = [row.id for row in _active(tx, visibility.EVERYTHING, project)]
         common = {"kind": fold.HANDOFF, "tags": [], "sensitivity": "internal", "created": context.settings.now()}
         entry = writing.append(
             tx, context, fold.STORE, {**fields, **common, "project": project}, {"supersedes": earlier}
@@ -71,7 +71,7 @@ def _shown(tx: Transaction, context: Context, ceiling: str | None = None) -> lis
     """This project's or, if it has never had one, the one that was written with no project."""
     if not tx.value(f"SELECT 1 FROM memories WHERE {_IS_HANDOFF}"):
         return []
-    seen, project = access.visible(tx, context, ceiling=ceiling), access.project(tx, context)
+    seen, project = visibility.visible(tx, context, ceiling=ceiling), visibility.project(tx, context)
     rows = _active(tx, seen, project)
     if rows or not project or not (general := _active(tx, seen, "")):
         return rows

@@ -2,7 +2,7 @@
 
 from vault.context import Context, project_name
 from vault.errors import ConflictError, NotFoundError
-from vault.memories import access, fold, writing
+from vault.memories import fold, visibility, writing
 from vault.store.transaction import Transaction
 from vault.types import Report
 
@@ -10,11 +10,11 @@ from vault.types import Report
 def projects(context: Context) -> Report:
     """Every project with its count of active memories, and which one is current."""
     with context.store.reading() as tx:
-        active = access.EVERYTHING.active(context.settings.now())
+        active = visibility.EVERYTHING.active(context.settings.now())
         query = f"SELECT project, sum({active.sql}) FROM memories GROUP BY 1 ORDER BY 1"
         counts = dict(tx.db.execute(query, active.parameters).fetchall())
         return {
-            "current": access.project(tx, context) or None,
+            "current": visibility.project(tx, context) or None,
             "global": counts.pop("", 0),
             "projects": [{"name": name, "memories": count} for name, count in counts.items()],
         }
@@ -46,4 +46,4 @@ def _move(context: Context, old: str, new: str, *, join: bool) -> Report:
 
 
 def _size(tx: Transaction, project: str) -> int:
-    return access.EVERYTHING.also("project = ?", project).total(tx)
+    return visibility.EVERYTHING.also("project = ?", project).total(tx)

@@ -6,12 +6,12 @@ import zlib
 from collections.abc import Sequence
 from datetime import datetime
 
-from vault import inputs, times
+from vault.base import inputs, times
 from vault.context import Context
 from vault.errors import InvalidInputError
 from vault.ledger.records import Entry
-from vault.memories import access, fold
-from vault.memories.access import Clause, Filters, Row
+from vault.memories import fold, visibility
+from vault.memories.visibility import Clause, Filters, Row
 from vault.store.transaction import Transaction
 from vault.types import SENSITIVITIES, Explanation, Listing, Memory, Report, Version
 
@@ -65,7 +65,7 @@ def list_memories(
     inputs.number("limit", limit, 1, 1000)
     with context.store.reading() as tx:
         filters = Filters.read(tx, tags, kind, since, until)
-        seen = access.visible(tx, context, all_projects=all_projects)
+        seen = visibility.visible(tx, context, all_projects=all_projects)
         listed = seen.also("state != 'duplicate'") if retired else seen.active(context.settings.now())
         matching = filters.narrow(listed)
         page = matching.also("(created, n) < (?, ?)", *_position(cursor)) if cursor else matching
@@ -73,7 +73,7 @@ def list_memories(
         return Listing(
             memories=[show(tx, row, seen) for row in rows[:limit]],
             total=matching.total(tx),
-            tags=dict(list(access.tag_counts(tx, matching).items())[:_MOST_TAGS_LISTED]),
+            tags=dict(list(visibility.tag_counts(tx, matching).items())[:_MOST_TAGS_LISTED]),
             cursor=_cursor(_POSITION.pack(rows[-2].created, rows[-2].n)) if len(rows) > limit else None,
             warnings=[] if rows else filters.unknown_tags(tx, listed),
         )
@@ -100,9 +100,9 @@ def lineage(tx: Transaction, id: str) -> tuple[list[Row], list[Entry]]:
     pending, visited = {id}, set()
     while pending:
         visited.add(id := pending.pop())
-        for row in access.EVERYTHING.also("id = ?", id).rows(tx):
+        for row in visibility.EVERYTHING.also("id = ?", id).rows(tx):
             rows[id] = row
-            pending |= {*access.with_twins(tx, row), row.twin_of or id}
+            pending |= {*visibility.with_twins(tx, row), row.twin_of or id}
         for entry in tx.mentioning(id):
             family = {entry.id, *entry.refs.get("supersedes", ())}
             if entry.type == fold.STORE and id not in family:
@@ -128,7 +128,7 @@ def visible_lineage(tx: Transaction, seen: Clause, id: str) -> tuple[list[Row], 
 def explain(context: Context, id: str) -> Explanation:
     """A memory's whole chain of versions, from any of its ids, and all that has happened to them."""
     with context.store.reading() as tx:
-        row, seen = access.find(tx, context, id), access.visible(tx, context, all_projects=True)
+        row, seen = visibility.find(tx, context, id), visibility.visible(tx, context, all_projects=True)
         rows, entries = visible_lineage(tx, seen, row.id)
         fields = {entry.id: entry.fields for entry in entries}
         parents = {version.id: version.parent for version in rows}

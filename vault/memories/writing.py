@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass, field
 
-from vault import inputs, policy, times
+from vault import policy
+from vault.base import inputs, times
 from vault.context import Context
 from vault.errors import ConflictError, InvalidInputError, RefusedError
 from vault.ledger.records import Entry, Fields, Refs
-from vault.memories import access, fold, reading
-from vault.memories.access import Row
+from vault.memories import fold, reading, visibility
+from vault.memories.visibility import Row
 from vault.policy import Masker
 from vault.store.transaction import Transaction
 from vault.types import KINDS, SCOPES, SENSITIVITIES
@@ -68,11 +69,11 @@ def append(tx: Transaction, context: Context, type: str, fields: Fields, refs: R
 
 
 def destination(tx: Transaction, context: Context, draft: Draft) -> str:
-    project = access.project(tx, context) if draft.project is None else fold.renamed(tx, draft.project)
+    project = visibility.project(tx, context) if draft.project is None else fold.renamed(tx, draft.project)
     if context.confined:
         if draft.scope == "global":
-            raise access.confined()
-        return access.project(tx, context)
+            raise visibility.confined()
+        return visibility.project(tx, context)
     if draft.scope == "project" and not project:
         raise InvalidInputError(
             "There is no project here to keep this memory in.",
@@ -92,7 +93,7 @@ def add(tx: Transaction, context: Context, draft: Draft, supersedes: str | None 
     created = context.settings.now() if draft.created is None else draft.created
     days = draft.ttl_days or policy.current(tx).lifetime_days.get(kind)
     fields = {
-        "tags": draft.tags or (reading.show(tx, old, access.EVERYTHING).tags if old else []),
+        "tags": draft.tags or (reading.show(tx, old, visibility.EVERYTHING).tags if old else []),
         "evidence": draft.evidence,
         "expires": min(created + days * times.DAY, times.NEVER) if days else None,
         **draft.more,
@@ -100,30 +101,30 @@ def add(tx: Transaction, context: Context, draft: Draft, supersedes: str | None 
     same = same_text(tx, draft.text, project).also("+state = 'active'")
     for twin in [] if old else same.rows(tx):
         # A repeat of what the caller may not read is stored anew, as private as its twin, so the reply tells nothing.
-        if access.visible(tx, context, all_projects=True).among(tx, [twin.n]) and (
+        if visibility.visible(tx, context, all_projects=True).among(tx, [twin.n]) and (
             level <= twin.sensitivity or not draft.sensitivity
         ):
             return twin.id, append(tx, context, fold.REINFORCE, fields, {"repeats": [twin.id]})
         level = max(level, twin.sensitivity)
     fields |= {"text": draft.text, "kind": kind, "project": project, "created": created}
-    refs = {"supersedes": access.with_twins(tx, old) if old else [], "sources": draft.sources}
+    refs = {"supersedes": visibility.with_twins(tx, old) if old else [], "sources": draft.sources}
     entry = append(tx, context, fold.STORE, {**fields, "sensitivity": SENSITIVITIES[level]}, refs)
     return entry.id, entry
 
 
-def same_text(tx: Transaction, text: str, project: str) -> access.Clause:
-    return access.Clause("fingerprint = ? AND +project = ?", (fold.fingerprint(tx, text), project))
+def same_text(tx: Transaction, text: str, project: str) -> visibility.Clause:
+    return visibility.Clause("fingerprint = ? AND +project = ?", (fold.fingerprint(tx, text), project))
 
 
 def current_version(tx: Transaction, context: Context, id: str) -> Row:
-    row = access.find(tx, context, id, to_change=True)
+    row = visibility.find(tx, context, id, to_change=True)
     if row.state != "active":
         raise no_longer_current(tx, context, row)
     return row
 
 
 def no_longer_current(tx: Transaction, context: Context, row: Row) -> ConflictError:
-    versions, _ = reading.visible_lineage(tx, access.visible(tx, context, all_projects=True), row.id)
+    versions, _ = reading.visible_lineage(tx, visibility.visible(tx, context, all_projects=True), row.id)
     if current := [version.id for version in versions if version.state == "active"]:
         return ConflictError(
             f"Memory {row.id} is {row.state}; the current version is {' and '.join(current)}.",

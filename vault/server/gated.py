@@ -11,14 +11,14 @@ import anyio.from_thread
 import mcp_types as types
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
-from vault import inputs
 from vault.api import Vault
+from vault.base import inputs
 from vault.errors import InvalidInputError, MemsealError, NotFoundError, RefusedError
-from vault.machines.step import Step
 from vault.server import groups
-from vault.server.app import App, Request, in_thread
+from vault.server.protocol import App, Request, in_thread
 from vault.server.schema import Argument, Tool
 from vault.types import Report
+from vault.workflows.step import Step
 
 _OUR_KEYS = {"line", "warnings"}
 _JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean", list: "array", dict: "object"}

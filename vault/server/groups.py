@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from vault import inputs
 from vault.api import Vault
+from vault.base import inputs
 from vault.server import memory_tools
-from vault.server.app import App
 from vault.server.memory_tools import KIND, Resource
+from vault.server.protocol import App
 from vault.server.schema import Argument, Tool
 from vault.types import SENSITIVITIES, SOURCES, Report
 

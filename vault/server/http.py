@@ -16,11 +16,11 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse
 from starlette.types import Receive, Scope, Send
 
-from vault import inputs
-from vault.endpoint import is_loopback
+from vault.base import inputs
+from vault.base.endpoint import is_loopback
 from vault.errors import InvalidInputError, MemsealError, RefusedError, StorageError
 from vault.server import stdio
-from vault.server.app import App, Grant
+from vault.server.protocol import App, Grant
 
 PATH = "/mcp"
 PROJECT_HEADER = "Memseal-Project"

@@ -14,8 +14,8 @@ from typing import Any
 import anyio
 from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
 
-from vault import inputs
-from vault.server.app import failed
+from vault.base import inputs
+from vault.server.protocol import failed
 
 _SUSPECT = re.compile(r"\\u[dD][89a-fA-F]|[\ud800-\udfff]")
 

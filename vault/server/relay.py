@@ -12,13 +12,13 @@ from mcp.server.lowlevel import Server
 from mcp.shared.exceptions import MCPError
 
 import vault as memseal
-from vault import endpoint, files, repository
+from vault.base import endpoint, files, repository
+from vault.base.settings import Settings
 from vault.context import project_name
 from vault.errors import MemsealError, RefusedError, RemoteError, explained
 from vault.server import memory_tools
-from vault.server.app import Request, failed, list_no_templates
 from vault.server.http import DEFAULT_PROJECT_HEADER, PATH, PROJECT_HEADER
-from vault.settings import Settings
+from vault.server.protocol import Request, failed, list_no_templates
 
 _REVISION = "2025-11-25"
 

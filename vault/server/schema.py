@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from difflib import get_close_matches
 from typing import Any
 
-from vault import inputs, masking
+from vault import masking
+from vault.base import inputs
 from vault.errors import InvalidInputError
 
 _TYPES: dict[str, type | tuple[type, ...]] = {

@@ -5,8 +5,8 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, suppre
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from vault import files
-from vault.custody.keys import MasterKey
+from vault.base import files
+from vault.custody.master_key import MasterKey
 from vault.errors import BusyError, MemsealError, StorageError, explained, newer_format
 from vault.ledger.records import damaged
 

@@ -4,7 +4,7 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from vault import files
+from vault.base import files
 from vault.custody import manifest as manifests
 from vault.custody.manifest import Manifest
 from vault.store import database

@@ -6,13 +6,13 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
+from vault.base.settings import Settings
 from vault.custody import manifest as manifests
 from vault.custody.keeper import Keeper
-from vault.custody.keys import MasterKey
 from vault.custody.manifest import Manifest
+from vault.custody.master_key import MasterKey
 from vault.errors import BusyError, DamagedError, StorageError
 from vault.ledger.records import Seals, damaged
-from vault.settings import Settings
 from vault.store import database, folder, rekey
 from vault.store.transaction import Transaction, View
 

@@ -4,8 +4,8 @@ from contextlib import closing
 from dataclasses import replace
 
 from vault.custody.keeper import Keeper
-from vault.custody.keys import MasterKey
 from vault.custody.manifest import Manifest
+from vault.custody.master_key import MasterKey
 from vault.errors import DamagedError, StorageError
 from vault.ledger.records import Seals
 from vault.store import database, folder

@@ -3,7 +3,7 @@
 from contextlib import closing
 from dataclasses import replace
 
-from vault.custody.keys import MasterKey
+from vault.custody.master_key import MasterKey
 from vault.errors import StorageError
 from vault.ledger.records import damaged
 from vault.store import database, rekey

@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
-from vault import files, inputs
+from vault.base import files, inputs
+from vault.base.settings import Settings
 from vault.custody import manifest as manifests
 from vault.custody.keeper import Keeper
-from vault.custody.keys import MasterKey
-from vault.custody.manifest import Manifest, Place
+from vault.custody.manifest import KeyPlace, Manifest
+from vault.custody.master_key import MasterKey
 from vault.errors import BusyError, DamagedError, MemsealError, NotFoundError, StorageError
 from vault.ledger.records import Record, Seals
-from vault.settings import Settings
 from vault.store import database, folder, witness
 from vault.store.opening import Opener
 from vault.store.transaction import Transaction, View
@@ -140,7 +140,7 @@ class Store:
                 return True
 
     def new_manifest(self, vault: str, slot: str, key: MasterKey, custody: str | None) -> Manifest:
-        draft = Manifest(vault, slot, str(self.home), Place(key.id, ""))
+        draft = Manifest(vault, slot, str(self.home), KeyPlace(key.id, ""))
         place = self.keeper.save(draft, key, custody or self.settings.custody or "keychain", may_fall_back=True)
         return replace(draft, key=place)
 

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+from vault.base.settings import Settings
 from vault.ledger.records import ERASE, NO_PREVIOUS, Entry, Fields, Header, Record, Refs, Seals, damaged
-from vault.settings import Settings
 from vault.store.database import Connection, run_script
 from vault.store.local import Local
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 
-from vault import files
+from vault.base import files
 from vault.store.transaction import Transaction
 
 

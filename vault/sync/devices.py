@@ -2,7 +2,7 @@
 
 import platform
 
-from vault import times
+from vault.base import times
 from vault.context import Context
 from vault.memories import writing
 from vault.policy import Masker

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from vault import inputs
+from vault.base import inputs
 from vault.context import Context
 from vault.errors import BusyError, DamagedError, NewerFormatError, RelinkError, WrongKeyError
 from vault.ledger import segments

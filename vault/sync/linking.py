@@ -5,19 +5,19 @@ from contextlib import suppress
 from dataclasses import replace
 
 from vault.context import Context
-from vault.custody.keys import MasterKey
 from vault.custody.manifest import Manifest
-from vault.embedding import choice
+from vault.custody.master_key import MasterKey
 from vault.errors import ConflictError, DamagedError, WrongKeyError
 from vault.ledger import segments
+from vault.search.embedding import choice
 from vault.store import folder
 from vault.store.rotation import rotate
 from vault.store.store import Store
 from vault.store.transaction import Transaction
 from vault.sync import exchange, state
-from vault.sync.operations import sync
 from vault.sync.replica import Replica
 from vault.sync.state import Setup
+from vault.sync.syncing import sync
 from vault.types import Report
 
 

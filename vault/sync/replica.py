@@ -10,9 +10,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from vault import endpoint, files, inputs
+from vault.base import endpoint, files, inputs
+from vault.base.settings import Settings
 from vault.errors import InvalidInputError, RemoteError
-from vault.settings import Settings
 
 
 class Listed(NamedTuple):

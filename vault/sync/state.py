@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from vault import times
+from vault.base import times
 from vault.store.transaction import Transaction
 from vault.sync.replica import Replica
 from vault.types import Report

@@ -6,13 +6,13 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, TextIO
 
-from vault import files, inputs
+from vault.base import files, inputs
 from vault.context import Context, project_name
 from vault.errors import InvalidInputError, NotFoundError
 from vault.ledger.records import Entry
-from vault.maintenance import backup
 from vault.memories import fold, reading
-from vault.memories.access import EVERYTHING, Clause
+from vault.memories.visibility import EVERYTHING, Clause
+from vault.operations import backup
 from vault.store.transaction import Transaction
 from vault.transfer import history
 from vault.transfer.items import EXPORT_VERSION, MARKDOWN_TITLE

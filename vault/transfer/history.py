@@ -4,15 +4,16 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from vault import graph, inputs, times
+from vault.base import inputs, times
 from vault.context import project_name
 from vault.errors import InvalidInputError
+from vault.graph import relating
 from vault.ledger.records import Entry, Fields
-from vault.machines import definition
-from vault.machines import fold as machines
 from vault.memories import fold
 from vault.policy import Masker
 from vault.types import KINDS, SENSITIVITIES, SIGNALS
+from vault.workflows import definition
+from vault.workflows import replay as machines
 
 Check = Callable[[Masker, Any], Any]
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
@@ -59,8 +60,8 @@ FIELDS: dict[str, dict[str, Check]] = {
     fold.FORGET: {"reason?": _text},
     fold.UNDO: {},
     fold.MOVE: {"from": _text, "to": _text},
-    graph.ENTITY: {"name": _text, "type?": _text},
-    graph.RELATION: {"subject": _text, "relation": _text, "object": _text},
+    relating.ENTITY: {"name": _text, "type?": _text},
+    relating.RELATION: {"subject": _text, "relation": _text, "object": _text},
     machines.DEFINE: {"project": _project, "definition": definition.checked},
     machines.STEP: {
         "project": _project,

@@ -4,16 +4,17 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
-from vault import files, graph, inputs, times
+from vault.base import files, inputs, times
 from vault.context import Context
 from vault.errors import InvalidInputError, RefusedError
-from vault.maintenance import reembed
+from vault.graph import relating
 from vault.memories import fold, writing
 from vault.memories.writing import Draft
+from vault.operations import reembed
 from vault.policy import Masker
 from vault.store.transaction import Transaction
 from vault.transfer import history
-from vault.transfer.items import Entity, Found, History, Item, Place, Relation, Skip
+from vault.transfer.items import Entity, Found, History, Item, Position, Relation, Skip
 from vault.types import SCOPES, SENSITIVITIES, Report
 
 _BATCH = 500
@@ -63,13 +64,13 @@ class _Run:
         return self._context.store.reading() if only_reads else self._context.store.writing()
 
     @contextmanager
-    def skipping(self, place: Place) -> Iterator[None]:
+    def skipping(self, place: Position) -> Iterator[None]:
         try:
             yield
         except (InvalidInputError, RefusedError) as error:
             self.skip(place, error.message)
 
-    def skip(self, place: Place, reason: str) -> None:
+    def skip(self, place: Position, reason: str) -> None:
         self.counts["skipped"] += 1
         if len(self.skips) < _MOST_SKIPS_LISTED:
             self.skips.append({**({"file": place.file} if place.file else {}), "line": place.line, "reason": reason})
@@ -83,21 +84,23 @@ class _Run:
             case History():
                 self._history(tx, found)
             case Entity():
-                self._graph(tx, graph.ENTITY, {"name": found.name, "type": found.type}, found.place, found.observations)
+                self._graph(
+                    tx, relating.ENTITY, {"name": found.name, "type": found.type}, found.place, found.observations
+                )
             case Relation():
                 triple = {"subject": found.subject, "relation": found.relation, "object": found.object}
-                self._graph(tx, graph.RELATION, triple, found.place, [])
+                self._graph(tx, relating.RELATION, triple, found.place, [])
 
-    def _graph(self, tx: Transaction, type: str, given: Report, place: Place, items: list[Item]) -> None:
+    def _graph(self, tx: Transaction, type: str, given: Report, place: Position, items: list[Item]) -> None:
         """Like any part of the graph it rests on memories: its observations, or else a sentence that states it."""
         memories = []
         for item in items:
             with self.skipping(item.place):
                 memories.append(self._item(tx, item))
-        fields = graph.checked(Masker(tx), given)
-        for memory in memories if items else [self._item(tx, Item(place, graph.sentence(fields)))]:
+        fields = relating.checked(Masker(tx), given)
+        for memory in memories if items else [self._item(tx, Item(place, relating.sentence(fields)))]:
             if memory and not self._dry_run:
-                graph.tie(tx, self._context, type, fields, memory)
+                relating.tie(tx, self._context, type, fields, memory)
 
     def _item(self, tx: Transaction, item: Item) -> str | None:
         """The id of the memory that has this text now, whether it is new or not."""

@@ -9,14 +9,14 @@ EXPORT_VERSION = 1
 
 
 @dataclass(frozen=True)
-class Place:
+class Position:
     line: int  # from 1; in a JSON document, the item's number
     file: str | None = None  # only when a folder is imported
 
 
 @dataclass
 class Item:
-    place: Place
+    place: Position
     text: str
     kind: str | None = None
     tags: list[str] = field(default_factory=list)
@@ -27,7 +27,7 @@ class Item:
 
 @dataclass
 class Relation:
-    place: Place
+    place: Position
     subject: str
     relation: str
     object: str
@@ -37,7 +37,7 @@ class Relation:
 class Entity:
     """Its observations are items that name it. A reader yields them here only, and not on their own."""
 
-    place: Place
+    place: Position
     name: str
     type: str | None
     observations: list[Item]
@@ -45,7 +45,7 @@ class Entity:
 
 @dataclass
 class Skip:
-    place: Place
+    place: Position
     reason: str  # never quotes the file's text
 
 
@@ -53,7 +53,7 @@ class Skip:
 class History:
     """One record of memseal's own export, as it stands there."""
 
-    place: Place
+    place: Position
     record: Any
 
 
@@ -61,7 +61,7 @@ Found = Item | Relation | Entity | Skip | History
 
 
 @dataclass
-class Source:
+class Reading:
     format: str
     found: Iterable[Found]  # can be gone through once
     total: int | None  # about how many there are, for a progress bar

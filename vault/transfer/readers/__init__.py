@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from vault import inputs
+from vault.base import inputs
 from vault.errors import InvalidInputError
-from vault.transfer.items import Found, Source
+from vault.transfer.items import Found, Reading
 from vault.transfer.readers import json_document, json_lines, plain_text, spreadsheet
-from vault.transfer.readers.dates import ORDERS, Dates
+from vault.transfer.readers.file_dates import ORDERS, Dates
 from vault.transfer.readers.recognise import JSON_DOCUMENT, head, recognise
 from vault.transfer.readers.textfile import MAX_PROSE, TextFile
 
@@ -17,7 +17,7 @@ FORMATS = ("jsonl", "memseal", "mcp-memory", "mem0", "mcp-memory-service", "mark
 
 def read(
     path: Path, *, format: str | None = None, encoding: str | None = None, date_order: str | None = None
-) -> Source:
+) -> Reading:
     format = format and inputs.choice("`--format`", format, FORMATS)
     dates = Dates(date_order and inputs.choice("`--date-order`", date_order, ORDERS))
     if path.is_dir():
@@ -25,7 +25,7 @@ def read(
     file = TextFile(path, encoding)
     shape = format or recognise(file)
     if shape in ("jsonl", "mcp-memory"):
-        return Source(shape, json_lines.read(file, dates), file.line_count)
+        return Reading(shape, json_lines.read(file, dates), file.line_count)
     if shape == "csv":
         header = spreadsheet.find_header(head(file))
         source = _whole(shape, dates, lambda: spreadsheet.read(file, header, dates))
@@ -37,12 +37,15 @@ def read(
     text = file.text(MAX_PROSE)
     if shape == "text":
         return _whole(shape, dates, lambda: plain_text.read(text, dates))
-    from vault.transfer.readers import claude_memory, markdown  # their parsers are slow to import
+    from vault.transfer.readers import (
+        claude_memory,  # their parsers are slow to import
+        markdown,
+    )
 
     return _whole(shape, dates, lambda: (markdown.read if shape == "markdown" else claude_memory.read)(text, dates))
 
 
-def _folder(path: Path, format: str | None, encoding: str | None, dates: Dates) -> Source:
+def _folder(path: Path, format: str | None, encoding: str | None, dates: Dates) -> Reading:
     if format not in (None, "claude-memory"):
         raise InvalidInputError(f"That is a folder, and `--format {format}` reads one file.", "name a file in it")
     from vault.transfer.readers import claude_memory
@@ -51,8 +54,8 @@ def _folder(path: Path, format: str | None, encoding: str | None, dates: Dates) 
     return _whole("claude-memory", dates, lambda: claude_memory.read_folder(texts, dates))
 
 
-def _whole(format: str, dates: Dates, reader: Callable[[], Iterable[Found]]) -> Source:
+def _whole(format: str, dates: Dates, reader: Callable[[], Iterable[Found]]) -> Reading:
     found = list(reader())
     if dates.settle():
         found = list(reader())
-    return Source(format, found, len(found))
+    return Reading(format, found, len(found))

@@ -9,10 +9,10 @@ from urllib.parse import unquote
 import yaml  # type: ignore[import-untyped, unused-ignore]
 
 from vault.errors import InvalidInputError
-from vault.transfer.items import Found, Place
+from vault.transfer.items import Found, Position
 from vault.transfer.readers import markdown
-from vault.transfer.readers.dates import Dates
 from vault.transfer.readers.fields import memory, named
+from vault.transfer.readers.file_dates import Dates
 from vault.transfer.readers.notes import FRONT_MATTER
 from vault.transfer.readers.textfile import MAX_PROSE, TextFile
 
@@ -49,7 +49,7 @@ def read(text: str, dates: Dates, file_name: str | None = None) -> list[Found]:
     summary = fields.get("description")
     if isinstance(summary, str) and summary.strip() not in body:
         body = f"{summary.strip()}\n\n{body}".strip()
-    return [memory(fields | {"text": body}, Place(1, file_name), dates)]
+    return [memory(fields | {"text": body}, Position(1, file_name), dates)]
 
 
 def _fields(front_matter: str) -> dict[str, Any]:

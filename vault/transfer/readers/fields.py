@@ -4,8 +4,8 @@ import re
 from functools import lru_cache
 from typing import Any
 
-from vault.transfer.items import Entity, Found, Item, Place, Relation, Skip
-from vault.transfer.readers.dates import Dates
+from vault.transfer.items import Entity, Found, Item, Position, Relation, Skip
+from vault.transfer.readers.file_dates import Dates
 from vault.types import KINDS
 
 # The earlier name wins when a record has several.
@@ -37,7 +37,7 @@ def named(record: object) -> dict[str, Any]:
     return {field_name(name): value for name, value in record.items() if value is not None and value != ""}
 
 
-def from_json(record: object, place: Place, dates: Dates, *, ours: bool = False) -> list[Found]:
+def from_json(record: object, place: Position, dates: Dates, *, ours: bool = False) -> list[Found]:
     if not isinstance(record, dict):
         return [Skip(place, "not a JSON object")]
     fields = named(record)
@@ -51,7 +51,7 @@ def from_json(record: object, place: Place, dates: Dates, *, ours: bool = False)
     return [memory(fields, place, dates, ours=ours)]
 
 
-def memory(fields: dict[str, Any], place: Place, dates: Dates, *, ours: bool = False) -> Item | Skip:
+def memory(fields: dict[str, Any], place: Position, dates: Dates, *, ours: bool = False) -> Item | Skip:
     """In a record of `ours`, an unknown kind is a mistake to report. Elsewhere it is another tool's label."""
     text = _first(fields, TEXT)
     if not isinstance(text, str) or not text.strip():
@@ -90,14 +90,14 @@ def _is_a(graph_part: str, fields: dict[str, Any]) -> bool:
     return isinstance(label := fields.get("type"), str) and label.lower() == graph_part
 
 
-def _relation(fields: dict[str, Any], place: Place) -> Relation | Skip:
+def _relation(fields: dict[str, Any], place: Position) -> Relation | Skip:
     parts = [fields.get(name, "") for name in ("from", "relationtype", "to")]
     if all(isinstance(part, str) and part.strip() for part in parts):
         return Relation(place, *parts)
     return Skip(place, "a relation needs `from`, `relationType` and `to`")
 
 
-def _entity(fields: dict[str, Any], place: Place) -> list[Found]:
+def _entity(fields: dict[str, Any], place: Position) -> list[Found]:
     name, entity_type, given = fields.get("name"), fields.get("entitytype"), fields.get("observations", [])
     if not isinstance(name, str) or not name.strip() or not isinstance(entity_type, str | None):
         return [Skip(place, "an entity's `name` and `entityType` must be text")]

@@ -4,10 +4,10 @@ import json
 from typing import Any
 
 from vault.errors import InvalidInputError, newer_format
-from vault.transfer.items import EXPORT_VERSION, Found, History, Place
+from vault.transfer.items import EXPORT_VERSION, Found, History, Position
 from vault.transfer.readers import json_lines
-from vault.transfer.readers.dates import Dates
 from vault.transfer.readers.fields import TEXT, from_json, named
+from vault.transfer.readers.file_dates import Dates
 from vault.transfer.readers.textfile import TextFile, too_deep
 
 _LISTS = {"results": "mem0", "memories": "mcp-memory-service", "entities": "mcp-memory", "relations": "mcp-memory"}
@@ -47,7 +47,7 @@ def read(document: Any, format: str, dates: Dates) -> list[Found]:
         return _history(named(document))
     found: list[Found] = []
     for number, record in enumerate(_records(document), 1):
-        found += from_json(record, Place(number), dates, ours=format == "jsonl")
+        found += from_json(record, Position(number), dates, ours=format == "jsonl")
     return found
 
 
@@ -78,4 +78,4 @@ def _history(export: dict[str, Any]) -> list[Found]:
         raise InvalidInputError(
             "The file lacks the `version` or the `records` of a memseal export.", "make it again with `memseal export`"
         )
-    return [History(Place(number), record) for number, record in enumerate(records, 1)]
+    return [History(Position(number), record) for number, record in enumerate(records, 1)]

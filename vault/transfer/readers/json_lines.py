@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from vault.transfer.items import Found, Place, Skip
-from vault.transfer.readers.dates import DAY_AND_MONTH, Dates
+from vault.transfer.items import Found, Position, Skip
 from vault.transfer.readers.fields import from_json
+from vault.transfer.readers.file_dates import DAY_AND_MONTH, Dates
 from vault.transfer.readers.textfile import MAX_DEPTH, MAX_LINE, TextFile
 
 
@@ -33,7 +33,7 @@ def parse(text: str) -> Any:
 
 def _records(lines: Iterable[tuple[int, str]], dates: Dates) -> Iterator[Found]:
     for number, line in lines:
-        place = Place(number)
+        place = Position(number)
         if len(line) > MAX_LINE:
             yield Skip(place, f"longer than {MAX_LINE:,} characters")
             continue

@@ -7,7 +7,7 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
 from vault.transfer.items import Found
-from vault.transfer.readers.dates import Dates
+from vault.transfer.readers.file_dates import Dates
 from vault.transfer.readers.notes import FRONT_MATTER, MAX_LEAD, Notes
 from vault.transfer.readers.textfile import MAX_DEPTH, too_deep
 

@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass, field
 
-from vault.transfer.items import Found, Item, Place, Skip
-from vault.transfer.readers.dates import Dates
+from vault.transfer.items import Found, Item, Position, Skip
 from vault.transfer.readers.fields import memory
+from vault.transfer.readers.file_dates import Dates
 
 # A longer lead is not repeated. It is never cut short either, since half a secret might escape masking.
 MAX_LEAD = 300
@@ -23,7 +23,7 @@ _KEY_BODY = re.compile(r"[A-Za-z0-9+/=]+$|-----END |(Proc-Type|DEK-Info|Version|
 
 @dataclass
 class _Note:
-    place: Place
+    place: Position
     context: list[str]
     pieces: list[str] = field(default_factory=list)
 
@@ -47,7 +47,7 @@ class Notes:
             self._headings[level], self._bare_heading = text, (line, level)
 
     def skip(self, line: int, reason: str) -> None:
-        self._skips.append(Skip(Place(line, self._file_name), reason))
+        self._skips.append(Skip(Position(line, self._file_name), reason))
 
     def _close_sections(self, level: int) -> None:
         """A heading with nothing under it is a note itself, if it is long enough to say something."""
@@ -65,7 +65,7 @@ class Notes:
         self._bare_heading = None
         if self._open is None or not (attached or self._continues_key(text)):
             context = [lead.rstrip(":") for lead in (*self._headings.values(), *leads) if 0 < len(lead) <= MAX_LEAD]
-            self._open = _Note(Place(line, self._file_name), context)
+            self._open = _Note(Position(line, self._file_name), context)
             self._notes.append(self._open)
             self._in_key = False
         self._open.pieces.append(text)

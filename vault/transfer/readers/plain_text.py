@@ -3,7 +3,7 @@
 import re
 
 from vault.transfer.items import Found
-from vault.transfer.readers.dates import Dates
+from vault.transfer.readers.file_dates import Dates
 from vault.transfer.readers.notes import DATED, Notes
 
 BULLET = re.compile(r"(?:[-*+•◦▪–]|\d{1,6}[.)])(?:\s+|$)")

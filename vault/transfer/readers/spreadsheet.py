@@ -9,9 +9,9 @@ from itertools import zip_longest
 from typing import Any
 
 from vault.errors import InvalidInputError
-from vault.transfer.items import Found, Place, Skip
-from vault.transfer.readers.dates import Dates
+from vault.transfer.items import Found, Position, Skip
 from vault.transfer.readers.fields import DATE, TAGS, TEXT, TYPE, field_name, memory
+from vault.transfer.readers.file_dates import Dates
 from vault.transfer.readers.plain_text import BULLET, FENCE, HEADING
 from vault.transfer.readers.textfile import MAX_LINE, TextFile
 
@@ -21,7 +21,7 @@ _KNOWN = {*TEXT, *DATE, *TAGS, *TYPE, "id", "sensitivity"}
 
 
 @dataclass
-class Header:
+class HeaderRow:
     line: int
     delimiter: str
     titles: list[str]
@@ -35,7 +35,7 @@ class Header:
         return [title.strip() for title, name in zip(self.titles, self.columns, strict=True) if name not in used]
 
 
-def find_header(head: list[tuple[int, str]]) -> Header | None:
+def find_header(head: list[tuple[int, str]]) -> HeaderRow | None:
     """The first of the lines that name the most known columns. What stands above it is a title."""
     declared = re.match(r'"?sep=(.)', head[0][1], re.IGNORECASE) if head else None
     candidates = [
@@ -60,7 +60,7 @@ def is_table(head: list[tuple[int, str]], *, named_so: bool) -> bool:
     return len(head) > 1 and not re.search(r"\d", head[0][1]) and any(len(w) == 1 and 0 not in w for w in widths)
 
 
-def read(file: TextFile, header: Header | None, dates: Dates) -> Iterator[Found]:
+def read(file: TextFile, header: HeaderRow | None, dates: Dates) -> Iterator[Found]:
     if header is None or not set(header.columns) & set(TEXT):
         raise InvalidInputError(
             "The table has no text column.",
@@ -69,13 +69,13 @@ def read(file: TextFile, header: Header | None, dates: Dates) -> Iterator[Found]
     for line, row in _rows(file.text(), header):
         cells = [cell.strip() for cell in row]
         if any(cells[len(header.columns) :]):
-            yield Skip(Place(line), "more cells than the header has: put quotes around the text")
+            yield Skip(Position(line), "more cells than the header has: put quotes around the text")
         elif any(cells) and not all(field_name(a) == b for a, b in zip(cells, header.columns, strict=False)):
             fields: dict[str, Any] = {name: cell for name, cell in zip_longest(header.columns, cells) if cell}
-            yield memory(fields, Place(line), dates)
+            yield memory(fields, Position(line), dates)
 
 
-def _rows(text: str, header: Header) -> Iterator[tuple[int, list[str]]]:
+def _rows(text: str, header: HeaderRow) -> Iterator[tuple[int, list[str]]]:
     csv.field_size_limit(MAX_LINE)
     lines = io.StringIO(text.rstrip().removesuffix("\n```")).readlines()[header.line - 1 :]
     # With a closing quote missing, this last line is swallowed by the open cell, which gives the fault away.
@@ -94,15 +94,15 @@ def _rows(text: str, header: Header) -> Iterator[tuple[int, list[str]]]:
         ) from None
 
 
-def _known(header: Header) -> int:
+def _known(header: HeaderRow) -> int:
     return len(_KNOWN.intersection(header.columns))
 
 
-def _rank(header: Header) -> tuple[int, bool, int, int]:
+def _rank(header: HeaderRow) -> tuple[int, bool, int, int]:
     has_several = sum(map(bool, header.columns)) > 1 and not header.spaced_as_prose
     return _known(header), has_several, -header.line, len(header.columns)
 
 
-def _header(number: int, line: str, delimiter: str) -> Header:
+def _header(number: int, line: str, delimiter: str) -> HeaderRow:
     titles = next(csv.reader([line], delimiter=delimiter))
-    return Header(number, delimiter, titles, list(map(field_name, titles)), spaced_as_prose=f"{delimiter} " in line)
+    return HeaderRow(number, delimiter, titles, list(map(field_name, titles)), spaced_as_prose=f"{delimiter} " in line)

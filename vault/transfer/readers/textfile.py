@@ -4,7 +4,7 @@ import io
 from collections.abc import Iterator
 from pathlib import Path
 
-from vault import files
+from vault.base import files
 from vault.errors import InvalidInputError
 
 MEGABYTE = 1_000_000

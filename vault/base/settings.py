@@ -1,0 +1,94 @@
+"""All that memseal takes from its surroundings, read once."""
+
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+from vault.base import files
+
+T = TypeVar("T")
+
+Progress = Callable[[str, int, int | None], None]
+"""Told a step's name, how much of it is done, and how much there is in all if that is known."""
+
+_BUCKET_VARIABLES = {  # of two names for one setting, the later wins
+    "AWS_ACCESS_KEY_ID": "access_key_id",
+    "AWS_SECRET_ACCESS_KEY": "secret_access_key",
+    "AWS_SESSION_TOKEN": "session_token",
+    "AWS_DEFAULT_REGION": "region",
+    "AWS_REGION": "region",
+    "AWS_ENDPOINT": "endpoint",
+    "AWS_ENDPOINT_URL": "endpoint",
+    "AWS_ENDPOINT_URL_S3": "endpoint",
+}
+
+
+def _variable(name: str) -> str | None:
+    return os.environ.get(name, "").strip() or None
+
+
+def _path(name: str | Path | None) -> Path | None:
+    return files.user_path(name).resolve() if name else None
+
+
+@dataclass(frozen=True)
+class Settings:
+    home: Path
+    config: Path
+    custody: str | None
+    key_fallback: bool
+    key_file: Path | None
+    passphrase_file: Path | None
+    model: str | None
+    endpoint_url: str | None
+    endpoint_key: str | None = field(repr=False)
+    bucket: dict[str, str] = field(repr=False)
+    token: str | None = field(repr=False)
+    token_file: Path | None
+    project: str | None
+    directory: Path
+    clock: Callable[[], float] = time.time
+    progress: Progress = lambda step, done, total: None
+    # Given True when the passphrase is a new one. Servers and hooks leave it unset, so they cannot prompt.
+    ask_passphrase: Callable[[bool], str] | None = None
+    # A hook has a deadline: it neither downloads nor catches up on work that others left.
+    hurried: bool = False
+    # A server's background threads catch up on vectors and downloads, so its calls need not.
+    serving: bool = False
+
+    @classmethod
+    def from_environment(cls, home: str | Path | None = None, project: str | None = None) -> "Settings":
+        fallback = _variable("MEMSEAL_KEY_FALLBACK") or _variable("SOVSEAL_KEY_FALLBACK") or ""
+        workspace = (_variable("WORKSPACE_FOLDER_PATHS") or "").split(",")[0]
+        return cls(
+            home=_path(home or _variable("MEMSEAL_HOME")) or (Path.home() / ".memseal").resolve(),
+            config=Path.home() / ".config" / "memseal",
+            custody=_variable("MEMSEAL_CUSTODY"),
+            key_fallback=fallback.lower() == "file",
+            key_file=_path(_variable("MEMSEAL_KEY_FILE")),
+            passphrase_file=_path(_variable("MEMSEAL_PASSPHRASE_FILE")),
+            model=_variable("MEMSEAL_MODEL"),
+            endpoint_url=_variable("OPENAI_BASE_URL"),
+            endpoint_key=_variable("OPENAI_API_KEY"),
+            bucket={key: value for name, key in _BUCKET_VARIABLES.items() if (value := _variable(name))},
+            token=_variable("MEMSEAL_TOKEN"),
+            token_file=_path(_variable("MEMSEAL_TOKEN_FILE")),
+            project=project or _variable("MEMSEAL_PROJECT"),
+            directory=Path(_variable("CLAUDE_PROJECT_DIR") or workspace or "."),
+        )
+
+    def now(self) -> int:
+        """Milliseconds since the epoch, the unit of every stored time."""
+        return int(self.clock() * 1000)
+
+    def track(self, step: str, items: Iterable[T], total: int | None = None) -> Iterator[T]:
+        done = 0
+        for done, item in enumerate(items, 1):
+            yield item
+            if done % 200 == 0:
+                self.progress(step, done, total)
+        if done >= 200:
+            self.progress(step, done, done)

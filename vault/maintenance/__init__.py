@@ -1,1 +1,0 @@
-"""Keeping a vault alive: its key, its health, its backups and its model."""

@@ -1,0 +1,82 @@
+"""Whether each thing that the vault depends on is in order."""
+
+import os
+import shlex
+from collections.abc import Callable
+
+from vault.base import files
+from vault.context import Context
+from vault.custody import keychain
+from vault.errors import MemsealError, ModelError, RemoteError, UnhealthyError, explained
+from vault.memories import visibility
+from vault.operations import keys
+from vault.search.embedding import choice
+from vault.store import database
+from vault.types import Report
+
+
+def check(name: str, probe: Callable[[], str]) -> Report:
+    """One line of `doctor`. A missing model is only a warning, since the vault works without it."""
+    try:
+        return {"name": name, "status": "ok", "detail": probe()}
+    except (MemsealError, OSError) as raised:
+        error = explained(raised)
+        level = "warning" if isinstance(error, ModelError | RemoteError) else "failed"
+        return {"name": name, "status": level, "detail": error.message, "help": error.help}
+
+
+def checks(context: Context) -> list[Report]:
+    """Custody, permissions, cipher and model, each with how to mend it. Nothing is made or downloaded."""
+    found = [check("custody", lambda: _custody(context)), check("permissions", lambda: _permissions(context))]
+    if found[0]["status"] == "ok":
+        found.append(check("cipher", lambda: _cipher(context)))
+    opens = found[-1]["name"] == "cipher" and found[-1]["status"] == "ok"
+    found.append(check("model", lambda: _model(context, opens)))
+    if opens and context.store.exists():
+        found += [
+            {"name": "key", "status": "warning", "detail": text} for text in keys.reminders(context.store.manifest())
+        ]
+    return found
+
+
+def _custody(context: Context) -> str:
+    store, settings = context.store, context.settings
+    if store.exists():
+        manifest = keys.current_key(store)[0]
+        return f"The key is there, in {manifest.key.custody} custody."
+    if (settings.custody or "keychain").lower() == "keychain" and not settings.key_fallback:
+        try:
+            keychain.read("probe")
+        except MemsealError:
+            raise UnhealthyError(
+                "There is no vault yet, and no keychain to take its key.",
+                "start or unlock one, set MEMSEAL_KEY_FALLBACK=file, or run `memseal init --custody file`",
+            ) from None
+    return "There is no vault yet; the first write makes it."
+
+
+def _permissions(context: Context) -> str:
+    home = context.store.home
+    if not files.POSIX:
+        return "Not checked on Windows, where files take the permissions of your profile."
+    paths = [home, *home.iterdir()] if context.store.exists() else []
+    if any(path.exists() and path.stat().st_mode & 0o077 for path in paths):
+        raise UnhealthyError(f"Other users have access to {home}.", f"run `chmod -R go-rwx {shlex.quote(str(home))}`")
+    if not os.access(nearest := next(path for path in (home, *home.parents) if path.exists()), os.W_OK):
+        raise UnhealthyError(f"{nearest} cannot be written.", "mend its permissions, or choose a folder with --home")
+    return "Only you can read the vault."
+
+
+def _cipher(context: Context) -> str:
+    with context.store.reading() as tx:  # opening proves that the cipher is on
+        visibility.EVERYTHING.total(tx)
+        return f"SQLCipher {tx.value('PRAGMA cipher_version')}, format {database.format_of(tx.db)}."
+
+
+def _model(context: Context, opens: bool) -> str:
+    model = choice.Model()
+    if opens:
+        with context.store.reading() as tx:
+            model = choice.current(tx)
+    context.models.prepare(model, 0)[0].query("a probe")
+    return f"{model.name} answers."

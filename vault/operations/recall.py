@@ -1,0 +1,214 @@
+"""Recall: mask the query, rank what the caller may see, unseal the best and pack them into the budget."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from datetime import datetime
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
+
+from vault.base import inputs, token_estimate
+from vault.context import Context
+from vault.curation import observations
+from vault.errors import BusyError, ModelError, RemoteError, StorageError
+from vault.memories import handoffs, reading, visibility
+from vault.memories.visibility import Clause, Filters
+from vault.operations import briefing
+from vault.policy import Masker
+from vault.search import passages
+from vault.search.embedding.choice import Model
+from vault.search.passages import NUMBER_BITS
+from vault.store.transaction import Transaction
+from vault.types import INTENTS, KINDS, Memory, Recalled
+
+if TYPE_CHECKING:  # numpy is imported by the first search, so that a briefing or a status never pays for it
+    from vault.search.embedding.embedder import QueryVectors
+    from vault.search.index import Index, Mask
+
+MAX_TOP_K = 20
+WEAK = 0.4
+_RERANKED, _RERANK_WEIGHT = 30, 0.01 / 1.4
+_CAUGHT_UP_IN_A_CALL = 256
+_CATCH_UP_SECONDS = 10
+
+
+class Backlog(NamedTuple):
+    model: Model
+    passages: int
+    without_vector: int
+
+
+def recall(
+    context: Context,
+    query: str,
+    top_k: int = 5,
+    *,
+    tags: Sequence[str] = (),
+    kind: str | None = None,
+    since: str | datetime | None = None,
+    until: str | datetime | None = None,
+    max_tokens: int | None = None,
+    intent: str | None = None,
+    sensitivity: str | None = None,
+    all_projects: bool = False,
+    rerank: bool = False,
+    explain: bool = False,
+    include_observations: bool = False,
+) -> Recalled:
+    """The memories that best answer `query`. `sensitivity` is the highest to return; `explain` adds a score's parts."""
+    inputs.number("topK", top_k, 1, MAX_TOP_K)
+    if max_tokens is not None:
+        inputs.number("max_tokens", max_tokens, 1, briefing.MAX_TOKENS)
+    intent = inputs.choice("intent", intent, INTENTS) if intent else None
+    with context.store.reading() as tx:
+        query = Masker(tx).text("query", query, inputs.MAX_QUERY)
+        filters = Filters.read(tx, tags, kind, since, until)
+        handoff, backlog = handoffs.current(tx, context, sensitivity), _backlog(tx)
+    memories, warnings = search(
+        context,
+        query,
+        _RERANKED if rerank else top_k,
+        filters,
+        intent,
+        all_projects=all_projects,
+        ceiling=sensitivity,
+        backlog=backlog,
+    )
+    if rerank and memories:
+        warnings += _rerank(context, query, memories)
+    memories = memories[:top_k]
+    if memories and max((memory.parts or {})["bearing"] for memory in memories) < WEAK:
+        warnings.append("These matches are weak: nothing stored seems to bear on the question.")
+    if any(memory.conflicts_with for memory in memories):
+        warnings.append("Memories with `conflicts_with` replaced one version on two devices. Supersede or forget one.")
+    for memory in memories:
+        memory.score = round(min(max(memory.score or 0, 0), 1), 6)
+        memory.parts = {name: round(value, 4) for name, value in (memory.parts or {}).items()} if explain else None
+    observed = observations.matching(context, query, top_k, sensitivity) if include_observations else None
+    return _within(Recalled(handoff, memories, 0, observed, warnings), max_tokens)
+
+
+def search(
+    context: Context,
+    query: str,
+    count: int,
+    filters: Filters,
+    intent: str | None = None,
+    *,
+    all_projects: bool = False,
+    ceiling: str | None = None,
+    backlog: Backlog | None = None,
+) -> tuple[list[Memory], list[str]]:
+    from vault.search import ranking
+    from vault.search.index import Index
+    from vault.search.query import Query
+
+    while True:
+        if backlog is None:
+            with context.store.reading() as tx:
+                backlog = _backlog(tx)
+        embedded, warnings = _embed(context, query, backlog)
+        with context.store.reading() as tx:
+            index, now = Index.of(tx), context.settings.now()
+            if index.model != backlog.model:  # the vault has just moved to another model
+                backlog = None
+                continue
+            seen = visibility.visible(tx, context, all_projects=all_projects, ceiling=ceiling)
+            allowed = allowed_by(index, seen, filters, now)
+            if not allowed.any():
+                return [], filters.unknown_tags(tx, seen.active(now))
+            prepared = Query(query, embedded, index, allowed, now)
+            hits = ranking.rank(prepared, count, _passage_reader(tx), intent)
+            rows = {row.n: row for row in seen.active(now).among(tx, [hit.n for hit in hits])}
+            memories = []
+            for hit, bearing in zip(hits, ranking.bearing(prepared, hits), strict=True):
+                memory = reading.show(tx, rows[hit.n], seen)
+                memory.state, memory.score, memory.parts = None, hit.score, {**hit.parts, "bearing": bearing}
+                memory.project = memory.project if all_projects else None
+                if len(pieces := passages.split(memory.text)) > 1:
+                    memory.passage = pieces[hit.passage].strip()
+                memories.append(memory)
+            if embedded and (waiting := index["id"][allowed & ~index["embedded"]]).size:
+                count = len(set((waiting >> NUMBER_BITS).tolist()))
+                warnings.append(f"{count:,} memories still wait for vectors, and were searched by keywords only.")
+            return memories, warnings
+
+
+def _passage_reader(tx: Transaction) -> Callable[[int, int], str]:
+    split = cache(lambda n: passages.split(tx.entry(n).fields["text"]))
+    return lambda n, number: split(n)[number]
+
+
+def allowed_by(index: "Index", seen: Clause, filters: Filters, now: int) -> "Mask":
+    """Filters come before the cut. Times differ from call to call, so they are compared here and not kept."""
+    allowed = index.mask(seen.active()) & (index["expires"] > now)
+    for tag in filters.tags:
+        allowed &= index.mask(Clause("n IN (SELECT n FROM tags WHERE tag = ?)", (tag,)))
+    if filters.kind:
+        allowed &= index["kind"] == KINDS.index(filters.kind)
+    if filters.since is not None:
+        allowed &= index["created"] >= filters.since
+    if filters.until is not None:
+        allowed &= index["created"] <= filters.until
+    return allowed
+
+
+def _embed(context: Context, query: str, backlog: Backlog) -> tuple["QueryVectors | None", list[str]]:
+    from vault.search import vectors
+
+    model, size, waiting = backlog
+    if not size:
+        return None, []
+    if waiting > _CAUGHT_UP_IN_A_CALL:
+        context.models.behind.set()
+    try:
+        embedder = context.models.embedder(model, wait=context.download_wait)
+        embedded = embedder.query(query)
+    except (ModelError, RemoteError) as error:
+        return None, [f"Searched by keywords only. {error.message} To mend it, {error.help}."]
+    if waiting and not context.settings.hurried and (waiting <= _CAUGHT_UP_IN_A_CALL or not context.settings.serving):
+        with suppress(ModelError, RemoteError, BusyError, StorageError):  # the reply will say what still waits
+            vectors.fill(context, model, embedder, seconds=_CATCH_UP_SECONDS)
+    return embedded, []
+
+
+def _backlog(tx: Transaction) -> Backlog:
+    import numpy as np
+
+    from vault.search.index import Index
+
+    index = Index.of(tx)
+    return Backlog(index.model, index.size, index.size - int(np.count_nonzero(index["embedded"])))
+
+
+def _rerank(context: Context, query: str, memories: list[Memory]) -> list[str]:
+    try:
+        reranker = context.models.reranker(context.download_wait)
+    except ModelError as error:
+        return [f"Not reranked. {error.message} To mend it, {error.help}."]
+    logits = reranker.logits(query, [memory.passage or memory.text for memory in memories])
+    for memory, logit in zip(memories, logits, strict=True):
+        memory.parts = {**(memory.parts or {}), "rerank": _RERANK_WEIGHT * float(logit)}
+        memory.score = (memory.score or 0) + memory.parts["rerank"]
+    memories.sort(key=lambda memory: -(memory.score or 0))
+    return []
+
+
+def _within(found: Recalled, budget: int | None) -> Recalled:
+    if budget is None:
+        return found
+    room = budget
+
+    def fits(*texts: str) -> bool:
+        nonlocal room
+        cost = sum(map(token_estimate.estimate, texts))
+        if cost > room:
+            return False
+        room -= cost
+        return True
+
+    if (handoff := found.handoff) and not fits(handoff.summary, *handoff.next_steps, *handoff.open_questions):
+        handoff = None
+        found.warnings.append("There is a handoff, which does not fit in `max_tokens`.")
+    memories = [memory for memory in found.memories if fits(memory.text, memory.passage or "")]
+    observed = found.observations and [each for each in found.observations if fits(each["text"])]
+    return Recalled(handoff, memories, len(found.memories) - len(memories), observed, found.warnings)

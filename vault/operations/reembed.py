@@ -1,0 +1,93 @@
+"""Moving a vault to another model. The old one serves until every passage has a vector from the new."""
+
+from dataclasses import replace
+
+from vault.base import files
+from vault.context import Context
+from vault.errors import ModelError, RemoteError
+from vault.search import tables
+from vault.search.embedding import choice
+from vault.search.embedding.choice import Model
+from vault.types import Report
+
+
+def reembed(context: Context, model: str | None = None, *, allow_remote: bool = False) -> Report:
+    """With no `model`, finish an interrupted move, or fetch the vault's model and fill in missing vectors."""
+    from vault.search import vectors
+
+    store = context.store
+    with store.reading() as tx:
+        target = choice.upcoming(tx) or choice.current(tx)
+    if model:
+        target = Model.named(model, 0, context.settings, consent=allow_remote)
+    if not store.exists() and not model:
+        context.models.prepare(target, None)
+        return {"model": target.name, "pending_vectors": 0}
+    embedder, target = context.models.prepare(_known_as(context, target), None)
+    try:
+        embedder.passages(["a probe"], patient=True)
+    except ModelError:  # the name now stands for a model of another size
+        embedder, target = context.models.prepare(replace(target, number=-1, centre=None), None)
+    store.create()
+    with files.locked(store.home / "reembed.lock", 0, "moving the vault to another model"):
+        with store.writing() as tx:
+            current, upcoming = choice.current(tx), choice.upcoming(tx)
+            if target.number < 0:
+                target = replace(target, number=max(current.number, upcoming.number if upcoming else 0) + 1)
+            if target.number == current.number:  # the same model, perhaps with a new key
+                choice.set_current(tx, target)
+            choice.set_upcoming(tx, None if target.number == current.number else target)
+            tables.keep_vectors_of(tx, current.number, target.number)
+        vectors.fill(context, target, embedder)
+        with store.writing() as tx:
+            choice.set_current(tx, target)
+            choice.set_upcoming(tx, None)
+            tables.keep_vectors_of(tx, target.number)
+        vectors.fill(context, target, embedder)  # what was stored just before the switch
+    with store.reading() as tx:
+        return {"model": target.name, "pending_vectors": tables.pending_vectors(tx, target.number)}
+
+
+def _known_as(context: Context, target: Model) -> Model:
+    """The vault's own entry for this model, so that its vectors are kept. A model that is new to it has number -1."""
+    with context.store.reading() as tx:
+        for known in (choice.upcoming(tx), choice.current(tx)):
+            if known and (known.name, known.url) == (target.name, target.url):
+                return replace(known, key=target.key or known.key)
+    return replace(target, number=-1)
+
+
+def fetch_model(context: Context) -> list[str]:
+    """Download the vault's model if it is not here. Returns a warning if it cannot be had."""
+    with context.store.reading() as tx:
+        model = choice.current(tx)
+    try:
+        context.models.embedder(model, wait=None)
+    except (ModelError, RemoteError) as error:
+        return [f"Recall will use keywords only. {error.message} To mend it, {error.help}."]
+    return []
+
+
+def fill_in(context: Context, seconds: float = float("inf"), *, download: bool = True) -> list[str]:
+    """Make missing vectors, if the model can be had. Returns a warning if some are still missing."""
+    from vault.search import vectors
+
+    cause = "`memseal reembed` or a running server makes them."
+    with context.store.reading() as tx:
+        model = choice.current(tx)
+        if not tables.pending_vectors(tx, model.number):
+            return []
+    try:
+        embedder = context.models.embedder(model, wait=None if download else 0)
+        vectors.fill(context, model, embedder, seconds=seconds)
+    except (ModelError, RemoteError) as error:
+        cause = error.message
+    with context.store.reading() as tx:
+        waiting = tables.pending_vectors(tx, choice.current(tx).number)
+    return [f"{waiting:,} memories are found by keywords until their vectors are made. {cause}"] if waiting else []
+
+
+def catch_up(context: Context) -> list[str]:
+    """After a write that made no vectors of its own. A server leaves it to the background."""
+    context.models.behind.set()
+    return [] if context.settings.serving else fill_in(context, 1, download=False)

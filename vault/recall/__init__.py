@@ -1,1 +1,0 @@
-"""Finding memories: terms and passages, the index of both, ranking, budgets and the briefing."""

@@ -1,0 +1,212 @@
+"""A copy in memory of what a search scans: sign bits, posting lists and filters. It holds no text and no vector."""
+
+import json
+from collections import OrderedDict
+from typing import Any
+
+import numpy as np
+import sqlite_vec
+from numpy.typing import NDArray
+
+from vault.memories.visibility import Clause
+from vault.search import tables, vectors
+from vault.search.embedding import choice
+from vault.search.embedding.embedder import Vectors, unit
+from vault.search.passages import NUMBER_BITS
+from vault.store.transaction import IN_LIST, Transaction
+from vault.types import KINDS
+
+Positions = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+
+_COLUMNS = {
+    "id": np.int64,
+    "asks": np.float32,
+    "kind": np.int8,
+    "created": np.int64,
+    "touched": np.int64,
+    "expires": np.int64,
+    "weight": np.float32,
+    "embedded": np.bool_,
+}
+_KIND = " ".join(f"WHEN '{kind}' THEN {code}" for code, kind in enumerate(KINDS))
+_MOST_MASKS = 32
+_SAMPLE = 512
+_BARRED = 1 << 15
+_SCANNED = 5  # candidates from counting bits, for each one that is passed on
+_WORTH_KEEPING = 64  # a shorter posting list is as quick to read again
+
+
+class Index:
+    """One position for each passage, in the order of their ids."""
+
+    def __init__(self, tx: Transaction) -> None:
+        self._tx, self.model = tx, choice.current(tx)
+        self._base = tables.model_range(self.model.number)[0]
+        self._sequence = tx.value("SELECT coalesce(max(sequence), 0) FROM changes")
+        self.size = 0
+        self._columns: dict[str, NDArray[Any]] = {name: np.zeros(0, type) for name, type in _COLUMNS.items()}
+        self._bits = np.zeros((0, 0), np.uint64)  # a row for each word of a sketch, which scans fastest
+        self._masks: OrderedDict[Clause, tuple[Mask, int]] = OrderedDict()
+        self._postings: dict[str, tuple[Positions, int]] = {}
+        self._common: tuple[list[int], Any] = [], 0
+        self._load("passages JOIN memories ON n = passages.id >> ?", NUMBER_BITS)
+
+    @classmethod
+    def of(cls, tx: Transaction) -> "Index":
+        """The index as of this transaction, which must only read: a rollback would leave the copy ahead."""
+        if "sqlite-vec" not in tx.cache:
+            tx.db.enable_load_extension(True)
+            sqlite_vec.load(tx.db)
+            tx.db.enable_load_extension(False)
+            tx.cache["sqlite-vec"] = True
+        index: Index | None = tx.cache.pop("index", None)
+        if index is None or not index._catch_up():
+            index = None  # frees the old copy before the new one is read
+            index = cls(tx)
+        tx.cache["index"] = index
+        return index
+
+    def __getitem__(self, column: str) -> NDArray[Any]:
+        return self._columns[column][: self.size]
+
+    def mask(self, clause: Clause) -> Mask:
+        """Which passages belong to memories that meet `clause`. SQL decides; only its answer is kept."""
+        mask, sequence = self._masks.pop(clause, (np.zeros(0, bool), -1))
+        if sequence != self._sequence:
+            changed = self._changed_since(sequence)
+            mask = np.concatenate([mask, np.zeros(self.size - len(mask), bool)])
+            source = "memories"
+            narrowed = clause
+            if changed is None:
+                mask[:] = False
+            else:
+                mask[self._positions_of(np.array(changed, np.int64))] = False
+                source, narrowed = "memories NOT INDEXED", clause.also(f"n {IN_LIST}", json.dumps(changed))
+            rows = self._numbers(f"SELECT group_concat(n) FROM {source} WHERE {narrowed.sql}", *narrowed.parameters)
+            mask[self._positions_of(rows)] = True
+        self._masks[clause] = mask, self._sequence
+        if len(self._masks) > _MOST_MASKS:
+            self._masks.popitem(last=False)
+        return mask
+
+    def postings(self, term: str) -> Positions:
+        """The passages that hold `term`. Ids only grow, so a long list is read once and then extended."""
+        known, size = self._postings.get(term, (np.zeros(0, np.intp), 0))
+        if size < self.size:
+            query = "SELECT group_concat(rowid) FROM terms WHERE terms MATCH ? AND rowid >= ?"
+            ids = self._numbers(query, f'"{term}"', int(self["id"][size]))
+            if len(ids):
+                known = np.concatenate([known, np.searchsorted(self["id"], ids)])
+            if len(known) >= _WORTH_KEEPING:
+                self._postings[term] = known, self.size
+        return known
+
+    def nearest(self, vector: Vectors, allowed: Mask, count: int) -> Positions:
+        """About the `count` nearest passages, judged by their sign bits alone."""
+        allowed = allowed & self["embedded"]
+        wide = _SCANNED * count
+        near = np.flatnonzero(allowed) if np.count_nonzero(allowed) <= wide else self._scan(vector, allowed, wide)
+        if len(near) <= count:
+            return near
+        # Weighing each bit by the query's own component is sharper than counting, and saves reading most vectors.
+        signs = np.unpackbits(np.ascontiguousarray(self._bits[:, near].T).view(np.uint8), axis=1, count=len(vector))
+        return np.asarray(near[np.argpartition(signs.astype(np.float32) @ vector, -count)[-count:]])
+
+    def cosines(self, vector: Vectors, positions: Positions) -> Vectors:
+        """Zero for a passage whose vector is still to come."""
+        rows = self._tx.db.execute(
+            "SELECT coalesce((SELECT 1 - vec_distance_cosine(vec_int8(vector), vec_int8(?)) FROM vectors "
+            "WHERE id = value), 0) FROM json_each(?)",
+            (vectors.quantised(vector).tobytes(), json.dumps((self["id"][positions] + self._base).tolist())),
+        )
+        return np.array(rows.fetchall(), np.float32).reshape(-1)
+
+    def common_direction(self) -> Vectors | None:
+        """The mean of an even sample of the vectors, or None while there are none."""
+        step = 1 << (self.size // _SAMPLE).bit_length()
+        sample = np.arange(0, self.size - step + 1, step)
+        ids = (self["id"][sample[self["embedded"][sample]]] + self._base).tolist()
+        known, total = self._common
+        if ids[: len(known)] != known:
+            known, total = [], 0
+        if len(ids) > len(known):
+            stored = self._tx.column(f"SELECT vector FROM vectors WHERE id {IN_LIST}", json.dumps(ids[len(known) :]))
+            total = total + np.frombuffer(b"".join(stored), np.int8).reshape(len(stored), -1).sum(axis=0)
+        self._common = ids, total
+        return unit(total.astype(np.float32)) if ids else None
+
+    def _scan(self, vector: Vectors, allowed: Mask, count: int) -> Positions:
+        distance = (~allowed).astype(np.uint16) * np.uint16(_BARRED)
+        for words, word in zip(self._bits, vectors.sketched(vector[None])[0], strict=True):
+            distance += np.bitwise_count(words[: self.size] ^ word)
+        # The count-th best of every fourth is a bound for the count-th best of all, and quicker to find.
+        sample = distance[::4] if self.size > 8 * count else distance
+        near = np.flatnonzero(distance <= min(np.partition(sample, count)[count], _BARRED - 1))
+        return np.asarray(near[np.argpartition(distance[near], count)[:count]])
+
+    def _catch_up(self) -> bool:
+        if choice.current(self._tx) != self.model:
+            return False
+        latest = self._tx.value("SELECT coalesce(max(sequence), 0) FROM changes")
+        if latest == self._sequence:
+            return True
+        changed = self._changed_since(self._sequence)
+        if changed is None or latest < self._sequence:
+            return False
+        listed = json.dumps(changed)
+        if self._tx.value(f"SELECT count(*) FROM memories WHERE n {IN_LIST}", listed) < len(changed):
+            return False  # something was erased, and nothing of it should stay in memory
+        self._sequence = latest
+        return self._load(
+            f"json_each(?) CROSS JOIN memories ON n = value CROSS JOIN passages "
+            f"ON passages.id BETWEEN n << {NUMBER_BITS} AND (n << {NUMBER_BITS}) + {tables.LAST_PASSAGE}",
+            listed,
+        )
+
+    def _changed_since(self, sequence: int) -> list[int] | None:
+        """None where the log no longer goes back that far."""
+        if sequence < 0 or (self._tx.value("SELECT min(sequence) FROM changes") or 1) > sequence + 1:
+            return None
+        return sorted(set(self._tx.column("SELECT n FROM changes WHERE sequence > ?", sequence)))
+
+    def _load(self, source: str, parameter: object) -> bool:
+        cursor = self._tx.db.execute(
+            f"SELECT passages.id, asks, CASE kind {_KIND} ELSE 0 END, created, touched, expires, weight, "
+            f"bits NOT NULL, bits FROM {source} LEFT JOIN sketches ON sketches.id = passages.id + {self._base}",
+            (parameter,),
+        )
+        while rows := cursor.fetchmany(4096):
+            *columns, sketches = zip(*rows, strict=True)
+            ids = np.array(columns[0], np.int64)
+            positions = np.searchsorted(self["id"], ids)
+            new = positions == self.size
+            if (self["id"][positions[~new]] != ids[~new]).any():
+                return False  # an old record has got its content back, so positions have moved
+            positions[new] += np.arange(np.count_nonzero(new))
+            present = [sketch for sketch in sketches if sketch]
+            self._reserve(self.size + int(np.count_nonzero(new)), len(present[0]) // 8 if present else len(self._bits))
+            for array, values in zip(self._columns.values(), columns, strict=True):
+                array[positions] = values
+            if present:
+                words = np.frombuffer(b"".join(present), np.uint64).reshape(len(present), -1)
+                self._bits[:, positions[self["embedded"][positions]]] = words.T
+        return True
+
+    def _reserve(self, size: int, words: int) -> None:
+        if size > self._bits.shape[1] or words != len(self._bits):
+            capacity = size + size // 2
+            self._columns = {name: np.resize(array, capacity) for name, array in self._columns.items()}
+            bits, self._bits = self._bits, np.zeros((words, capacity), np.uint64)
+            self._bits[: len(bits), : self.size] = bits[:, : self.size]
+        self.size = size
+
+    def _numbers(self, query: str, *parameters: object) -> NDArray[np.int64]:
+        # One string crosses from SQLite to numpy many times faster than a row for each number.
+        return np.fromstring(self._tx.value(query, *parameters) or "", np.int64, sep=",")
+
+    def _positions_of(self, rows: NDArray[np.int64]) -> Positions:
+        rows = np.sort(rows)
+        starts = np.searchsorted(self["id"], rows << NUMBER_BITS)
+        counts = np.searchsorted(self["id"], (rows + 1) << NUMBER_BITS) - starts
+        return np.asarray(np.repeat(starts - np.cumsum(counts) + counts, counts) + np.arange(counts.sum()))

@@ -1,0 +1,90 @@
+"""The search tables: passages, their terms, their vectors, and a log of changes that keeps copies in memory fresh."""
+
+from vault.ledger.records import Entry
+from vault.memories import fold
+from vault.search import passages, terms
+from vault.search.passages import NUMBER_BITS
+from vault.store.transaction import Transaction, View
+
+# A passage's id is its memory's row and its number. A vector's id is its model's number and its passage's id.
+MODEL_SHIFT = 48
+LAST_PASSAGE = (1 << NUMBER_BITS) - 1
+
+
+def model_range(number: int) -> tuple[int, int]:
+    return number << MODEL_SHIFT, ((number + 1) << MODEL_SHIFT) - 1
+
+
+def lacking_vector(number: int) -> str:
+    return f"NOT EXISTS (SELECT 1 FROM sketches WHERE sketches.id = passages.id + {number << MODEL_SHIFT})"
+
+
+def pending_vectors(tx: Transaction, number: int) -> int:
+    return int(tx.value(f"SELECT count(DISTINCT id >> {NUMBER_BITS}) FROM passages WHERE {lacking_vector(number)}"))
+
+
+def keep_vectors_of(tx: Transaction, *numbers: int) -> None:
+    kept = ", ".join(map(str, numbers))
+    for table in ("vectors", "sketches"):
+        tx.db.execute(f"DELETE FROM {table} WHERE id >> {MODEL_SHIFT} NOT IN ({kept})")
+
+
+def _apply(tx: Transaction, entry: Entry) -> None:
+    if entry.fields["kind"] == fold.HANDOFF:
+        return
+    for number, passage in enumerate(passages.split(entry.fields["text"])):
+        id, found = entry.n << NUMBER_BITS | number, terms.of_text(passage)
+        tx.db.execute("INSERT INTO passages VALUES (?, ?)", (id, terms.question_share(passage)))
+        if number == 0:
+            found += terms.of_text(" ".join(entry.fields["tags"]))
+        tx.db.execute("INSERT INTO terms (rowid, text) VALUES (?, ?)", (id, " ".join(dict.fromkeys(found))))
+
+
+def _retract(tx: Transaction, erased: list[Entry]) -> None:
+    models, start = [], 0
+    while (first := tx.value("SELECT min(id) FROM sketches WHERE id >= ?", start)) is not None:
+        base, last = model_range(first >> MODEL_SHIFT)
+        models.append(base)
+        start = last + 1
+    for entry in erased:
+        first = entry.n << NUMBER_BITS
+        for id in tx.column("DELETE FROM passages WHERE id BETWEEN ? AND ? RETURNING id", first, first + LAST_PASSAGE):
+            tx.db.execute("DELETE FROM terms WHERE rowid = ?", (id,))
+            for table in ("vectors", "sketches"):
+                tx.db.executemany(f"DELETE FROM {table} WHERE id = ?", [(base + id,) for base in models])
+
+
+def _scrub(tx: Transaction) -> None:
+    """FTS5 only marks a row as deleted. Merging writes the index anew, its `_idx` table too, without such rows."""
+    tx.db.execute("INSERT INTO terms (terms) VALUES ('optimize')")
+
+
+VIEW = View(
+    name="search",
+    version=1,
+    tables=("passages", "vocabulary", "terms", "changes"),  # vectors are dear to make, so they outlast a rebuild
+    schema="""
+        CREATE TABLE passages (id INTEGER PRIMARY KEY, asks REAL NOT NULL);
+        CREATE VIRTUAL TABLE terms USING fts5 (
+            text, content = '', contentless_delete = 1, detail = none, tokenize = 'porter ascii');
+        CREATE VIRTUAL TABLE vocabulary USING fts5vocab (terms, row);
+        CREATE TABLE IF NOT EXISTS vectors (id INTEGER PRIMARY KEY, vector BLOB NOT NULL);
+        CREATE TABLE IF NOT EXISTS sketches (id INTEGER PRIMARY KEY, bits BLOB NOT NULL);
+        CREATE TABLE changes (sequence INTEGER PRIMARY KEY, n INTEGER NOT NULL);
+        CREATE TRIGGER added AFTER INSERT ON memories BEGIN INSERT INTO changes (n) VALUES (new.n); END;
+        CREATE TRIGGER changed AFTER UPDATE OF state, project ON memories
+            BEGIN INSERT INTO changes (n) VALUES (new.n); END;
+        CREATE TRIGGER removed AFTER DELETE ON memories BEGIN INSERT INTO changes (n) VALUES (old.n); END;
+        CREATE TRIGGER pruned AFTER INSERT ON changes WHEN new.sequence % 1024 = 0
+            BEGIN DELETE FROM changes WHERE sequence < new.sequence - 8192; END;
+        """,
+    types=(fold.STORE,),
+    apply=_apply,
+    retract=_retract,
+    scrub=_scrub,
+    snapshot=(
+        f"SELECT memories.id, passages.id & {LAST_PASSAGE}, asks "
+        f"FROM passages LEFT JOIN memories ON n = passages.id >> {NUMBER_BITS}",
+        "SELECT term, doc FROM vocabulary WHERE doc > 0",
+    ),
+)

@@ -1,0 +1,160 @@
+"""Adding, inspecting and moving workflows. Every reply says where the workflow stands and what may come next."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any
+
+from vault.base import files, inputs, times, toml_file
+from vault.context import Context
+from vault.errors import ConflictError, NotFoundError, RefusedError
+from vault.ledger.records import ERASE, Fields
+from vault.memories import changes, visibility, writing
+from vault.policy import Masker
+from vault.store.transaction import Transaction
+from vault.types import Report
+from vault.workflows import definition, replay
+from vault.workflows.replay import Machine
+
+_MOST_NOTES = 100
+
+
+def add(context: Context, source: str | Path | dict[str, Any], *, scope: str | None = None) -> Report:
+    """Add a workflow from a TOML file or the same data. Added again, it keeps its state if that still exists."""
+    given = source if isinstance(source, dict) else toml_file.Document(Path(source)).data
+    with context.store.reading() as tx:
+        mask = Masker(tx)
+        checked = definition.checked(mask, given)
+        project = writing.destination(tx, context, writing.Draft.read(mask, checked["name"], scope=scope))
+    with context.store.writing() as tx:
+        name = checked["name"]
+        known = next((each for each in replay.machines(tx, context, name) if each.project == project), Machine(project))
+        if known.definition != checked:
+            # The reference lets an erase on another device take this version along.
+            earlier = {"workflow": known.definition_ids[-1:]}
+            writing.append(tx, context, replay.DEFINE, {"definition": checked, "project": project}, earlier)
+        machine = _find(tx, context, name)
+        hidden = ["It is added, but here this project's own workflow of that name is used."]
+        return _describe(tx, machine, hidden if machine.project != project else [])
+
+
+def listed(context: Context) -> Report:
+    """The workflows of this project and the global ones."""
+    with context.store.reading() as tx:
+        return {"workflows": [_standing(machine) for machine in replay.machines(tx, context) if machine.definition]}
+
+
+def inspect(context: Context, workflow: str | None = None, *, full: bool = False) -> Report:
+    """Its state, next states, notes and values. `full` adds every state and the whole history."""
+    with context.store.reading() as tx:
+        machine = _find(tx, context, workflow)
+        more = {"initial": machine.definition["initial"], "states": machine.definition["states"]}
+        return {**_describe(tx, machine), **({**more, "history": _history(tx, machine)} if full else {})}
+
+
+def advance(
+    context: Context,
+    workflow: str | None,
+    to: str | None = None,
+    *,
+    note: str | Sequence[str] | None = None,
+    values: dict[str, Any] | None = None,
+    expected_state: str | None = None,
+) -> Report:
+    """Move, add notes and save values, all together or not at all. With no `to` the state stays."""
+    with context.store.writing(create=False) as tx:
+        machine, mask = _find(tx, context, workflow), Masker(tx)
+        if expected_state is not None and inputs.folded(expected_state) != inputs.folded(machine.state):
+            raise ConflictError(f"The workflow has moved on: {machine.line}", "inspect it, and decide again from there")
+        fields = {
+            "to": None if to is None else allowed_move(machine.line, machine.next, to),
+            "notes": list(map(mask, inputs.texts("note", note, 32, inputs.MAX_NOTE))) or None,
+            "values": definition.values_of(mask, values) if values else None,
+        }
+        if any(fields.values()):
+            _append(tx, context, machine, replay.SAVE if to is None else replay.MOVE, fields)
+        masked = [f"Masked before it was saved: {', '.join(mask.distinct_rules)}."] if mask.rules else []
+        return _describe(tx, _find(tx, context, workflow), masked)
+
+
+def allowed_move(line: str, following: list[str], to: str) -> str:
+    for name in following:
+        if inputs.folded(name) == inputs.folded(inputs.text("state", to, inputs.MAX_NAME)):
+            return name
+    raise RefusedError(
+        f"That move is not allowed: {line}", f"move to one of: {', '.join(following)}" if following else "reset it"
+    )
+
+
+def reset(context: Context, workflow: str | None = None) -> Report:
+    """Go back to the initial state and values. The history stays."""
+    with context.store.writing(create=False) as tx:
+        _append(tx, context, _find(tx, context, workflow), replay.RESET, {})
+        return _describe(tx, _find(tx, context, workflow))
+
+
+def remove(context: Context, workflow: str, *, erase: bool = False) -> Report:
+    """Retire a workflow or, with `erase`, destroy it with all its notes and values, on every device."""
+    with context.store.writing(create=False) as tx:
+        machine = _find(tx, context, workflow, removed=erase)
+        if erase:
+            tx.append(ERASE, {}, {"erases": machine.definition_ids})
+        else:
+            _append(tx, context, machine, replay.REMOVE, {})
+    changes.scrub(context, "The workflow")
+    return {"workflow": workflow, "state": "erased" if erase else "removed"}
+
+
+def turn(context: Context) -> AbstractContextManager[None]:
+    return files.locked(context.store.home / "workflow.lock", 60, "running a workflow's tool")
+
+
+def _find(tx: Transaction, context: Context, name: str | None, *, removed: bool = False) -> Machine:
+    name = None if name is None else inputs.text("workflow's name", name, inputs.MAX_NAME)
+    found = [
+        each for each in replay.machines(tx, context, name) if each.definition or (removed and each.definition_ids)
+    ]
+    if found and (name or len(found) == 1):
+        return found[0]
+    names = ", ".join(machine.definition["name"] for machine in replay.machines(tx, context) if machine.definition)
+    raise NotFoundError(
+        "There is no such workflow here." if name or not names else "There is more than one workflow.",
+        f"name one of: {names}" if names else "add one first, with `memseal workflow add FILE`",
+    )
+
+
+def _append(tx: Transaction, context: Context, machine: Machine, action: str, fields: Fields) -> None:
+    if context.confined and not machine.project:
+        raise visibility.confined()
+    step = {"name": machine.definition["name"], "project": machine.project, "action": action, "from": machine.state}
+    writing.append(tx, context, replay.STEP, {**step, **fields}, {"workflow": machine.definition_ids[-1:]})
+
+
+def _standing(machine: Machine) -> Report:
+    described = machine.definition["states"][machine.state]["description"]
+    standing = {"workflow": machine.definition["name"], "state": machine.state, "next": machine.next}
+    return {**standing, **({"description": described} if described else {}), "line": machine.line}
+
+
+def _describe(tx: Transaction, machine: Machine, warnings: Sequence[str] = ()) -> Report:
+    notes, values = [], dict(machine.definition["values"])
+    for entry in sorted(tx.entries(machine.run), key=lambda entry: entry.stamp):
+        notes += entry.fields.get("notes", [])
+        values |= {} if entry.n in machine.overtaken else entry.fields.get("values", {})
+    if len(notes) > _MOST_NOTES:
+        warnings = [*warnings, f"Only the last {_MOST_NOTES} notes are shown; the history has all."]
+    return {**_standing(machine), "notes": notes[-_MOST_NOTES:], "values": values, "warnings": list(warnings)}
+
+
+def _history(tx: Transaction, machine: Machine) -> list[Report]:
+    return [
+        {
+            "action": entry.fields.get("action", "add"),
+            "at": times.iso(entry.fields["at"]),
+            **{
+                name: entry.fields[name] for name in ("source", "from", "to", "notes", "values") if name in entry.fields
+            },
+            **({"overtaken": True} if entry.n in machine.overtaken else {}),
+        }
+        for entry in sorted(tx.entries(machine.rows), key=lambda entry: entry.stamp)
+    ]
