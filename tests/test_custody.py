@@ -12,7 +12,7 @@ from vault import errors
 from vault.custody import keychain as keychain_calls
 from vault.custody.master_key import MasterKey
 from vault.memories.fold import fingerprint
-from vault.store import database, rekey
+from vault.store import database, rotation
 
 
 @pytest.fixture
@@ -242,7 +242,7 @@ def test_a_half_done_rotation_loses_nothing_to_what_the_owner_tries_next(vault, 
 
     vault.store("A fact")
     with monkeypatch.context() as patch:
-        patch.setattr(rekey, "settle", no_room)
+        patch.setattr(rotation, "settle", no_room)
         with pytest.raises(errors.StorageError):
             vault.rotate_key()
         shown = vault.recovery_code()

@@ -7,7 +7,7 @@ from functools import wraps
 from pathlib import Path
 from typing import Concatenate, ParamSpec, Self, TypeVar
 
-from vault import masking, policy
+from vault import masking
 from vault.base import inputs
 from vault.base.settings import Progress, Settings
 from vault.context import Context
@@ -30,10 +30,11 @@ from vault.operations import (
     tokens,
     verify,
 )
-from vault.policy import editing
+from vault.policy import editing, rules
 from vault.search import tables
 from vault.search.embedding import choice
 from vault.search.embedding.loader import Loader
+from vault.store import chains
 from vault.store.store import Store
 from vault.sync import devices, linking, syncing
 from vault.transfer import exporting, importing
@@ -43,7 +44,7 @@ from vault.workflows import running as workflows
 P = ParamSpec("P")
 R = TypeVar("R")
 
-VIEWS = (policy.VIEW, fold.VIEW, tables.VIEW, verify.VIEW, relating.VIEW, erasure.VIEW, devices.VIEW, machines.VIEW)
+VIEWS = (rules.VIEW, fold.VIEW, tables.VIEW, chains.VIEW, relating.VIEW, erasure.VIEW, devices.VIEW, machines.VIEW)
 
 
 def _method(operation: Callable[Concatenate[Context, P], R]) -> Callable[Concatenate["Vault", P], R]:
@@ -62,7 +63,7 @@ class Vault:
 
     def __init__(self, settings: Settings, client: str) -> None:
         """Not public: use `Vault.open`."""
-        store = Store(settings, VIEWS, choice.choose_for_new_vault)
+        store = Store(settings, VIEWS, choice.choose_for_new_vault, clear_traces_on_opening=not settings.hurried)
         self._context = Context(settings, store, Loader(store), client)
 
     @classmethod

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from vault.api import Vault
 from vault.base import inputs
 from vault.errors import InvalidInputError
-from vault.policy import Masker
+from vault.masking.masker import Masker
 from vault.workflows import definition
 from vault.workflows.step import Step
 

@@ -14,10 +14,9 @@ from vault.curation import erasure, observations
 from vault.curation.erasure import JUDGED, WAITING
 from vault.errors import AmbiguousIdError, NotFoundError, RefusedError
 from vault.ledger.records import Fields
-from vault.memories import changes, visibility, writing
+from vault.memories import visibility, writing
 from vault.memories.writing import Draft
 from vault.operations import reembed, storing
-from vault.policy import Masker
 from vault.search import terms
 from vault.search.embedding import choice
 from vault.store.transaction import Transaction
@@ -49,7 +48,7 @@ class Source(NamedTuple):
 
 def add(tx: Transaction, context: Context, text: str, kind: str, sources: list[Source], by: str) -> tuple[str, str]:
     """The one path for rules, agents and models. Returns the candidate's id and what became of it."""
-    text = Masker(tx).text("candidate", text, inputs.MAX_NOTE).strip()
+    text = policy.masker(tx).text("candidate", text, inputs.MAX_NOTE).strip()
     project = next((source.fields["project"] for source in sources if source.fields["project"]), "")
     draft = Draft(text, inputs.choice("kind", kind, KINDS), project=project)
     destination = writing.destination(tx, context, draft)
@@ -169,7 +168,7 @@ def promote(
                 "This candidate is not in the user's own words, or was taken back, so only the owner can promote it.",
                 "ask the user to run `memseal review`",
             )
-        mask = Masker(tx)
+        mask = policy.masker(tx)
         draft = Draft.read(mask, candidate["text"] if text is None else text, kind or candidate["kind"])
         draft.project = candidate["project"]
         why = {"promoted_by": context.client if context.agent else "owner", "reason": mask.optional("reason", reason)}
@@ -190,7 +189,7 @@ def reject(context: Context, id: str) -> Report:
             erasure.destroy(tx, {id}, [])
             tx.set_meta("scrub", 1)
     if not is_candidate:
-        changes.scrub(context, id)
+        context.store.finish_erasing(id)
     return {"id": id, "state": "rejected" if is_candidate else "erased"}
 
 

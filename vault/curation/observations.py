@@ -13,7 +13,6 @@ from vault.errors import InvalidInputError, ModelError, RemoteError
 from vault.ledger.records import Fields
 from vault.memories import fold, visibility, writing
 from vault.operations import briefing
-from vault.policy import Masker
 from vault.search import passages, terms
 from vault.search.embedding import choice
 from vault.store.transaction import Transaction
@@ -56,7 +55,7 @@ def capture(context: Context, text: str, *, reply: bool) -> None:
 def _keep(context: Context, text: str, details: Fields, days: int | None) -> Report:
     id, now = str(uuid.uuid4()), context.settings.now()
     with context.store.writing() as tx:
-        mask = Masker(tx)
+        mask = policy.masker(tx)
         # On the hour, so that the clearing of pages, which rewrites the file, is due at most that often.
         expires = (now + (days or policy.current(tx).observation_days) * times.DAY) // times.HOUR * times.HOUR
         kept = {"text": mask(text), "project": visibility.project(tx, context), "created": now, "expires": expires}

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
+from vault import policy
 from vault.base import inputs
 from vault.context import Context
 from vault.ledger.records import Entry, Fields
+from vault.masking.masker import Masker
 from vault.memories import fold, visibility, writing
 from vault.operations import reembed
-from vault.policy import Masker
 from vault.store.transaction import Transaction, View
 from vault.types import Report
 
@@ -28,10 +29,10 @@ def add_relation(context: Context, subject: str, relation: str, object: str, *, 
 def _add(context: Context, type: str, given: Fields, memories: Sequence[str]) -> Report:
     ids = inputs.texts("memory id", memories, _MOST_SUPPORTS, inputs.MAX_NAME)
     with context.store.reading() as tx:
-        fields = checked(Masker(tx), given)
+        fields = checked(policy.masker(tx), given)
     with context.store.writing(create=not ids) as tx:
         supports = [writing.current_version(tx, context, id).id for id in ids]
-        for id in supports or [writing.add(tx, context, writing.Draft(Masker(tx)(sentence(fields))))[0]]:
+        for id in supports or [writing.add(tx, context, writing.Draft(policy.masker(tx)(sentence(fields))))[0]]:
             tie(tx, context, type, fields, id)
             supports = supports or [id]
     return {**fields, "memories": supports, "warnings": [] if ids else reembed.catch_up(context)}
@@ -78,7 +79,9 @@ def neighbourhood(context: Context, name: str | None = None, depth: int = 1, *, 
             found = {
                 row[0]: row[3] for row in tx.db.execute(f"{supported} 1 LIMIT {10 * _MOST_SHOWN}", seen.parameters)
             }
-        frontier = set() if name is None else {fold.fingerprint(tx, Masker(tx).text("name", name, inputs.MAX_NAME))}
+        frontier = (
+            set() if name is None else {fold.fingerprint(tx, policy.masker(tx).text("name", name, inputs.MAX_NAME))}
+        )
         visited: set[bytes] = set()
         for step in range(depth + 1):
             # The last step adds only what the outermost entities are, not their relations.

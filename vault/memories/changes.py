@@ -1,12 +1,12 @@
 """Changing a memory that is there: forgetting, undoing, rating and erasing."""
 
+from vault import policy
 from vault.base import inputs
 from vault.context import Context
-from vault.errors import BusyError, ConflictError, StorageError
+from vault.errors import ConflictError
 from vault.ledger.records import ERASE
 from vault.memories import fold, reading, visibility, writing
 from vault.memories.visibility import EVERYTHING, Row
-from vault.policy import Masker
 from vault.store.transaction import Transaction
 from vault.types import SIGNALS, Report
 
@@ -14,7 +14,7 @@ from vault.types import SIGNALS, Report
 def forget(context: Context, id: str, reason: str | None = None) -> Report:
     """Retire a memory. It keeps its history, and `undo` brings it back."""
     with context.store.writing(create=False) as tx:
-        reason = Masker(tx).optional("reason", reason)
+        reason = policy.masker(tx).optional("reason", reason)
         row = visibility.find(tx, context, id, to_change=True)
         if row.state == "active":
             writing.append(tx, context, fold.FORGET, {"reason": reason}, {"forgets": visibility.with_twins(tx, row)})
@@ -82,16 +82,8 @@ def erase(context: Context, id: str) -> Report:
             outcome["erased"] = before - EVERYTHING.total(tx)
             same = visibility.visible(tx, context, all_projects=True).also("fingerprint = ?", row.fingerprint)
             outcome["warnings"] = [f"Another scope has the same text, as {other.id}." for other in same.rows(tx)]
-    scrub(context, outcome["id"])
+    context.store.finish_erasing(outcome["id"])
     return outcome
-
-
-def scrub(context: Context, id: str) -> None:
-    try:
-        context.store.scrub()
-    except (BusyError, StorageError) as error:
-        cause = f"{id} can no longer be read, but its traces are not yet cleared. {error.message}"
-        raise type(error)(cause, error.help) from None
 
 
 def _copies(tx: Transaction, row: Row) -> list[str]:

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
+from vault import policy
 from vault.base import inputs, times
 from vault.context import Context
 from vault.errors import InvalidInputError
 from vault.memories import fold, visibility, writing
 from vault.memories.visibility import Clause, Row
-from vault.policy import Masker
 from vault.store.transaction import Transaction
 from vault.types import Handoff, Report
 
@@ -37,7 +37,7 @@ def handoff(
     if summary is None:
         raise InvalidInputError("A handoff needs a summary.", "give `summary`, or `clear` to end the current one")
     with context.store.reading() as tx:
-        mask = Masker(tx)
+        mask = policy.masker(tx)
     fields = {
         "text": mask.text("summary", summary, inputs.MAX_CONTENT),
         "open_questions": list(map(mask, inputs.texts("open question", open_questions, _MOST_ITEMS, _MAX_ITEM))),

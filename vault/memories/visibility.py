@@ -159,7 +159,7 @@ class Filters:
     ) -> "Filters":
         now = tx.settings.now()
         filters = cls(
-            [inputs.folded(tag) for tag in policy.Masker(tx).tags(tags)],
+            [inputs.folded(tag) for tag in policy.masker(tx).tags(tags)],
             inputs.choice("kind", kind, KINDS) if kind else None,
             times.span("since", since, now)[0] if since else None,
             times.span("until", until, now)[1] if until else None,

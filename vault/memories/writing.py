@@ -7,9 +7,9 @@ from vault.base import inputs, times
 from vault.context import Context
 from vault.errors import ConflictError, InvalidInputError, RefusedError
 from vault.ledger.records import Entry, Fields, Refs
+from vault.masking.masker import Masker
 from vault.memories import fold, reading, visibility
 from vault.memories.visibility import Row
-from vault.policy import Masker
 from vault.store.transaction import Transaction
 from vault.types import KINDS, SCOPES, SENSITIVITIES
 

@@ -40,7 +40,7 @@ def _sync(context: Context) -> float:
 
 
 def _curate(context: Context) -> float:
-    context.store.scrub()
+    context.store.clear_traces()
     if distilling.is_due(context):
         context.distil_asked.clear()
         if "reason" in distilling.distill(context):

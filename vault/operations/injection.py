@@ -1,10 +1,10 @@
 """Text that a host's hook puts before the model unasked."""
 
+from vault import policy
 from vault.base import inputs
 from vault.context import Context
 from vault.memories.visibility import Filters
 from vault.operations import briefing, recall
-from vault.policy import Masker
 from vault.search import terms
 from vault.types import Memory
 
@@ -21,7 +21,7 @@ def opening(context: Context) -> str:
 def bearing_on(context: Context, prompt: str) -> str:
     """The few memories that clearly bear on a prompt, or nothing."""
     with context.store.reading() as tx:
-        masked = Masker(tx)(inputs.salvaged(prompt))
+        masked = policy.masker(tx)(inputs.salvaged(prompt))
     # Around a pasted log or file, the user's own words stand first or last.
     lines = masked.strip().splitlines() if len(masked) > inputs.LONGEST_TYPED else []
     queries = dict.fromkeys(part[: inputs.MAX_QUERY] for part in (*lines[-1:], *lines[:1], masked))

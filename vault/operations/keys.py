@@ -8,7 +8,6 @@ from vault.custody.manifest import KeyPlace, Manifest
 from vault.custody.master_key import MasterKey
 from vault.errors import DamagedError, RelinkError, RemoteError, StorageError, WrongKeyError
 from vault.store import database
-from vault.store.rotation import rotate
 from vault.store.store import Store
 from vault.sync import syncing
 from vault.sync.state import Setup
@@ -108,7 +107,7 @@ def rotate_key(context: Context) -> Report:
         except (RemoteError, RelinkError) as error:
             warnings.append(f"Other devices' latest records arrive only when they link again. {error.message}")
         warnings.append("Run `memseal sync` now, and then `memseal link` with the new code on each other device.")
-    rotate(context.store, MasterKey.generate())
+    context.store.rotate(MasterKey.generate())
     warnings += reminders(context.store.manifest())
     return {"rotated": True, "warnings": warnings}
 

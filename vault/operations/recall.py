@@ -6,6 +6,7 @@ from datetime import datetime
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
+from vault import policy
 from vault.base import inputs, token_estimate
 from vault.context import Context
 from vault.curation import observations
@@ -13,7 +14,6 @@ from vault.errors import BusyError, ModelError, RemoteError, StorageError
 from vault.memories import handoffs, reading, visibility
 from vault.memories.visibility import Clause, Filters
 from vault.operations import briefing
-from vault.policy import Masker
 from vault.search import passages
 from vault.search.embedding.choice import Model
 from vault.search.passages import NUMBER_BITS
@@ -60,7 +60,7 @@ def recall(
         inputs.number("max_tokens", max_tokens, 1, briefing.MAX_TOKENS)
     intent = inputs.choice("intent", intent, INTENTS) if intent else None
     with context.store.reading() as tx:
-        query = Masker(tx).text("query", query, inputs.MAX_QUERY)
+        query = policy.masker(tx).text("query", query, inputs.MAX_QUERY)
         filters = Filters.read(tx, tags, kind, since, until)
         handoff, backlog = handoffs.current(tx, context, sensitivity), _backlog(tx)
     memories, warnings = search(

@@ -8,25 +8,26 @@ from typing import Any
 from vault.context import Context
 from vault.custody.master_key import MasterKey
 from vault.errors import DamagedError, WrongKeyError
+from vault.ledger import backup_file
 from vault.ledger.records import HEADER, Seals
-from vault.operations import backup, keys, verify
-from vault.store import database, folder, witness
+from vault.operations import keys
+from vault.store import chains, database, folder, witness
 from vault.store.local import Local
 from vault.store.salvage import Pages
 from vault.store.transaction import Transaction
 from vault.types import Report
 
 
-def repair(context: Context, backup_file: str | Path | None = None, code: str | None = None) -> Report:
+def repair(context: Context, backup: str | Path | None = None, code: str | None = None) -> Report:
     """Set the database aside, save what can be read, fill gaps from a backup, and report what is lost."""
     store = context.store
     keys.current_key(store)
     with store.locked():
         manifest, key = keys.current_key(store)
         backup_key = MasterKey.from_recovery_code(code) if code else key
-        if backup_file:
+        if backup:
             try:
-                backup.check(Path(backup_file), backup_key, context.settings)
+                backup_file.check(Path(backup), backup_key, context.settings)
             except WrongKeyError as error:
                 raise WrongKeyError(error.message, f"{error.help}, with `--older-code`") from None
         before = _what_sql_still_tells(context)
@@ -34,15 +35,15 @@ def repair(context: Context, backup_file: str | Path | None = None, code: str | 
         with store.replacement(manifest, key) as tx:
             _salvage(tx, store.keeper.load_all(manifest))
             saved, restored = tx.value("SELECT count(*) FROM records WHERE content NOT NULL"), 0
-            if backup_file:
-                restored = sum(tx.ingest(record)[1] for record in backup.records(Path(backup_file), backup_key))
+            if backup:
+                restored = sum(tx.ingest(record)[1] for record in backup_file.records(Path(backup), backup_key))
             if not tx.last_row() and before["records"] != 0:
                 raise DamagedError(
                     "No record in the database can be read, so it is left as it is.",
                     "give a backup with --backup FILE, or restore or link into a new folder with --home",
                 )
             losses = _record_losses(tx, before)
-    store.scrub()
+    store.clear_traces()
     with store.reading() as tx:
         witness.update(tx, accept=True)
     aside = [str(path) for path in folder.set_aside(store.home) if path.suffix == ".db"]
@@ -104,11 +105,11 @@ def _keep(tx: Transaction, seals: Seals, n: int, values: list[Any]) -> None:
 
 
 def _record_losses(tx: Transaction, before: dict[str, Any]) -> Report:
-    gaps = verify.unexplained_gaps(tx, verify.check_chains(tx))
-    contents = verify.lacking_content(tx)
+    gaps = chains.unexplained_gaps(tx, chains.check_chains(tx))
+    contents = chains.lacking_content(tx)
     in_gaps = sum(last - first + 1 for _, first, last in gaps)
     absent = max(in_gaps, (before["records"] or 0) - tx.value("SELECT count(*) FROM records"))
-    warnings = [f"Lost: {verify.describe_gap(*gap)}." for gap in gaps] + [
+    warnings = [f"Lost: {chains.describe_gap(*gap)}." for gap in gaps] + [
         f"Lost: the content of {id}." for id in contents
     ]
     head, uncounted = before["head"], False
@@ -125,5 +126,5 @@ def _record_losses(tx: Transaction, before: dict[str, Any]) -> Report:
     if (local := (before["local"] or 0) - tx.value("SELECT count(*) FROM local")) > 0:
         warnings.append(f"Lost: {local} local rows (observations, candidates, tokens, or sync and model settings).")
     if gaps or contents:
-        tx.append(verify.LOSS, {"gaps": gaps, "contents": contents})
+        tx.append(chains.LOSS, {"gaps": gaps, "contents": contents})
     return {"lost": absent + len(contents), **({"perhaps_more_lost": True} if uncounted else {}), "warnings": warnings}

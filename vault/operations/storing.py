@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from vault import policy
 from vault.context import Context
 from vault.errors import ModelError, RemoteError
 from vault.memories import fold, visibility, writing
 from vault.memories.writing import Draft
-from vault.policy import Masker
 from vault.search import passages
 from vault.search.embedding import choice
 from vault.search.embedding.choice import Model
@@ -36,7 +36,7 @@ def store(
     from vault.search import vectors
 
     with context.store.reading() as tx:
-        mask = Masker(tx)
+        mask = policy.masker(tx)
         draft = Draft.read(mask, content, kind, tags, scope, evidence, sensitivity, ttl_days)
         if supersedes:
             writing.current_version(tx, context, supersedes)

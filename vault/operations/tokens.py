@@ -3,10 +3,10 @@
 import secrets
 from hashlib import sha256
 
+from vault import policy
 from vault.base import inputs, times
 from vault.context import Context, project_name
 from vault.errors import ConflictError, NotFoundError
-from vault.policy import Masker
 from vault.types import Report
 
 PREFIX = "memseal_"
@@ -18,7 +18,7 @@ def create(context: Context, name: str | None = None, *, read_only: bool = False
     token = PREFIX + secrets.token_hex(32)
     id = _hash(token)[:8]
     with context.store.writing() as tx:
-        name = Masker(tx).optional("name", name, inputs.MAX_TAG) or id
+        name = policy.masker(tx).optional("name", name, inputs.MAX_TAG) or id
         if any(each["name"] == name for _, each in tx.local.items(_SPACE)):
             raise ConflictError(f"There is already a token named {name}.", "choose another name, or revoke that one")
         grant = {"read_only": read_only, "project": None if project is None else project_name(project)}

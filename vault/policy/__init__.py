@@ -1,5 +1,5 @@
-"""What the owner has decided."""
+"""What the owner has decided, and what follows from it for each caller."""
 
-from vault.policy.rules import MAX_OBSERVATION_DAYS, TYPE, VIEW, Masker, Policy, compile_pattern, current
+from vault.policy.rules import MAX_OBSERVATION_DAYS, Policy, current, masker
 
-__all__ = ["MAX_OBSERVATION_DAYS", "TYPE", "VIEW", "Masker", "Policy", "compile_pattern", "current"]
+__all__ = ["MAX_OBSERVATION_DAYS", "Policy", "current", "masker"]

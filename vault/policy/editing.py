@@ -10,7 +10,7 @@ from vault.base import inputs, toml_file
 from vault.context import Context
 from vault.errors import InvalidInputError, RefusedError
 from vault.memories import writing
-from vault.policy import Masker, Policy
+from vault.policy import Policy, rules
 from vault.store.transaction import Transaction
 from vault.types import KINDS, SENSITIVITIES, Report
 
@@ -49,7 +49,7 @@ def change(context: Context, setting: str, value: Any = None) -> Report:
 def mask(context: Context, text: str) -> Report:
     """What would be kept of `text`. Nothing is stored."""
     with context.store.reading() as tx:
-        masker = Masker(tx)
+        masker = policy.masker(tx)
     masked = masker.text("text", text, inputs.MAX_CONTENT)
     return {"text": masked, "redacted": len(masker.rules), "redactedRules": masker.distinct_rules}
 
@@ -57,7 +57,7 @@ def mask(context: Context, text: str) -> Report:
 def _save(context: Context, tx: Transaction, settings: Report) -> Report:
     if context.agent:
         raise RefusedError("Only the owner sets the policy.", "run `memseal policy`")
-    writing.append(tx, context, policy.TYPE, {"settings": settings})
+    writing.append(tx, context, rules.TYPE, {"settings": settings})
     return asdict(policy.current(tx))
 
 
@@ -100,7 +100,7 @@ def _pattern(name: str, pattern: Any, others: int) -> str:
             f"give at most {_MOST_PATTERNS}, each named in up to 32 lower-case letters, digits and dashes",
         )
     try:
-        policy.compile_pattern(inputs.text("pattern", pattern, inputs.MAX_NAME * 2))
+        rules.compile_pattern(inputs.text("pattern", pattern, inputs.MAX_NAME * 2))
     except re.error:
         raise InvalidInputError(
             f"The pattern {name} is not a regular expression that RE2 can run.",

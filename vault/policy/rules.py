@@ -5,11 +5,11 @@ import time
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
-from typing import Any
 
 from vault import masking
-from vault.base import inputs
 from vault.errors import RefusedError
+from vault.ledger.records import Entry
+from vault.masking.masker import Masker
 from vault.store.transaction import Transaction, View
 
 TYPE = "policy"
@@ -56,65 +56,36 @@ def compile_pattern(pattern: str) -> masking.Finder:
     return find
 
 
+class _Latest:
+    """The policy as it was last folded from its records, which is done again only when there are others."""
+
+    def __init__(self) -> None:
+        self.rows: list[int] = []
+        self.policy = Policy()
+
+
 def current(tx: Transaction) -> Policy:
-    rows = tx.column("SELECT n FROM policies")
-    if "policy" not in tx.cache or tx.cache["policy"][0] != rows:
-        settings = asdict(Policy())
-        for entry in sorted(tx.entries(rows), key=lambda entry: entry.stamp):
-            for setting, value in entry.fields.get("settings", {}).items():
-                name, _, key = setting.partition(".")
-                if name in settings and key:
-                    settings[name] = {k: v for k, v in {**settings[name], key: value}.items() if v is not None}
-                elif name in settings:
-                    settings[name] = value
-        tx.cache["policy"] = rows, Policy(**settings)
-    policy: Policy = tx.cache["policy"][1]
-    return policy
+    latest, rows = tx.per_connection(_Latest), tx.column("SELECT n FROM policies")
+    if latest.rows != rows:
+        latest.policy, latest.rows = _folded(tx.entries(rows)), rows
+    return latest.policy
 
 
-class Masker:
-    """Checks and masks the free text of one operation, and counts what it masked."""
-
-    def __init__(self, tx: Transaction | None = None) -> None:
-        self._extra = current(tx).mask_rules if tx else {}
-        self.rules: list[str] = []
-
-    def __call__(self, text: str) -> str:
-        masked = masking.mask(text, self._extra)
-        self.rules += masked.rules
-        return masked.text
-
-    @property
-    def distinct_rules(self) -> list[str]:
-        return list(dict.fromkeys(self.rules))
-
-    def text(self, name: str, value: object, limit: int) -> str:
-        return self(inputs.text(name, value, limit))
-
-    def optional(self, name: str, value: object, limit: int = inputs.MAX_NOTE) -> str | None:
-        return None if value is None or value == "" else self.text(name, value, limit)
-
-    def tags(self, values: object) -> list[str]:
-        distinct: dict[str, str] = {}
-        for tag in map(self, inputs.tags(values)):
-            distinct.setdefault(inputs.folded(tag), tag)
-        return list(distinct.values())
-
-    def value(self, value: Any, key: str = "") -> Any:
-        """Mask JSON data. A secret's keyword is often its key, so each scalar is read beside that."""
-        if isinstance(value, dict):
-            return {self(name): self.value(item, key if _names_a_secret(key) else name) for name, item in value.items()}
-        if isinstance(value, list):
-            return [self.value(item, key) for item in value]
-        if isinstance(value, bool) or value is None or value == "":
-            return value
-        lead = f"{key if masking.names_a_secret(key) else key.removesuffix('s')}: " if _names_a_secret(key) else ""
-        masked = self(f"{lead}{value}")
-        return value if masked == f"{lead}{value}" else masked.removeprefix(lead)
+def _folded(entries: list[Entry]) -> Policy:
+    settings = asdict(Policy())
+    for entry in sorted(entries, key=lambda entry: entry.stamp):
+        for setting, value in entry.fields.get("settings", {}).items():
+            name, _, key = setting.partition(".")
+            if name in settings and key:
+                settings[name] = {k: v for k, v in {**settings[name], key: value}.items() if v is not None}
+            elif name in settings:
+                settings[name] = value
+    return Policy(**settings)
 
 
-def _names_a_secret(key: str) -> bool:
-    return any(map(masking.names_a_secret, (key, key.removesuffix("s")))) or key.lower() == "ssn"
+def masker(tx: Transaction) -> Masker:
+    """For one operation, with the owner's rules as well as the built-in ones."""
+    return Masker(current(tx).mask_rules)
 
 
 VIEW = View.of_rows("policies", TYPE)

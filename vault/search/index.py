@@ -37,6 +37,13 @@ _SCANNED = 5  # candidates from counting bits, for each one that is passed on
 _WORTH_KEEPING = 64  # a shorter posting list is as quick to read again
 
 
+class _Kept:
+    """What stays with a connection from one search to the next."""
+
+    has_extension = False
+    index: "Index | None" = None
+
+
 class Index:
     """One position for each passage, in the order of their ids."""
 
@@ -55,16 +62,17 @@ class Index:
     @classmethod
     def of(cls, tx: Transaction) -> "Index":
         """The index as of this transaction, which must only read: a rollback would leave the copy ahead."""
-        if "sqlite-vec" not in tx.cache:
+        kept = tx.per_connection(_Kept)
+        if not kept.has_extension:
             tx.db.enable_load_extension(True)
             sqlite_vec.load(tx.db)
             tx.db.enable_load_extension(False)
-            tx.cache["sqlite-vec"] = True
-        index: Index | None = tx.cache.pop("index", None)
+            kept.has_extension = True
+        index, kept.index = kept.index, None  # one that fails while it catches up must not be used again
         if index is None or not index._catch_up():
             index = None  # frees the old copy before the new one is read
             index = cls(tx)
-        tx.cache["index"] = index
+        kept.index = index
         return index
 
     def __getitem__(self, column: str) -> NDArray[Any]:

@@ -54,7 +54,7 @@ def _retract(tx: Transaction, erased: list[Entry]) -> None:
                 tx.db.executemany(f"DELETE FROM {table} WHERE id = ?", [(base + id,) for base in models])
 
 
-def _scrub(tx: Transaction) -> None:
+def _clear_traces(tx: Transaction) -> None:
     """FTS5 only marks a row as deleted. Merging writes the index anew, its `_idx` table too, without such rows."""
     tx.db.execute("INSERT INTO terms (terms) VALUES ('optimize')")
 
@@ -81,7 +81,7 @@ VIEW = View(
     types=(fold.STORE,),
     apply=_apply,
     retract=_retract,
-    scrub=_scrub,
+    clear_traces=_clear_traces,
     snapshot=(
         f"SELECT memories.id, passages.id & {LAST_PASSAGE}, asks "
         f"FROM passages LEFT JOIN memories ON n = passages.id >> {NUMBER_BITS}",

@@ -13,7 +13,7 @@ from vault.custody.manifest import Manifest
 from vault.custody.master_key import MasterKey
 from vault.errors import BusyError, DamagedError, StorageError
 from vault.ledger.records import Seals, damaged
-from vault.store import database, folder, rekey
+from vault.store import database, folder, rotation
 from vault.store.transaction import Transaction, View
 
 
@@ -72,7 +72,7 @@ class Opener:
             tx = self.open(manifest)
             # Half rotated, the vault still works, so a full disk need not keep the owner out.
             with closing(tx.db), suppress(BusyError, StorageError), database.translating():
-                rekey.settle(tx, manifest, self._keeper)
+                rotation.settle(tx, manifest, self._keeper)
 
     def _initialise(self, db: database.Connection, seals: Seals, slot: str) -> Transaction:
         tx = Transaction(db, seals, self._views, self._settings)

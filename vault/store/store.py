@@ -14,7 +14,7 @@ from vault.custody.manifest import KeyPlace, Manifest
 from vault.custody.master_key import MasterKey
 from vault.errors import BusyError, DamagedError, MemsealError, NotFoundError, StorageError
 from vault.ledger.records import Record, Seals
-from vault.store import database, folder, witness
+from vault.store import database, folder, rotation, witness
 from vault.store.opening import Opener
 from vault.store.transaction import Transaction, View
 
@@ -23,7 +23,15 @@ _LOCK_SECONDS = 120  # longer than a rotation or repair of a large vault
 
 
 class Store:
-    def __init__(self, settings: Settings, views: Sequence[View], on_create: Callable[[Transaction], None]) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        views: Sequence[View],
+        on_create: Callable[[Transaction], None],
+        *,
+        clear_traces_on_opening: bool,
+    ) -> None:
+        self._clear_traces_on_opening = clear_traces_on_opening
         self.settings, self.home, self.keeper = settings, settings.home, Keeper(settings)
         self.appended = threading.Event()
         self.opener, self._on_create = Opener(settings, self.keeper, views), on_create
@@ -158,25 +166,42 @@ class Store:
         self.close()
         folder.finish_swap(self.home, replace(manifest, swap=True).save(self.home))
 
-    def scrub(self, *, patient: bool = True) -> None:
+    def rotate(self, key: MasterKey, *, shown: bool = False) -> None:
+        def reopen(manifest: Manifest) -> Transaction:
+            self.close()
+            return self.opener.open(manifest)
+
+        with self.alone() as tx:
+            self.require()
+            rotation.rotate(tx, key, self.keeper, reopen, shown=shown)
+
+    def finish_erasing(self, what: str) -> None:
+        """`clear_traces`, for a caller who must learn that `what` is erased even if its traces have to wait."""
+        try:
+            self.clear_traces()
+        except (BusyError, StorageError) as error:
+            cause = f"{what} can no longer be read, but its traces are not yet cleared. {error.message}"
+            raise type(error)(cause, error.help) from None
+
+    def clear_traces(self, *, patient: bool = True) -> None:
         """Destroy expired local rows, and leave no trace of them or of anything erased in the file or its log."""
         with self.reading() as tx:
-            if not (tx.meta("scrub") or tx.local.any_expired(self.settings.now())):
+            if not (tx.has_traces or tx.local.any_expired(self.settings.now())):
                 return
         with self.alone() as tx:
             if not patient:
                 database.empty_log(tx.db, patient=False)
             with self.writing() as tx:
                 tx.local.delete_expired(self.settings.now())
-                tx.set_meta("scrub", 1)
+                tx.has_traces = True
                 for view in tx.views:
-                    view.scrub(tx)
+                    view.clear_traces(tx)
             folder.remove_leftovers(self.home)
             # secure_delete clears deleted rows, but not the copies that splitting a page leaves in its free space.
             tx.db.execute("VACUUM")
             database.empty_log(tx.db)
             with tx.committing():
-                tx.set_meta("scrub", 0)
+                tx.has_traces = False
 
     @contextmanager
     def _guarded(self) -> Iterator[None]:
@@ -208,7 +233,7 @@ class Store:
                     return tx
                 self.close()
 
-    def _connect(self, *, scrub: bool = True) -> Transaction:
+    def _connect(self, *, may_clear_traces: bool = True) -> Transaction:
         self._opened_as = folder.identity(self.home)
         if self._opened_as == (None, None):
             self._tx = self.opener.stand_in()
@@ -225,7 +250,7 @@ class Store:
             with self.locked(), tx.committing():
                 database.migrate(tx.db)
                 tx.rebuild_views()
-        if scrub and not self.settings.hurried:
+        if may_clear_traces and self._clear_traces_on_opening:
             with suppress(BusyError, StorageError, DamagedError):  # reading must not depend on it
-                self.scrub(patient=False)
-        return self._tx or self._connect(scrub=False)
+                self.clear_traces(patient=False)
+        return self._tx or self._connect(may_clear_traces=False)

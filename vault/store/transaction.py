@@ -6,12 +6,14 @@ import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from vault.base.settings import Settings
 from vault.ledger.records import ERASE, NO_PREVIOUS, Entry, Fields, Header, Record, Refs, Seals, damaged
 from vault.store.database import Connection, run_script
 from vault.store.local import Local
+
+T = TypeVar("T")
 
 
 def _nothing(*_: object) -> None:
@@ -31,7 +33,8 @@ class View:
     # Given, once they have lost it, the entries of any type whose content was erased.
     retract: Callable[["Transaction", list[Entry]], None] = _nothing
     rekey: Callable[["Transaction"], None] = _nothing
-    scrub: Callable[["Transaction"], None] = _nothing
+    # Writes anew any table that only marks its rows as deleted.
+    clear_traces: Callable[["Transaction"], None] = _nothing
     snapshot: tuple[str, ...] = ()  # queries that give equal rows wherever the records are equal
 
     @classmethod
@@ -55,6 +58,7 @@ _INDEX = View(
         """,
     snapshot=("SELECT id, count(*), sum(own) FROM mentions GROUP BY id", "SELECT id FROM erased"),
 )
+_HAS_TRACES = "scrub"  # its name in the `meta` table
 IN_LIST = "IN (SELECT value FROM json_each(?))"
 
 
@@ -62,11 +66,18 @@ class Transaction:
     def __init__(self, db: Connection, seals: Seals, views: Sequence[View], settings: Settings) -> None:
         self.db, self.views, self.settings = db, (_INDEX, *views), settings
         self.use(seals)
-        self.cache: dict[str, Any] = {}  # lasts as long as the connection
+        self._per_connection: dict[type, Any] = {}
         self.writable = False
 
     def use(self, seals: Seals) -> None:
         self.seals, self.local = seals, Local(self.db, seals)
+
+    def per_connection(self, kind: type[T]) -> T:
+        """The one instance of `kind` for this connection. It is dropped when the vault is reopened or rebuilt."""
+        if kind not in self._per_connection:
+            self._per_connection[kind] = kind()
+        instance: T = self._per_connection[kind]
+        return instance
 
     @contextmanager
     def committing(self) -> Iterator[None]:
@@ -91,6 +102,29 @@ class Transaction:
 
     def set_meta(self, name: str, value: object) -> None:
         self.db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (name, value))
+
+    @property
+    def has_traces(self) -> bool:
+        """Whether something was destroyed that old pages of the file or its log may still hold."""
+        return bool(self.meta(_HAS_TRACES))
+
+    @has_traces.setter
+    def has_traces(self, value: bool) -> None:
+        self.set_meta(_HAS_TRACES, int(value))
+
+    def destroy_local(self, space: str, key: str) -> None:
+        """Delete a local row as thoroughly as an erased record: `Store.clear_traces` then has work to do."""
+        if self.local.delete(space, key):
+            self.has_traces = True
+
+    def head(self) -> Header | None:
+        """That of the last record in this device's own chain."""
+        raw = self.value("SELECT header FROM records WHERE hash = (SELECT value FROM meta WHERE name = 'head')")
+        return Header.unpack(raw) if raw else None
+
+    def headers(self, where: str = "1") -> Iterator[tuple[int, Header]]:
+        for n, raw in self.db.execute(f"SELECT n, header FROM records WHERE {where}"):
+            yield n, Header.unpack(raw)
 
     def last_row(self) -> int:
         return int(self.value("SELECT coalesce(max(n), 0) FROM records"))
@@ -122,12 +156,11 @@ class Transaction:
 
     def append(self, type: str, fields: Fields, refs: Refs | None = None, *, id: str = "", time: int = 0) -> Entry:
         """Add a record to this device's chain. Only an import of history gives `id` and `time`."""
-        head = self.value("SELECT header FROM records WHERE hash = (SELECT value FROM meta WHERE name = 'head')")
+        head = self.head()
         if head is None:  # a new database, or one whose chain lost its end: either way, a new chain
             writer, sequence, previous = os.urandom(16), 1, NO_PREVIOUS
         else:
-            header = Header.unpack(head)
-            writer, sequence, previous = header.writer, header.sequence + 1, self.meta("head")
+            writer, sequence, previous = head.writer, head.sequence + 1, self.meta("head")
         time = time or max(self.settings.now() << 16, (self.meta("clock") or 0) + 1)
         kept_refs = {role: list(ids) for role, ids in (refs or {}).items() if ids}
         entry = Entry(type, time, id or str(uuid.uuid4()), kept_refs, fields)
@@ -160,7 +193,7 @@ class Transaction:
         for n in self.settings.track("Rebuilding views", self.column("SELECT n FROM records ORDER BY n")):
             self._index(self.entry(n))
         self.set_meta("views", self.views_version())
-        self.cache.clear()
+        self._per_connection.clear()
 
     def _insert(self, record: Record, entry: Entry) -> int:
         assert self.writable, "records are added inside Store.writing"
@@ -202,6 +235,6 @@ class Transaction:
                 if not self.is_erased(entry.id):
                     pending.add(entry.id)
         if stripped:
-            self.set_meta("scrub", 1)
+            self.has_traces = True
             for view in self.views:
                 view.retract(self, stripped)

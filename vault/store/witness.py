@@ -10,12 +10,18 @@ from vault.base import files
 from vault.store.transaction import Transaction
 
 
+class _Location:
+    """Worked out once, since every write updates the witness."""
+
+    path: Path | None = None
+
+
 def _path(tx: Transaction) -> Path:
-    if "witness" not in tx.cache:
+    location = tx.per_connection(_Location)
+    if location.path is None:
         folder = sha256(os.fsencode(tx.settings.home) + tx.meta("slot").encode()).hexdigest()[:32]
-        tx.cache["witness"] = tx.settings.config / f"{folder}.witness"
-    path: Path = tx.cache["witness"]
-    return path
+        location.path = tx.settings.config / f"{folder}.witness"
+    return location.path
 
 
 def _is_gone(tx: Transaction, seen: bytes) -> bool:

@@ -2,10 +2,10 @@
 
 import platform
 
+from vault import policy
 from vault.base import times
 from vault.context import Context
 from vault.memories import writing
-from vault.policy import Masker
 from vault.store.transaction import Transaction, View
 from vault.types import Report
 
@@ -28,7 +28,7 @@ def is_announced(tx: Transaction) -> bool:
 
 def announce(tx: Transaction, context: Context) -> None:
     if not is_announced(tx):
-        writing.append(tx, context, TYPE, {"name": Masker(tx)(platform.node()) or "unnamed"})
+        writing.append(tx, context, TYPE, {"name": policy.masker(tx)(platform.node()) or "unnamed"})
 
 
 def devices(context: Context) -> Report:

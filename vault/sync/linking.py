@@ -11,7 +11,6 @@ from vault.errors import ConflictError, DamagedError, WrongKeyError
 from vault.ledger import segments
 from vault.search.embedding import choice
 from vault.store import folder
-from vault.store.rotation import rotate
 from vault.store.store import Store
 from vault.store.transaction import Transaction
 from vault.sync import exchange, state
@@ -38,7 +37,7 @@ def link(context: Context, url: str, code: str, custody: str | None = None) -> R
         if manifest.key.key_id != key.id:
             if key.id in manifest.former:
                 raise WrongKeyError("That code is from before this device's rotation.", "run `memseal sync` here")
-            rotate(store, key, shown=True)
+            store.rotate(key, shown=True)
     return sync(context, url)
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from vault.base import files
 from vault.context import Context
 from vault.errors import ConflictError, NotFoundError, RelinkError, RemoteError
-from vault.operations import verify
+from vault.store import chains
 from vault.store.store import Store
 from vault.sync import devices, state
 from vault.sync.exchange import Exchange
@@ -55,7 +55,7 @@ def stop(context: Context) -> Report:
         if setup := Setup.load(tx):
             setup.remove(tx)
             tx.set_meta("scrub", 1)
-    context.store.scrub()
+    context.store.clear_traces()
     return {"stopped": setup.url if setup else None}
 
 
@@ -95,8 +95,8 @@ def _run(context: Context, setup: Setup, push: bool, pull: bool) -> Report:
         if run.counts["pulled"] or setup.gaps:
             context.models.behind.set()
             with context.store.reading() as tx:
-                gaps = verify.unexplained_gaps(tx, verify.check_chains(tx))
-            setup.gaps = [f"A gap: {verify.describe_gap(*gap)}. Its device fills it by syncing." for gap in gaps[:20]]
+                gaps = chains.unexplained_gaps(tx, chains.check_chains(tx))
+            setup.gaps = [f"A gap: {chains.describe_gap(*gap)}. Its device fills it by syncing." for gap in gaps[:20]]
         setup.last_error = None
         # An idle server would otherwise write to the disk on every round.
         if setup != before or not context.settings.serving or now > (setup.last_success or 0) + _QUIET_MILLISECONDS:
@@ -109,7 +109,7 @@ def _run(context: Context, setup: Setup, push: bool, pull: bool) -> Report:
             with context.store.writing() as tx:
                 if Setup.load(tx):
                     setup.save(tx)
-        context.store.scrub()
+        context.store.clear_traces()
     with context.store.reading() as tx:
         waiting = (state.summary(tx) or {}).get("waiting")
     counts = {name: run.counts[name] for name in ("pushed", "pulled")}

@@ -9,10 +9,10 @@ from typing import Any, TextIO
 from vault.base import files, inputs
 from vault.context import Context, project_name
 from vault.errors import InvalidInputError, NotFoundError
+from vault.ledger import backup_file
 from vault.ledger.records import Entry
 from vault.memories import fold, reading
 from vault.memories.visibility import EVERYTHING, Clause
-from vault.operations import backup
 from vault.store.transaction import Transaction
 from vault.transfer import history
 from vault.transfer.items import EXPORT_VERSION, MARKDOWN_TITLE
@@ -47,7 +47,9 @@ def _opened(path: Path, context: Context) -> TextIO:
     settings = context.settings
     key_file = context.store.manifest().key.path if context.store.exists() else None
     own = filter(None, (settings.home, settings.config, settings.key_file, settings.passphrase_file, key_file))
-    if any(path.resolve().is_relative_to(str(each)) for each in own) or (path.is_file() and backup.key_id_of(path)):
+    if any(path.resolve().is_relative_to(str(each)) for each in own) or (
+        path.is_file() and backup_file.key_id_of(path)
+    ):
         raise InvalidInputError(
             "An export must not replace or lie among keys, vaults or backups.", "choose another place"
         )

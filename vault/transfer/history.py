@@ -9,8 +9,8 @@ from vault.context import project_name
 from vault.errors import InvalidInputError
 from vault.graph import relating
 from vault.ledger.records import Entry, Fields
+from vault.masking.masker import Masker
 from vault.memories import fold
-from vault.policy import Masker
 from vault.types import KINDS, SENSITIVITIES, SIGNALS
 from vault.workflows import definition
 from vault.workflows import replay as machines

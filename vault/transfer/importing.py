@@ -4,14 +4,15 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
+from vault import policy
 from vault.base import files, inputs, times
 from vault.context import Context
 from vault.errors import InvalidInputError, RefusedError
 from vault.graph import relating
+from vault.masking.masker import Masker
 from vault.memories import fold, writing
 from vault.memories.writing import Draft
 from vault.operations import reembed
-from vault.policy import Masker
 from vault.store.transaction import Transaction
 from vault.transfer import history
 from vault.transfer.items import Entity, Found, History, Item, Position, Relation, Skip
@@ -45,7 +46,7 @@ def import_file(
     warnings = [] if dry_run else reembed.fill_in(context)
     if source.unused_columns:
         with context.store.reading() as tx:
-            names = ", ".join(inputs.one_line(Masker(tx)(name))[:64] for name in source.unused_columns[:20])
+            names = ", ".join(inputs.one_line(policy.masker(tx)(name))[:64] for name in source.unused_columns[:20])
         warnings.append(f"These columns were left out: {names}. To keep one, join it to the text.")
     preview = {"dry_run": True, "preview": run.preview} if dry_run else {}
     return {"format": source.format, **run.counts, "skips": run.skips, **preview, "warnings": warnings}
@@ -97,14 +98,14 @@ class _Run:
         for item in items:
             with self.skipping(item.place):
                 memories.append(self._item(tx, item))
-        fields = relating.checked(Masker(tx), given)
+        fields = relating.checked(policy.masker(tx), given)
         for memory in memories if items else [self._item(tx, Item(place, relating.sentence(fields)))]:
             if memory and not self._dry_run:
                 relating.tie(tx, self._context, type, fields, memory)
 
     def _item(self, tx: Transaction, item: Item) -> str | None:
         """The id of the memory that has this text now, whether it is new or not."""
-        mask = Masker(tx)
+        mask = policy.masker(tx)
         options = {name: item.options.get(name) for name in ("scope", "evidence", "sensitivity", "ttl_days")}
         options["scope"] = self._scope or options["scope"]
         draft = Draft.read(mask, item.text, item.kind, item.tags, **options)
@@ -124,7 +125,7 @@ class _Run:
         return writing.add(tx, self._context, draft)[0]
 
     def _history(self, tx: Transaction, found: History) -> None:
-        mask = Masker(tx)
+        mask = policy.masker(tx)
         entry = history.imported(found.record, mask)
         known = tx.knows(entry.id) or any(map(tx.is_erased, entry.referred))
         if entry.type == fold.STORE and self._count(mask, known, ("", entry.id)) and self._dry_run:

@@ -8,7 +8,7 @@ from typing import Any
 from vault.base import inputs
 from vault.errors import InvalidInputError
 from vault.ledger.records import Fields
-from vault.policy import Masker
+from vault.masking.masker import Masker
 
 MOST_STATES = 200
 _DEEPEST = 16

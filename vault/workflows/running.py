@@ -5,12 +5,12 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
+from vault import policy
 from vault.base import files, inputs, times, toml_file
 from vault.context import Context
 from vault.errors import ConflictError, NotFoundError, RefusedError
 from vault.ledger.records import ERASE, Fields
-from vault.memories import changes, visibility, writing
-from vault.policy import Masker
+from vault.memories import visibility, writing
 from vault.store.transaction import Transaction
 from vault.types import Report
 from vault.workflows import definition, replay
@@ -23,7 +23,7 @@ def add(context: Context, source: str | Path | dict[str, Any], *, scope: str | N
     """Add a workflow from a TOML file or the same data. Added again, it keeps its state if that still exists."""
     given = source if isinstance(source, dict) else toml_file.Document(Path(source)).data
     with context.store.reading() as tx:
-        mask = Masker(tx)
+        mask = policy.masker(tx)
         checked = definition.checked(mask, given)
         project = writing.destination(tx, context, writing.Draft.read(mask, checked["name"], scope=scope))
     with context.store.writing() as tx:
@@ -63,7 +63,7 @@ def advance(
 ) -> Report:
     """Move, add notes and save values, all together or not at all. With no `to` the state stays."""
     with context.store.writing(create=False) as tx:
-        machine, mask = _find(tx, context, workflow), Masker(tx)
+        machine, mask = _find(tx, context, workflow), policy.masker(tx)
         if expected_state is not None and inputs.folded(expected_state) != inputs.folded(machine.state):
             raise ConflictError(f"The workflow has moved on: {machine.line}", "inspect it, and decide again from there")
         fields = {
@@ -101,7 +101,7 @@ def remove(context: Context, workflow: str, *, erase: bool = False) -> Report:
             tx.append(ERASE, {}, {"erases": machine.definition_ids})
         else:
             _append(tx, context, machine, replay.REMOVE, {})
-    changes.scrub(context, "The workflow")
+    context.store.finish_erasing("The workflow")
     return {"workflow": workflow, "state": "erased" if erase else "removed"}
 
 

@@ -41,12 +41,18 @@ class Model:
         return Endpoint(self.url, self.key) if self.url else None
 
 
+class _LastRead:
+    """Spares each call the unsealing of a row. `set_current` changes the token, in whichever process it runs."""
+
+    token: str | None = None
+    model: Model | None = None
+
+
 def current(tx: Transaction) -> Model:
-    token = tx.meta("model")
-    if "model" not in tx.cache or tx.cache["model"][0] != token:
-        tx.cache["model"] = token, Model(**(tx.local.get(SPACE, "current") or {}))
-    model: Model = tx.cache["model"][1]
-    return model
+    last, token = tx.per_connection(_LastRead), tx.meta("model")
+    if last.model is None or last.token != token:
+        last.model, last.token = Model(**(tx.local.get(SPACE, "current") or {})), token
+    return last.model
 
 
 def upcoming(tx: Transaction) -> Model | None:

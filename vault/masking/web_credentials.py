@@ -1,0 +1,20 @@
+"""Credentials as they travel in a request: a password in an address, and a bearer token."""
+
+from vault.masking.passwords import is_secret
+from vault.masking.patterns import DOTTED, START, Rule, finder, is_placeholder
+
+_USERINFO = r'(?:(?!:\\?/\\?/)[^\s"`])'
+# A password may hold an @, so it runs to the last one, unless an earlier one is plainly followed by the host.
+_URL_PASSWORD = (
+    r':\\?/\\?/[^\s:/?#"\[]*+:(?!\d{1,5}(?:\\?/|[?#,)]))'
+    rf"({_USERINFO}+?(?=@[\w-]++[.:][\w.:-]++[/?,])|{_USERINFO}+(?=@[\w\[$<{{]))"
+)
+_BEARER = (
+    rf"(?i){START}(?:bearer|authorization\W{{1,6}}(?:basic|token))(?:[ \t]{{1,8}}|%20)((?:{DOTTED}|[~+/]){{8,}}=*)"
+)
+
+
+RULES = (
+    Rule("url-password", "@", finder(_URL_PASSWORD, lambda password: not is_placeholder(password))),
+    Rule("bearer-token", "bearer authorization", finder(_BEARER, lambda token: is_secret(token, 8))),
+)
