@@ -9,8 +9,8 @@ from pathlib import Path
 
 import typer
 
-from vault import Vault
-from vault.types import Report
+from vault.base.replies import Reply
+from vault.internal import InternalVault
 
 from . import client, render
 from .session import session
@@ -24,11 +24,11 @@ _MEMORIES = [
 ]
 
 
-def run() -> Report:
+def run() -> Reply:
     with tempfile.TemporaryDirectory(prefix="memseal-demo-") as folder:
         home = Path(folder).resolve() / "vault"
-        with Vault(replace(session.settings, home=home), "cli") as empty:
-            warnings = empty._fetch_model()
+        with InternalVault(replace(session.settings, home=home), "cli") as empty:
+            warnings = empty.fetch_model()
         from huggingface_hub.constants import HF_HUB_CACHE
 
         env = {name: value for name, value in os.environ.items() if name.startswith("HF_")}
@@ -56,7 +56,7 @@ def run() -> Report:
     }
 
 
-def lines(reply: Report) -> Iterator[str]:
+def lines(reply: Reply) -> Iterator[str]:
     yield render.bold("1. An agent stores five things over MCP. Secrets are masked first.")
     yield f"   {render.dim('sent')}   {reply['sent']}"
     yield f"   {render.dim('kept')}   {typer.style(reply['masked'], fg='green')}\n"

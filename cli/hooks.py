@@ -45,21 +45,23 @@ def _respond(options: Options) -> None:
             os.environ[name] = value
     payload: dict[str, Any] = json.loads(sys.stdin.read(_MAX_INPUT).removeprefix("\ufeff").strip() or "{}")
 
-    from vault import Vault
+    from vault.base import patience
     from vault.base.settings import Settings
+    from vault.internal import InternalVault
 
-    settings = replace(Settings.from_environment(options.home, options.project), hurried=True)
+    settings = Settings.from_environment(options.home, options.project)
     if payload.get("cwd") and not os.environ.get("CLAUDE_PROJECT_DIR"):
         settings = replace(settings, directory=Path(payload["cwd"]))
-    vault = Vault(settings, "hook").as_agent("claude-code")  # never closed, since closing waits for other writers
+    # Never closed, since closing waits for other writers.
+    vault = InternalVault(settings, "hook", patience.HOOK).as_agent("claude-code")
     if event == "session-start":
-        _inject(event, vault._opening())
+        _inject(event, vault.text_for_session_start())
     elif event == "user-prompt":
-        _inject(event, vault._bearing_on(payload["prompt"]))
-        vault._capture(payload["prompt"], reply=False)
+        _inject(event, vault.text_for_prompt(payload["prompt"]))
+        vault.capture(payload["prompt"], reply=False)
     elif event == "stop":
-        vault._capture(payload["last_assistant_message"], reply=True)
-    elif event == "pre-compact" and vault.policy()["capture"]:
+        vault.capture(payload["last_assistant_message"], reply=True)
+    elif event == "pre-compact" and vault.is_capturing():
         nowhere = subprocess.DEVNULL
         command = [sys.executable, "-P", "-m", "vault_cli", "distill", "--home", str(settings.home)]
         subprocess.Popen(command, stdin=nowhere, stdout=nowhere, stderr=nowhere, start_new_session=True)

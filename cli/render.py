@@ -6,7 +6,7 @@ from typing import Any
 import typer
 
 from vault.base.inputs import one_line, printable
-from vault.types import Report
+from vault.base.replies import Reply
 
 _LONGEST_SHOWN = 600
 
@@ -32,7 +32,7 @@ def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
-def fields(report: Report) -> Iterator[str]:
+def fields(report: Reply) -> Iterator[str]:
     shown = {name.replace("_", " "): value for name, value in report.items() if name != "warnings"}
     width = max(map(len, shown), default=0)
     for name, value in shown.items():
@@ -49,7 +49,7 @@ def _words(value: Any) -> str:
     return f"{value:,}" if isinstance(value, int) else str(value)
 
 
-def memory(shown: Report) -> Iterator[str]:
+def memory(shown: Reply) -> Iterator[str]:
     text = f"... {shown['passage']} ..." if "passage" in shown else shown["text"]
     cut = len(text) > _LONGEST_SHOWN and "score" not in shown
     yield f"{short(shown['id'])}  {indented(text[:_LONGEST_SHOWN] + ' ...' if cut else text)}"
@@ -70,25 +70,25 @@ def memory(shown: Report) -> Iterator[str]:
         yield " " * 10 + dim(", ".join(f"{name} {value:.3f}" for name, value in shown["parts"].items() if value))
 
 
-def handoff(shown: Report) -> Iterator[str]:
+def handoff(shown: Reply) -> Iterator[str]:
     yield bold("Handoff") + " " + dim(f"from {shown['source']}, {shown['created'][:10]}. {shown['note']}")
     yield f"  {indented(shown['summary'], 2)}"
     yield from (f"  next: {one_line(step)}" for step in shown["next_steps"])
     yield from (f"  open: {one_line(question)}" for question in shown["open_questions"])
 
 
-def stored(reply: Report) -> Iterator[str]:
+def stored(reply: Reply) -> Iterator[str]:
     masked = f", with {count(reply['redacted'], 'secret')} masked ({', '.join(reply['redactedRules'])})"
     verb = "Reinforced" if reply["reinforced"] else "Stored"
     yield f"{verb} {short(reply['id'])}{masked if reply['redacted'] else ''}"
     yield from similar(reply)
 
 
-def similar(reply: Report) -> Iterator[str]:
+def similar(reply: Reply) -> Iterator[str]:
     return (f"  {dim('similar to')} {short(each['id'])}  {one_line(each['text'])}" for each in reply["similar"])
 
 
-def recalled(reply: Report) -> Iterator[str]:
+def recalled(reply: Reply) -> Iterator[str]:
     if "handoff" in reply:
         yield from (*handoff(reply["handoff"]), "")
     for shown in reply["memories"]:
@@ -102,14 +102,14 @@ def recalled(reply: Report) -> Iterator[str]:
         yield "No memories found."
 
 
-def listing(reply: Report) -> Iterator[str]:
+def listing(reply: Reply) -> Iterator[str]:
     for shown in reply["memories"]:
         yield from memory(shown)
     more = f"; for the next page add --cursor {reply['cursor']}" if reply["cursor"] else ""
     yield dim(f"{len(reply['memories'])} of {count(reply['total'], 'memory', 'memories')}{more}")
 
 
-def explanation(reply: Report) -> Iterator[str]:
+def explanation(reply: Reply) -> Iterator[str]:
     yield from memory({**reply["memory"], "text": one_line(reply["memory"]["text"])})
     yield f"\n{bold('Versions')}"
     for version in reply["chain"]:
@@ -123,5 +123,5 @@ def explanation(reply: Report) -> Iterator[str]:
         yield f"{dim(event['at'])}  {event['type']:<9}  {short(event['id'])}  {dim(_words(details))}"
 
 
-def outcome(reply: Report) -> str:
+def outcome(reply: Reply) -> str:
     return f"{short(reply['id'])} is {reply['state']}{': ' if reply['text'] else '.'}{indented(reply['text'], 2)}"

@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from vault import Vault, masking
-from vault.base import inputs
+from vault import masking
+from vault.base import inputs, patience
+from vault.base.replies import as_reply
 from vault.base.settings import Settings
 from vault.errors import InvalidInputError, MemsealError, UsageError
-from vault.types import as_reply
+from vault.internal import InternalVault
 
 from .options import Options
 
@@ -37,9 +38,11 @@ class Session:
         return Settings.from_environment(self.options.home, self.options.project)
 
     @cached_property
-    def vault(self) -> Vault:
+    def vault(self) -> InternalVault:
         ask = self._ask_passphrase if self.can_ask else None
-        return Vault(replace(self.settings, progress=self.progress, ask_passphrase=ask), "cli")
+        return InternalVault(
+            replace(self.settings, progress=self.progress, ask_passphrase=ask), "cli", patience.COMMAND
+        )
 
     @property
     def can_ask(self) -> bool:

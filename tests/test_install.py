@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 from support import ROOT, data, failure, fake_token, posix_only
 
 import vault
+from vault.internal import InternalVault
 from vault_cli import app, client, hosts
 from vault_cli.hosts import entry, hook_entries, json_text, plan, table
 from vault_cli.options import Options
@@ -282,7 +283,7 @@ def test_a_read_only_file_is_refused_but_can_be_previewed(ask, monkeypatch):
 
 
 def test_install_carries_settings_and_no_secret(ask, handshakes, monkeypatch):
-    monkeypatch.setattr(vault.Vault, "_fetch_model", lambda _: [])
+    monkeypatch.setattr(InternalVault, "fetch_model", lambda _: [])
     work = Path.cwd()
     monkeypatch.setenv("MEMSEAL_HOME", "my vault")
     monkeypatch.setenv("SOVSEAL_KEY_FALLBACK", "file")
@@ -331,7 +332,7 @@ def test_a_second_install_changes_nothing(ask, home):
 
 
 def test_what_the_host_writes_during_the_download_is_kept(ask, monkeypatch):
-    monkeypatch.setattr(vault.Vault, "_fetch_model", lambda _: write(".claude.json", {"numStartups": 2}) and [])
+    monkeypatch.setattr(InternalVault, "fetch_model", lambda _: write(".claude.json", {"numStartups": 2}) and [])
     ask("install", "claude-code")
     assert read(".claude.json").keys() == {"numStartups", "mcpServers"}
 

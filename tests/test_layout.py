@@ -1,44 +1,132 @@
-import ast
+"""The layout that docs/architecture.md describes. Imports inside functions count like any other."""
 
-import pytest
+import ast
+import re
+from collections import defaultdict
+from graphlib import TopologicalSorter
+
 from support import ROOT
 
-# A module may import from its own layer and from those below it.
-LAYERS = [
-    "errors types settings files inputs times masking tokens repository endpoint toml_file",
+# From the bottom up. A part may import from its own floor and from those below it.
+FLOORS = [
+    "errors types base",
     "custody",
     "ledger",
     "store",
-    "embedding policy context",
-    "memories recall remember maintenance transfer curation graph sync machines bearer policy_file overview background",
-    "api __init__",
+    "masking policy search",
+    "context",
+    "memories curation graph workflows sync transfer",
+    "operations",
+    "api internal __init__",
     "server workflow",
+    "vault_cli",
 ]
-LEVEL = {name: level for level, names in enumerate(LAYERS) for name in names.split()}
+FLOOR_OF = {part: number for number, parts in enumerate(FLOORS) for part in parts.split()}
+OPEN_TO_THE_EDGES = {"__init__", "api", "internal", "errors", "types", "base", "masking", "server", "vault_cli"}
 
 
-def imports(path):
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+def module_name(path):
+    first, *rest = path.relative_to(ROOT).with_suffix("").parts
+    return ".".join(["vault_cli" if first == "cli" else first, *rest]).removesuffix(".__init__")
+
+
+PATHS = {module_name(path): path for folder in ("vault", "cli") for path in (ROOT / folder).rglob("*.py")}
+SOURCES = {name: path.read_text(encoding="utf-8") for name, path in PATHS.items()}
+NODES = {name: list(ast.walk(ast.parse(source))) for name, source in SOURCES.items()}
+
+
+def package_of(module):
+    return module if PATHS[module].name == "__init__.py" else module.rpartition(".")[0]
+
+
+def part_of(module):
+    """The package or loose module directly under `vault`."""
+    first, second, *_ = [*module.split("."), "__init__"]
+    return second if first == "vault" else first
+
+
+def imported_by(module):
+    names = []
+    for node in NODES[module]:
         if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and not node.level:
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+            names += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            anchor = package_of(module).rsplit(".", node.level - 1)[0] if node.level else None
+            origin = ".".join(filter(None, [anchor, node.module]))
+            names += [f"{origin}.{alias.name}" if f"{origin}.{alias.name}" in PATHS else origin for alias in node.names]
+    return {name for name in names if name in PATHS}
 
 
-def parts_imported(path):
-    names = ([*name.split("."), ""] for name in imports(path))
-    return {name[1] if name[1] in LEVEL else "__init__" for name in names if name[0] == "vault"}
+IMPORTS = {module: imported_by(module) for module in PATHS}
 
 
-def test_imports_point_one_way():
-    for path in (ROOT / "vault").rglob("*.py"):
-        own = LEVEL[path.relative_to(ROOT / "vault").parts[0].removesuffix(".py")]
-        assert not [name for name in parts_imported(path) if LEVEL[name] > own], path
-        assert not [name for name in imports(path) if name.startswith("vault_cli")], path
+def require_no_circle(group_of):
+    graph = defaultdict(set)
+    for module, imported in IMPORTS.items():
+        graph[group_of(module)] |= set(map(group_of, imported)) - {group_of(module)}
+    assert any(graph.values())
+    TopologicalSorter(graph).prepare()
 
 
-@pytest.mark.parametrize("edge", ["cli", "vault/server"])
-def test_the_edges_reach_the_vault_only_through_its_class(edge):
-    for path in (ROOT / edge).rglob("*.py"):
-        assert not parts_imported(path) & {"custody", "ledger", "store", "memories", "sync", "curation"}, path
-        assert "._context" not in path.read_text(encoding="utf-8"), path
+def test_imports_never_point_to_a_higher_floor():
+    upward = [
+        (module, other)
+        for module, imported in IMPORTS.items()
+        for other in imported
+        if FLOOR_OF[part_of(other)] > FLOOR_OF[part_of(module)]
+    ]
+    assert upward == []
+
+
+def test_no_modules_import_each_other():
+    require_no_circle(lambda module: module)
+
+
+def test_no_parts_import_each_other():
+    require_no_circle(part_of)
+
+
+def test_no_nested_packages_import_each_other():
+    """A module that lies beside packages stands for itself: it may be what they share, or what joins them."""
+    has_packages = {package_of(module).rpartition(".")[0] for module in PATHS}
+    require_no_circle(lambda module: module if package_of(module) in has_packages else package_of(module))
+
+
+def test_the_edges_reach_the_vault_only_through_its_front():
+    for module in PATHS:
+        if part_of(module) in ("server", "vault_cli"):
+            imported = IMPORTS[module] - {"vault.workflows.step"}  # the public `Step`
+            assert set(map(part_of, imported)) <= OPEN_TO_THE_EDGES, module
+
+
+def test_no_module_uses_a_private_name_of_another():
+    for module, nodes in NODES.items():
+        attributes = [node for node in nodes if isinstance(node, ast.Attribute) and re.match("_[^_]", node.attr)]
+        own = {node.attr for node in attributes if ast.unparse(node.value) == "self"}
+        own |= {node.name for node in nodes if isinstance(node, ast.FunctionDef)}
+        from_python = {"_exit", "_fields", "_replace"}
+        assert {node.attr for node in attributes} <= own | from_python, module
+        imported = [alias.name for node in nodes if isinstance(node, ast.ImportFrom) for alias in node.names]
+        assert [name for name in imported if name.startswith("_")] == [], module
+
+
+def test_at_most_eight_modules_lie_loose():
+    assert len(list((ROOT / "vault").glob("*.py"))) <= 8
+
+
+def test_each_module_of_the_library_and_each_class_has_a_name_of_its_own():
+    homes = defaultdict(list)
+    for module, nodes in NODES.items():
+        if module.startswith("vault.") and PATHS[module].name != "__init__.py":
+            homes[PATHS[module].name].append(module)
+        for node in nodes:
+            if isinstance(node, ast.ClassDef):
+                homes[node.name].append(module)
+    assert {name: modules for name, modules in homes.items() if len(modules) > 1} == {}
+
+
+def test_the_map_names_every_file_of_the_library_and_the_command():
+    rows = re.findall(r"(?m)^\| `((?:vault|cli)/[\w/]*)` \|(.*)", (ROOT / "docs/architecture.md").read_text("utf-8"))
+    mapped = {folder + name for folder, row in rows for name in re.findall(r"`(\w+\.py)`", row)}
+    files = {path.relative_to(ROOT).as_posix() for path in PATHS.values() if not path.name.startswith("__")}
+    assert mapped == files

@@ -147,12 +147,12 @@ FAULTS = {
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_faulty_endpoint_loses_nothing(endpoint, vault, monkeypatch, fault):
     vault.reembed("openai:small")
-    monkeypatch.setattr(remote, "HURRIED_SECONDS", 0.3)
+    monkeypatch.setattr(remote, "SECONDS_IN_A_CALL", 0.3)
     endpoint.spoil = FAULTS[fault]
     assert vault.store(SHIPPING).warnings and vault.status()["pending_vectors"] == 1
     result = vault.recall("releases")
     assert texts(result) == [SHIPPING] and "keywords only" in result.warnings[0]
-    monkeypatch.setattr(remote, "HURRIED_SECONDS", 5)
+    monkeypatch.setattr(remote, "SECONDS_IN_A_CALL", 5)
     endpoint.spoil = lambda reply: reply
     assert texts(vault.recall("when do we ship?")) == [SHIPPING] and vault.status()["pending_vectors"] == 0
 

@@ -1,6 +1,6 @@
 """Long-term memory for AI agents that nobody but its owner can read.
 
-The names below, `vault.errors` and `vault.workflow` are public. Every other module may change.
+The names below, `vault.types`, `vault.errors` and `vault.workflow` are public. Every other module may change.
 """
 
 from vault.api import Vault

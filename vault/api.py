@@ -1,27 +1,31 @@
-"""`Vault`: it wires the parts together, and makes each feature's operations its methods."""
+"""`Vault`: the public front. It wires the parts together, and each method hands its arguments to one operation."""
 
 import copy
-from collections.abc import Callable
+import inspect
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from datetime import datetime
 from functools import wraps
 from pathlib import Path
-from typing import Concatenate, ParamSpec, Self, TypeVar
+from typing import Any, Self, TextIO, TypeVar
 
-from vault import masking
-from vault.base import inputs
+from vault import types
+from vault.base.patience import LIBRARY, Patience
 from vault.base.settings import Progress, Settings
+from vault.base.vocabulary import BRIEFING_TOKENS
 from vault.context import Context
-from vault.curation import candidates, distilling, erasure, language_model, observations
+from vault.curation import distilling, erasure, language_model, observing, reviewing
 from vault.errors import explained
-from vault.graph import relating
-from vault.memories import changes, fold, handoffs, projects, reading
+from vault.graph import edges, relating, walking
+from vault.masking.names import client_name
+from vault.memories import catching_up, changes, fold, handoffs, indexing, projects, reading
+from vault.memories.filters import AskedFilters
 from vault.operations import (
-    background,
     backup,
     briefing,
     health,
-    injection,
     keys,
+    policies,
     recall,
     reembed,
     repair,
@@ -30,41 +34,66 @@ from vault.operations import (
     tokens,
     verify,
 )
-from vault.policy import editing, rules
-from vault.search import tables
+from vault.policy import rules
+from vault.policy.access import Caller
 from vault.search.embedding import choice
 from vault.search.embedding.loader import Loader
 from vault.store import chains
 from vault.store.store import Store
 from vault.sync import devices, linking, syncing
-from vault.transfer import exporting, importing
-from vault.workflows import replay as machines
-from vault.workflows import running as workflows
+from vault.transfer import importing
+from vault.workflows import replay, running
 
-P = ParamSpec("P")
-R = TypeVar("R")
+# The list is stored with a vault, which rebuilds its views whenever it differs.
+VIEWS = (rules.VIEW, fold.VIEW, indexing.VIEW, chains.VIEW, edges.VIEW, erasure.VIEW, devices.VIEW, replay.VIEW)
 
-VIEWS = (rules.VIEW, fold.VIEW, tables.VIEW, chains.VIEW, relating.VIEW, erasure.VIEW, devices.VIEW, machines.VIEW)
+Method = TypeVar("Method", bound=Callable[..., Any])
+Class = TypeVar("Class", bound=type)
+_FOR_AGENTS: set[Callable[..., Any]] = set()
 
 
-def _method(operation: Callable[Concatenate[Context, P], R]) -> Callable[Concatenate["Vault", P], R]:
-    @wraps(operation)
-    def call(self: "Vault", /, *arguments: P.args, **options: P.kwargs) -> R:
+def for_agents(method: Method) -> Method:
+    """Lets agents call a method. It must then read through `visibility`, and ask the `Caller` before it changes."""
+    _FOR_AGENTS.add(method)
+    return method
+
+
+def guarded(cls: Class) -> Class:
+    """Makes each public method the owner's unless it is marked `for_agents`, so that a new one is safe by default."""
+    for name, member in list(vars(cls).items()):
+        if inspect.isfunction(member) and not name.startswith("_"):
+            setattr(cls, name, _guard(member))
+    return cls
+
+
+def _guard(method: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(method)
+    def call(self: "Vault", /, *arguments: Any, **options: Any) -> Any:
+        if method not in _FOR_AGENTS:
+            self._context.caller.require_owner(method.__name__)
         try:
-            return operation(self._context, *arguments, **options)
+            return method(self, *arguments, **options)
         except OSError as error:
             raise explained(error) from None
 
     return call
 
 
+@guarded
 class Vault:
-    """One vault, as its owner sees it. It can be shared between threads, and a folder between processes."""
+    """One vault, as its owner sees it. It can be shared between threads, and a folder between processes.
 
-    def __init__(self, settings: Settings, client: str) -> None:
+    Get one from `Vault.open`. Wherever a method takes an id, any unique prefix will do. Every failure is a
+    `MemsealError`.
+    """
+
+    def __init__(self, settings: Settings, client: str, patience: Patience = LIBRARY) -> None:
         """Not public: use `Vault.open`."""
-        store = Store(settings, VIEWS, choice.choose_for_new_vault, clear_traces_on_opening=not settings.hurried)
-        self._context = Context(settings, store, Loader(store), client)
+        store = Store(
+            settings, VIEWS, choice.choose_for_new_vault, clear_traces_on_opening=patience.clears_traces_on_opening
+        )
+        models = Loader(store, loads_slow_models=patience.loads_slow_models)
+        self._context = Context(settings, store, models, Caller.owner(client), patience)
 
     @classmethod
     def open(
@@ -76,19 +105,33 @@ class Vault:
         progress: Progress | None = None,
         clock: Callable[[], float] | None = None,
     ) -> Self:
-        """Touches nothing: the first call opens the vault, and the first write makes it."""
+        """The vault in `home`. Nothing is touched yet: the first call opens it, and the first write makes it.
+
+        `project` defaults to the git repository around the working folder. `client` is kept as the source of what is
+        written. `progress` is told a step's name, the count done and the total. `clock` stands in for `time.time`.
+        """
         settings = Settings.from_environment(home, project)
         settings = replace(settings, progress=progress or settings.progress, clock=clock or settings.clock)
-        return cls(settings, _client_name(client))
+        return cls(settings, client_name(client))
 
+    @for_agents
     def as_agent(self, client: str, *, project: str | None = None, confined: bool = False) -> Self:
-        """The same vault under the owner's policy. `confined` also forbids changes to global memories."""
-        agent, context = copy.copy(self), self._context
+        """The same vault, as the agent `client` may use it.
+
+        It reads `project` and the global scope, under the owner's policy, and is refused whatever is the owner's.
+        `confined` also forbids changes to global memories. An agent's own agent never has more rights than it.
+        """
+        context = self._context
+        is_elsewhere = bool(project) and project != (context.settings.project or context.project)
+        caller = context.caller.agent(client_name(client), confined=confined, in_another_project=is_elsewhere)
         settings = replace(context.settings, project=project or context.settings.project)
-        agent._context = replace(context, settings=settings, client=_client_name(client), agent=True, confined=confined)
+        agent = copy.copy(self)
+        agent._context = replace(context, settings=settings, caller=caller)
         return agent
 
+    @for_agents
     def close(self) -> None:
+        """Let go of the database. A later call opens it again."""
         self._context.store.close()
 
     def __enter__(self) -> Self:
@@ -97,78 +140,397 @@ class Vault:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    store = _method(storing.store)
-    recall = _method(recall.recall)
-    _recent = _method(briefing.recent)
-    briefing = _method(briefing.briefing)
-    list_memories = _method(reading.list_memories)
-    explain = _method(reading.explain)
-    forget = _method(changes.forget)
-    undo = _method(changes.undo)
-    rate = _method(changes.rate)
-    erase = _method(changes.erase)
-    handoff = _method(handoffs.handoff)
-    current_handoff = _method(handoffs.current_handoff)
-    rename_project = _method(projects.rename_project)
-    join_projects = _method(projects.join_projects)
-    projects = _method(projects.projects)
-    import_file = _method(importing.import_file)
-    export = _method(exporting.export)
+    # Memories
 
-    init = _method(keys.init)
-    status = _method(status.status)
-    checks = _method(health.checks)
-    recovery_code = _method(keys.recovery_code)
-    recover_key = _method(keys.recover_key)
-    move_key = _method(keys.move_key)
-    rotate_key = _method(keys.rotate_key)
-    verify = _method(verify.verify)
-    repair = _method(repair.repair)
-    restore = _method(backup.restore)
-    backup = _method(backup.backup)
-    _fetch_model = _method(reembed.fetch_model)
-    fill_vectors = _method(reembed.fill_in)
-    reembed = _method(reembed.reembed)
+    @for_agents
+    def store(
+        self,
+        content: str,
+        *,
+        kind: str | None = None,
+        tags: Sequence[str] = (),
+        scope: str | None = None,
+        supersedes: str | None = None,
+        evidence: str | None = None,
+        sensitivity: str | None = None,
+        ttl_days: int | None = None,
+    ) -> types.Stored:
+        """Mask a memory's secrets and keep it. An exact repeat reinforces the one that is there; nothing else merges.
 
-    observe = _method(observations.observe)
-    distill = _method(distilling.distill)
-    choose_distiller = _method(language_model.choose)
-    propose = _method(candidates.propose)
-    review = _method(candidates.review)
-    promote = _method(candidates.promote)
-    reject = _method(candidates.reject)
-    policy = _method(editing.show)
-    load_policy = _method(editing.load)
-    set_policy = _method(editing.change)
-    mask = _method(editing.mask)
-    add_entity = _method(relating.add_entity)
-    add_relation = _method(relating.add_relation)
-    graph = _method(relating.neighbourhood)
+        `kind` is fact (the default), preference, procedure, rule, task or event. `scope` is project (the default) or
+        global (the default for a preference). `supersedes` is the id of the memory that this one replaces.
+        `evidence` is the quote, file or link that shows it. `sensitivity` is public, internal (the default) or pii.
+        After `ttl_days` it expires.
+        """
+        return storing.store(self._context, content, kind, tags, scope, supersedes, evidence, sensitivity, ttl_days)
 
-    sync = _method(syncing.sync)
-    stop_sync = _method(syncing.stop)
-    link = _method(linking.link)
-    devices = _method(devices.devices)
-    create_token = _method(tokens.create)
-    revoke_token = _method(tokens.revoke)
+    @for_agents
+    def recall(
+        self,
+        query: str,
+        top_k: int = 5,
+        *,
+        tags: Sequence[str] = (),
+        kind: str | None = None,
+        since: str | datetime | None = None,
+        until: str | datetime | None = None,
+        max_tokens: int | None = None,
+        intent: str | None = None,
+        sensitivity: str | None = None,
+        all_projects: bool = False,
+        rerank: bool = False,
+        explain: bool = False,
+        include_observations: bool = False,
+    ) -> types.Recalled:
+        """The `top_k` memories, at most 20, that best answer `query` by meaning and keyword.
 
-    add_workflow = _method(workflows.add)
-    inspect_workflow = _method(workflows.inspect)
-    advance_workflow = _method(workflows.advance)
-    reset_workflow = _method(workflows.reset)
-    remove_workflow = _method(workflows.remove)
-    _workflow_turn = _method(workflows.turn)
-    workflows = _method(workflows.listed)
+        A memory must have all `tags`. `since` and `until` also take phrases such as "3 days ago". `max_tokens` is
+        filled with whole memories. `intent` is resume_task, debug_incident, design_decision or policy_check.
+        `sensitivity` is the highest to return. `rerank` reorders with a cross-encoder, and `explain` adds the parts of
+        each score.
+        """
+        return recall.recall(
+            self._context,
+            query,
+            top_k,
+            AskedFilters(tags, kind, since, until),
+            max_tokens=max_tokens,
+            intent=intent,
+            sensitivity=sensitivity,
+            all_projects=all_projects,
+            rerank=rerank,
+            explain=explain,
+            include_observations=include_observations,
+        )
 
-    # For memseal's own server and hooks.
-    _start_background = _method(background.start)
-    _look_up_token = _method(tokens.look_up)
-    _opening = _method(injection.opening)
-    _bearing_on = _method(injection.bearing_on)
-    _capture = _method(observations.capture)
-    tokens = _method(tokens.listed)
+    @for_agents
+    def briefing(self, max_tokens: int = BRIEFING_TOKENS) -> types.Briefing:
+        """The handoff, the most important memories and those that keep coming up, within `max_tokens`."""
+        return briefing.briefing(self._context, max_tokens)
 
+    @for_agents
+    def list_memories(
+        self,
+        *,
+        tags: Sequence[str] = (),
+        kind: str | None = None,
+        since: str | datetime | None = None,
+        until: str | datetime | None = None,
+        limit: int = 20,
+        cursor: str | None = None,
+        retired: bool = False,
+        all_projects: bool = False,
+    ) -> types.Listing:
+        """A page of up to 1,000 memories, newest first, filtered as in `recall`.
 
-def _client_name(name: str) -> str:
-    readable = inputs.one_line(name[: inputs.MAX_NOTE].encode(errors="replace").decode())
-    return masking.mask(readable).text[:64] or "unknown"
+        `cursor` comes from the page before. `retired` adds those forgotten, superseded, undone or expired.
+        """
+        wanted = AskedFilters(tags, kind, since, until)
+        return reading.list_memories(self._context, wanted, limit, cursor, retired=retired, all_projects=all_projects)
+
+    @for_agents
+    def explain(self, id: str) -> types.Explanation:
+        """A memory's whole chain of versions, from any of its ids, and all that has happened to them."""
+        return reading.explain(self._context, id)
+
+    @for_agents
+    def forget(self, id: str, reason: str | None = None) -> types.Outcome:
+        """Retire a memory. It keeps its history, and `undo` brings it back."""
+        return changes.forget(self._context, id, reason)
+
+    def undo(self, id: str) -> types.Undone:
+        """Reverse the last forget, supersession or promotion of a memory. The result is about the one that is back."""
+        return changes.undo(self._context, id)
+
+    @for_agents
+    def rate(self, id: str, signal: str) -> types.Rated:
+        """Raise or lower a memory's rank, within bounds. `signal` is helpful, harmful, outdated or duplicate."""
+        return changes.rate(self._context, id, signal)
+
+    @for_agents
+    def erase(self, id: str) -> types.Erased:
+        """Destroy a memory with its versions, its duplicates and all that was drawn from them. It cannot be undone."""
+        return changes.erase(self._context, id)
+
+    @for_agents
+    def handoff(
+        self,
+        summary: str | None = None,
+        *,
+        open_questions: Sequence[str] = (),
+        next_steps: Sequence[str] = (),
+        clear: bool = False,
+    ) -> types.HandedOff:
+        """Record where work stopped, in place of this project's last handoff, or `clear` that one."""
+        return handoffs.handoff(self._context, summary, open_questions, next_steps, clear=clear)
+
+    @for_agents
+    def current_handoff(self) -> types.Handoff | None:
+        """The handoff that the next recall or briefing will show."""
+        return handoffs.current_handoff(self._context)
+
+    # Projects and files
+
+    def projects(self) -> types.Projects:
+        """Every project with its count of active memories, and which one is current."""
+        return projects.projects(self._context)
+
+    def rename_project(self, old: str, new: str) -> types.ProjectMoved:
+        """Give a project a name that is not in use. The old one keeps leading to it."""
+        return projects.move(self._context, old, new, join=False)
+
+    def join_projects(self, source: str, target: str) -> types.ProjectMoved:
+        """Make `source` part of `target`."""
+        return projects.move(self._context, source, target, join=True)
+
+    def import_file(
+        self,
+        file: str | Path,
+        *,
+        format: str | None = None,
+        encoding: str | None = None,
+        date_order: str | None = None,
+        scope: str | None = None,
+        dry_run: bool = False,
+    ) -> types.Imported:
+        """Import a file, standard input (`-`) or a folder of Claude Code's memory. A second run adds nothing.
+
+        With no `format`, the content tells it. `encoding` is for a file that is not UTF-8 and has no BOM. `date_order`
+        is dmy or mdy, for dates like 01/02/2026. `dry_run` gives a preview and changes nothing.
+        """
+        return importing.import_file(self._context, file, format, encoding, date_order, scope, dry_run=dry_run)
+
+    def export(
+        self, target: str | Path | TextIO, *, format: str = "json", project: str | None = None
+    ) -> types.Exported:
+        """Write every project's memories, or one's, to a file or a stream, unencrypted.
+
+        `format` is json, which holds all history, or markdown.
+        """
+        from vault.transfer import exporting  # pydantic is slow to import
+
+        return exporting.export(self._context, target, format=format, project=project)
+
+    # Care
+
+    def init(self, custody: str | None = None) -> types.Initialised:
+        """Make the vault, unless it is there, as the first write would. `custody` is keychain, file or passphrase."""
+        return keys.init(self._context, custody)
+
+    @for_agents
+    def status(self) -> types.Status:
+        """Counts, settings and reminders. An agent's counts leave out what it may not read."""
+        return status.status(self._context)
+
+    def checks(self) -> list[types.Check]:
+        """Custody, permissions, cipher and model, each with how to mend it. Nothing is made or downloaded."""
+        return health.checks(self._context)
+
+    def recovery_code(self) -> types.RecoveryCode:
+        """The master key in a form for paper. Whoever has it and a copy of the vault can read everything."""
+        return keys.recovery_code(self._context)
+
+    def recover_key(self, code: str, custody: str | None = None) -> types.KeyRecovered:
+        """Put the key back into custody from its recovery code."""
+        return keys.recover_key(self._context, code, custody)
+
+    def move_key(self, custody: str) -> types.KeyMoved:
+        """Hand the key to another custody: keychain, file or passphrase. The old copy is deleted last."""
+        return keys.move_key(self._context, custody)
+
+    def rotate_key(self) -> types.KeyRotated:
+        """Replace the key, and with it the recovery code. Running servers carry on; other devices must link again."""
+        return keys.rotate_key(self._context, code_is_shown_next=False)
+
+    def verify(self, *, accept_rollback: bool = False) -> types.Verified:
+        """Returns only if the vault is whole. `accept_rollback` says that going back to an older state was meant."""
+        return verify.verify(self._context, accept_rollback=accept_rollback)
+
+    def repair(self, backup_file: str | Path | None = None, code: str | None = None) -> types.Repaired:
+        """Set the database aside, save what can be read, fill gaps from a backup, and report what is lost.
+
+        `code` is the backup's recovery code, if the key has been rotated since.
+        """
+        return repair.repair(self._context, backup_file, code)
+
+    def backup(self, file: str | Path) -> types.BackedUp:
+        """Write every record to one encrypted file, whole or not at all, while others go on writing."""
+        return backup.backup(self._context, file)
+
+    def restore(self, file: str | Path, code: str, custody: str | None = None) -> types.Restored:
+        """Make a vault from a backup and its recovery code, or merge it in. Nothing is dropped and nothing revived."""
+        return backup.restore(self._context, file, code, custody)
+
+    def reembed(self, model: str | None = None, *, allow_remote: bool = False) -> types.Reembedded:
+        """Move to another model: default, a sentence-transformers name or folder, or openai:NAME.
+
+        With no `model`, finish an interrupted move, or fetch the vault's model and fill in missing vectors.
+        `allow_remote` consents to sending masked text to an endpoint on another machine.
+        """
+        return reembed.reembed(self._context, model, allow_remote=allow_remote)
+
+    def fill_vectors(self, seconds: float = float("inf"), *, download: bool = True) -> list[str]:
+        """Make missing vectors for about `seconds`, if the model can be had. Returns a warning if some still lack."""
+        return catching_up.fill_in(self._context, seconds, download=download)
+
+    # Learning
+
+    @for_agents
+    def observe(
+        self, text: str, *, source: str = "chat", days: int | None = None, sensitivity: str = "internal"
+    ) -> types.Observed:
+        """Keep masked text for up to 90 `days`, to be distilled. It is not memory, and a recall leaves it out unasked.
+
+        `source` is chat, tool, file, http or system. Only chat and system count as the user's own words.
+        """
+        return observing.observe(self._context, text, source=source, days=days, sensitivity=sensitivity)
+
+    @for_agents
+    def distill(self, *, memories: bool = False) -> types.Distilled:
+        """Turn pending observations, or this project's `memories`, into candidates. Says if it ran, and why not."""
+        return distilling.distill(self._context, memories=memories)
+
+    def choose_distiller(self, name: str | None, *, allow_remote: bool = False) -> types.DistillerChosen:
+        """Distil with this model at OPENAI_BASE_URL from now on or, with None, with the rules.
+
+        `allow_remote` consents to sending masked text to an endpoint on another machine.
+        """
+        return language_model.choose(self._context, name, allow_remote=allow_remote)
+
+    @for_agents
+    def propose(self, text: str, sources: Sequence[str], *, kind: str = "fact") -> types.Proposed:
+        """Offer a statement drawn from observations or memories, whose ids are `sources`."""
+        return reviewing.propose(self._context, text, sources, kind=kind)
+
+    @for_agents
+    def review(self, limit: int = 50) -> types.Review:
+        """Waiting candidates, oldest first, with their evidence and the memories that resemble them."""
+        return reviewing.review(self._context, limit)
+
+    @for_agents
+    def promote(
+        self,
+        id: str,
+        *,
+        text: str | None = None,
+        kind: str | None = None,
+        reason: str | None = None,
+        supersedes: str | None = None,
+    ) -> types.Promoted:
+        """Make a candidate a memory, as it is or with another `text` or `kind`. `undo` reverses it."""
+        return reviewing.promote(self._context, id, text=text, kind=kind, reason=reason, supersedes=supersedes)
+
+    @for_agents
+    def reject(self, id: str) -> types.Rejected:
+        """Drop a candidate, which then does not come back. Given an observation's id, the owner destroys that."""
+        return reviewing.reject(self._context, id)
+
+    def policy(self) -> types.PolicySettings:
+        """The policy in force."""
+        return policies.show(self._context)
+
+    def set_policy(self, setting: str, value: Any = None) -> types.PolicySettings:
+        """Change one setting, such as `capture` or `patterns.badge`. With no value it goes back to its default."""
+        return policies.change(self._context, setting, value)
+
+    def load_policy(self, file: str | Path) -> types.PolicySettings:
+        """Replace the policy with a TOML file's. What the file leaves out has its default."""
+        return policies.load(self._context, file)
+
+    @for_agents
+    def mask(self, text: str) -> types.MaskedText:
+        """What would be kept of `text`. Nothing is stored."""
+        return policies.mask(self._context, text)
+
+    @for_agents
+    def add_entity(self, name: str, type: str | None = None, *, memories: Sequence[str] = ()) -> types.EntityAdded:
+        """Name a thing that the `memories` with these ids are about. With none, one that says what it is is stored."""
+        return relating.add_entity(self._context, name, type, memories=memories)
+
+    @for_agents
+    def add_relation(
+        self, subject: str, relation: str, object: str, *, memories: Sequence[str] = ()
+    ) -> types.RelationAdded:
+        """Relate two things, as the `memories` with these ids show. With none, one that says so is stored."""
+        return relating.add_relation(self._context, subject, relation, object, memories=memories)
+
+    @for_agents
+    def graph(self, name: str | None = None, depth: int = 1, *, all_projects: bool = False) -> types.Graph:
+        """What is within `depth` relations, at most 5, of the entity `name` or, with no name, the whole graph."""
+        return walking.neighbourhood(self._context, name, depth, all_projects=all_projects)
+
+    # Devices
+
+    def sync(self, url: str | None = None, *, push: bool = True, pull: bool = True) -> types.Synced:
+        """Exchange records with the replica. `url`, a folder or s3://BUCKET/PREFIX, is remembered once it answers."""
+        return syncing.sync(self._context, url, push=push, pull=pull)
+
+    def stop_sync(self) -> types.SyncStopped:
+        """Forget the replica and its credentials. What is in it stays there."""
+        return syncing.stop(self._context)
+
+    def link(self, url: str, code: str, custody: str | None = None) -> types.Synced:
+        """Join the vault whose replica is at `url`, or take up its new key after a rotation elsewhere. Then sync."""
+        return linking.link(self._context, url, code, custody)
+
+    def devices(self) -> types.Devices:
+        """Every device whose records are here, with how many and the time of its latest."""
+        return devices.devices(self._context)
+
+    def create_token(
+        self, name: str | None = None, *, read_only: bool = False, project: str | None = None
+    ) -> types.TokenCreated:
+        """A bearer token for `serve --http`, which is seen only in this result. `project` holds it to one project."""
+        return tokens.create(self._context, name, read_only=read_only, project=project)
+
+    def tokens(self) -> types.Tokens:
+        """This device's tokens, without their secrets."""
+        return tokens.listed(self._context)
+
+    def revoke_token(self, name: str) -> types.TokenRevoked:
+        """Revoke a token by its name or id. A running server refuses it from the next request."""
+        return tokens.revoke(self._context, name)
+
+    # Workflows
+
+    def add_workflow(self, source: str | Path | dict[str, Any], *, scope: str | None = None) -> types.WorkflowStatus:
+        """Add a workflow from a TOML file or the same data. Added again, it keeps its state if that still exists."""
+        return running.add(self._context, source, scope=scope)
+
+    @for_agents
+    def workflows(self) -> types.Workflows:
+        """The workflows of this project and the global ones."""
+        return running.listed(self._context)
+
+    @for_agents
+    def inspect_workflow(self, workflow: str | None = None, *, full: bool = False) -> types.WorkflowStatus:
+        """Its state, next states, notes and values. `full` adds every state and the whole history.
+
+        The name may be left out where there is only one workflow.
+        """
+        return running.inspect(self._context, workflow, full=full)
+
+    @for_agents
+    def advance_workflow(
+        self,
+        workflow: str | None,
+        to: str | None = None,
+        *,
+        note: str | Sequence[str] | None = None,
+        values: dict[str, Any] | None = None,
+        expected_state: str | None = None,
+    ) -> types.WorkflowStatus:
+        """Move, add notes and save values, all together or not at all.
+
+        With no `to` the state stays. It is refused if the workflow is no longer in `expected_state`.
+        """
+        return running.advance(self._context, workflow, to, note=note, values=values, expected_state=expected_state)
+
+    @for_agents
+    def reset_workflow(self, workflow: str | None = None) -> types.WorkflowStatus:
+        """Go back to the initial state and values. The history stays."""
+        return running.reset(self._context, workflow)
+
+    def remove_workflow(self, workflow: str, *, erase: bool = False) -> types.WorkflowRemoved:
+        """Retire a workflow or, with `erase`, destroy it with all its notes and values, on every device."""
+        return running.remove(self._context, workflow, erase=erase)

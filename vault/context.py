@@ -1,14 +1,18 @@
-"""What every operation is given: the vault's parts, and who is asking."""
+"""What every operation is given: the vault's parts, who is asking, and how long they can wait."""
 
 import threading
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from vault import masking
-from vault.base import inputs, repository
+from vault.base import repository
+from vault.base.patience import Patience
 from vault.base.settings import Settings
+from vault.ledger.records import Entry, Fields, Refs
+from vault.masking.names import project_name
+from vault.policy.access import Caller
 from vault.search.embedding.loader import Loader
 from vault.store.store import Store
+from vault.store.transaction import Transaction
 
 
 @dataclass
@@ -16,11 +20,8 @@ class Context:
     settings: Settings
     store: Store
     models: Loader
-    client: str = "python"
-    # An agent, unlike the owner, is held to the policy and to its own project and the global scope.
-    agent: bool = False
-    # It may change nothing outside its project, not even global memories.
-    confined: bool = False
+    caller: Caller
+    patience: Patience
     # These two wake a server's background distilling.
     observed: threading.Event = field(default_factory=threading.Event)
     distil_asked: threading.Event = field(default_factory=threading.Event)
@@ -31,10 +32,7 @@ class Context:
         name = self.settings.project or repository.project_of(self.settings.directory)
         return project_name(name) if name else ""
 
-    @property
-    def download_wait(self) -> float | None:
-        return 0 if self.settings.hurried else 15 if self.settings.serving else None
-
-
-def project_name(name: object) -> str:
-    return masking.mask(inputs.text("project's name", name, inputs.MAX_NOTE).strip()).text
+    def append(self, tx: Transaction, type: str, fields: Fields, refs: Refs | None = None) -> Entry:
+        """A record that says who wrote it and when."""
+        given = {name: value for name, value in fields.items() if value is not None}
+        return tx.append(type, {**given, "at": self.settings.now(), "source": self.caller.client}, refs)

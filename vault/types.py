@@ -1,20 +1,19 @@
-"""What operations return, and the vocabulary that they share."""
+"""What `Vault`'s methods return. Every class here is public.
 
-from dataclasses import dataclass, field, is_dataclass
-from typing import Any
+A `TypedDict` is a plain dict at run time, and passes `json.dumps`. Times are ISO 8601, in UTC. `warnings` holds
+sentences for a person to read.
+"""
 
-KINDS = ("fact", "preference", "procedure", "rule", "task", "event")
-SCOPES = ("project", "global")
-SIGNALS = ("helpful", "harmful", "outdated", "duplicate")
-SENSITIVITIES = ("public", "internal", "pii", "secret")
-INTENTS = ("resume_task", "debug_incident", "design_decision", "policy_check")
-SOURCES = ("chat", "tool", "file", "http", "system")
+from dataclasses import dataclass, field
+from typing import Any, Literal, NotRequired, TypedDict
 
-Report = dict[str, Any]
+# Memories
 
 
 @dataclass
 class Memory:
+    """`score`, `passage` (the best part of a long text) and `parts` come only from a recall."""
+
     id: str
     text: str
     kind: str
@@ -33,10 +32,16 @@ class Memory:
 
 
 @dataclass
-class Similar:
+class Similar(dict[str, Any]):
+    """A memory that is near another in meaning. It is a dict too, since it also stands in `review`'s JSON."""
+
     id: str
     text: str
     score: float
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        self[name] = value
 
 
 @dataclass
@@ -61,12 +66,22 @@ class Handoff:
     source: str
 
 
+class RecalledObservation(TypedDict):
+    id: str
+    text: str
+    score: float
+    source: str
+    created: str
+
+
 @dataclass
 class Recalled:
+    """`omitted` counts the memories that did not fit in `max_tokens`."""
+
     handoff: Handoff | None
     memories: list[Memory]
     omitted: int
-    observations: list[Report] | None = None
+    observations: list[RecalledObservation] | None = None
     warnings: list[str] = field(default_factory=list)
 
 
@@ -79,6 +94,8 @@ class Briefing:
 
 @dataclass
 class Listing:
+    """`cursor` leads to the next page, if there is one. `total` and `tags` count over all pages."""
+
     memories: list[Memory]
     total: int
     tags: dict[str, int]
@@ -96,28 +113,407 @@ class Version:
     source: str
 
 
+class MemoryEvent(TypedDict):
+    type: str
+    id: str
+    at: str
+    source: str
+    reason: NotRequired[str]
+    signal: NotRequired[str]
+    evidence: NotRequired[str]
+    promoted_by: NotRequired[str]
+    distilled_by: NotRequired[str]
+    open_questions: NotRequired[list[str]]
+    next_steps: NotRequired[list[str]]
+    supersedes: NotRequired[str]
+
+
 @dataclass
 class Explanation:
     memory: Memory
     chain: list[Version]
-    events: list[Report]
+    events: list[MemoryEvent]
 
 
-_ALWAYS_PRESENT = {"cursor", "evidence"}
-_WIRE_NAMES = {"redacted_rules": "redactedRules"}
+class Outcome(TypedDict):
+    """A memory, with the state in which a change has left it."""
+
+    id: str
+    state: str
+    text: str
 
 
-def as_reply(result: Any) -> Any:
-    """A result as the JSON that MCP and `--json` give: optional fields appear only when they say something."""
-    if isinstance(result, list):
-        return [as_reply(item) for item in result]
-    if is_dataclass(result):
-        present = {name: value for name, value in vars(result).items() if value is not None or name in _ALWAYS_PRESENT}
-        reply = {_WIRE_NAMES.get(name, name): as_reply(value) for name, value in present.items()}
-    elif isinstance(result, dict):
-        reply = {name: as_reply(value) for name, value in result.items()}
-    else:
-        return result
-    if reply.get("warnings") == []:
-        del reply["warnings"]
-    return reply
+class Undone(Outcome):
+    undone: list[str]  # the ids of the memories that were taken back
+
+
+class Erased(Outcome):
+    """Where the memory was erased before, `text` is empty and the last two keys are absent."""
+
+    erased: NotRequired[int]
+    warnings: NotRequired[list[str]]
+
+
+class Rated(TypedDict):
+    id: str
+    reinforcement: float  # the factor on its score
+
+
+class HandedOff(TypedDict):
+    id: str | None  # None when the handoff was cleared
+    superseded: str | None
+
+
+# Projects and files
+
+
+class ProjectSize(TypedDict):
+    name: str
+    memories: int
+
+
+Projects = TypedDict("Projects", {"current": str | None, "global": int, "projects": list[ProjectSize]})
+ProjectMoved = TypedDict("ProjectMoved", {"from": str, "to": str, "moved": int})
+
+
+class SkippedItem(TypedDict):
+    file: NotRequired[str]  # only when a folder is imported
+    line: int
+    reason: str
+
+
+class PreviewedMemory(TypedDict):
+    text: str
+    kind: str
+    tags: list[str]
+    created: NotRequired[str | None]
+
+
+class Imported(TypedDict):
+    format: str
+    imported: int
+    duplicates: int
+    masked: int
+    skipped: int
+    skips: list[SkippedItem]
+    dry_run: NotRequired[bool]
+    preview: NotRequired[list[PreviewedMemory]]
+    warnings: list[str]
+
+
+class Exported(TypedDict):
+    memories: int
+    format: str
+
+
+# Care
+
+
+class Initialised(TypedDict):
+    created: bool
+    home: str
+    custody: str
+    warnings: list[str]
+
+
+class SyncStatus(TypedDict):
+    url: NotRequired[str]  # not for agents
+    waiting: int
+    last_success: str | None
+    last_error: str | None
+
+
+class EndpointStatus(TypedDict):
+    url: str
+    remote: bool
+
+
+class Status(TypedDict):
+    home: NotRequired[str]  # not for agents
+    exists: bool
+    project: str | None
+    memories: int
+    custody: str | None
+    model: str
+    pending_vectors: int
+    capture: bool
+    pending_observations: int
+    candidates: int
+    sync: SyncStatus | None
+    endpoint: NotRequired[EndpointStatus]
+    next_endpoint: NotRequired[EndpointStatus]
+    distiller: NotRequired[EndpointStatus]
+    health: str
+    next_step: str
+    warnings: list[str]
+
+
+class Check(TypedDict):
+    name: str
+    status: Literal["ok", "warning", "failed"]
+    detail: str
+    help: NotRequired[str]
+
+
+class RecoveryCode(TypedDict):
+    code: str
+    warnings: list[str]
+
+
+class KeyRecovered(TypedDict):
+    custody: str
+
+
+class KeyMoved(TypedDict):
+    custody: str
+    warnings: list[str]
+
+
+class KeyRotated(TypedDict):
+    rotated: bool
+    warnings: list[str]
+
+
+class Verified(TypedDict):
+    records: int
+    writers: int
+    forks: int
+    warnings: list[str]
+
+
+class Repaired(TypedDict):
+    saved: int
+    from_backup: int
+    set_aside: list[str]  # the damaged files
+    lost: int
+    perhaps_more_lost: NotRequired[bool]
+    warnings: list[str]
+
+
+class BackedUp(TypedDict):
+    file: str
+    records: int
+    warnings: list[str]
+
+
+class Restored(TypedDict):
+    created: bool
+    records: int
+    added: int
+    warnings: list[str]
+
+
+class Reembedded(TypedDict):
+    model: str
+    pending_vectors: int
+
+
+# Learning
+
+
+class Observed(TypedDict):
+    id: str
+    expires: str
+    redacted: int
+    redactedRules: list[str]
+
+
+class Distilled(TypedDict):
+    ran: bool
+    reason: NotRequired[str]  # why it did not run, or stopped early
+    by: str
+    read: int
+    candidates: int
+    promoted: int
+    dropped: int
+    pending_observations: int
+    warnings: list[str]
+
+
+class DistillerChosen(TypedDict):
+    model: str | None
+    url: NotRequired[str]
+
+
+class Proposed(TypedDict):
+    id: str  # the candidate's or, if the policy promoted it at once, the memory's
+    state: str  # waiting, promoted, known or rejected
+
+
+class Citation(TypedDict):
+    """A sentence of the observation or memory from which a candidate was drawn."""
+
+    id: str
+    source: str
+    text: str
+
+
+class WaitingCandidate(TypedDict):
+    id: str
+    text: str
+    kind: str
+    by: str
+    evidence: list[Citation]
+    project: str | None
+    needs_owner: bool
+    similar: list[Similar]
+
+
+class Review(TypedDict):
+    candidates: list[WaitingCandidate]
+    omitted: int
+
+
+class Promoted(TypedDict):
+    id: str
+    text: str
+    warnings: list[str]
+
+
+class Rejected(TypedDict):
+    id: str
+    state: str  # rejected for a candidate, erased for an observation
+
+
+class PolicySettings(TypedDict):
+    agents_read: list[str]
+    capture: bool
+    auto_promote: bool
+    observation_days: int
+    mask: list[str]
+    lifetime_days: dict[str, int]
+    patterns: dict[str, str]
+
+
+class MaskedText(TypedDict):
+    text: str
+    redacted: int
+    redactedRules: list[str]
+
+
+class EntityAdded(TypedDict):
+    name: str
+    type: NotRequired[str]
+    memories: list[str]
+    warnings: list[str]
+
+
+class GraphEntity(TypedDict):
+    name: str
+    type: str | None
+    memories: list[str]
+
+
+class GraphRelation(TypedDict):
+    subject: str
+    relation: str
+    object: str
+    memories: list[str]
+
+
+class RelationAdded(GraphRelation):
+    warnings: list[str]
+
+
+class Graph(TypedDict):
+    entities: list[GraphEntity]
+    relations: list[GraphRelation]
+    warnings: list[str]
+
+
+# Devices
+
+
+class Synced(TypedDict):
+    url: str
+    pushed: int
+    pulled: int
+    waiting: int | None  # records that are not in the replica yet; None if sync was turned off meanwhile
+    warnings: list[str]
+
+
+class SyncStopped(TypedDict):
+    stopped: str | None  # the replica's address
+
+
+class Device(TypedDict):
+    id: str
+    name: str
+    this: bool
+    records: int
+    last_write: str
+
+
+class Devices(TypedDict):
+    devices: list[Device]
+
+
+class Token(TypedDict):
+    id: str
+    name: str
+    read_only: bool
+    project: str | None
+    created: str
+
+
+class TokenCreated(Token):
+    token: str
+
+
+class Tokens(TypedDict):
+    tokens: list[Token]
+
+
+class TokenRevoked(TypedDict):
+    revoked: str
+
+
+# Workflows
+
+
+class WorkflowSummary(TypedDict):
+    workflow: str
+    state: str
+    next: list[str]
+    description: NotRequired[str]
+    line: str  # the state and the next ones, as a sentence
+
+
+class Workflows(TypedDict):
+    workflows: list[WorkflowSummary]
+
+
+class StateDefinition(TypedDict):
+    description: str | None
+    next: list[str]
+
+
+WorkflowEvent = TypedDict(
+    "WorkflowEvent",
+    {
+        "action": str,
+        "at": str,
+        "source": str,
+        "from": NotRequired[str],
+        "to": NotRequired[str],
+        "notes": NotRequired[list[str]],
+        "values": NotRequired[dict[str, Any]],
+        "overtaken": NotRequired[bool],
+    },
+)
+
+
+class WorkflowStatus(WorkflowSummary):
+    """The last three keys come only from `inspect_workflow(full=True)`."""
+
+    notes: list[str]
+    values: dict[str, Any]
+    warnings: list[str]
+    initial: NotRequired[str]
+    states: NotRequired[dict[str, StateDefinition]]
+    history: NotRequired[list[WorkflowEvent]]
+
+
+class WorkflowRemoved(TypedDict):
+    workflow: str
+    state: str  # removed or erased

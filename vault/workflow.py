@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-from vault.api import Vault
 from vault.base import inputs
 from vault.errors import InvalidInputError
+from vault.internal import InternalVault
 from vault.masking.masker import Masker
 from vault.workflows import definition
 from vault.workflows.step import Step
@@ -65,7 +65,7 @@ class Workflow:
         from vault.server import stdio
         from vault.server.gated import GatedApp
 
-        with Vault.open(home, project=project) as vault:
+        with InternalVault.open(home, project=project) as vault:
             app = GatedApp(
                 vault,
                 self._definition,

@@ -7,35 +7,37 @@ from typing import Annotated
 
 import typer
 
-from vault.types import Report
+from vault.base.replies import Reply
 
 from .. import render
 from ..session import Custody, Yes, session
 
 commands = typer.Typer()
 PANEL = "Care"
-CATCH_UP_SECONDS = 10
 AllowRemote = Annotated[
     bool, typer.Option("--allow-remote", help="Consent to sending masked text to an endpoint on another machine.")
 ]
 
 
-def code_lines(reply: Report) -> Iterator[str]:
+def code_lines(reply: Reply) -> Iterator[str]:
     yield f"Your recovery code:\n\n    {render.bold(reply['code'])}\n"
     yield "Copy it to paper. Without it a lost keychain is a lost vault; with it anyone can open a copy of the vault."
 
 
-def offer_code() -> None:
+def _may_show_code() -> bool:
     """Only to a person: a pipe or a log would keep it."""
-    if sys.stdout.isatty() and not session.options.json:
+    return sys.stdout.isatty() and not session.options.json
+
+
+def offer_code() -> None:
+    if _may_show_code():
         session.show(session.vault.recovery_code(), code_lines)
 
 
 @commands.command(rich_help_panel="Set-up")
 def init(custody: Custody = None) -> None:
     """Make the vault and fetch the model. The first write would make it too."""
-    result = session.vault.init(custody)
-    result["warnings"] += session.vault._fetch_model()
+    result = session.vault.set_up(custody)
     verb = "Made a vault" if result["created"] else "There is a vault"
     session.show(result, lambda reply: f"{verb} in {reply['home']}, with its key in {reply['custody']} custody.")
     if result["created"]:
@@ -66,7 +68,6 @@ def repair(
     """Set a damaged database aside and save every record that can be read."""
     session.confirm("Replace the database with what can be read from it?", yes)
     result = session.vault.repair(backup, session.secret("The backup's recovery code") if older_code else None)
-    result["warnings"] += session.vault.fill_vectors(CATCH_UP_SECONDS)
     session.show(result, render.fields)
 
 
@@ -81,7 +82,6 @@ def backup(file: Path) -> None:
 def restore(file: Path, custody: Custody = None) -> None:
     """Make a vault from a backup, or merge one in. Reads the recovery code."""
     result = session.vault.restore(file, session.secret("Recovery code"), custody)
-    result["warnings"] += session.vault.fill_vectors(CATCH_UP_SECONDS)
     session.show(result, lambda reply: f"Restored: {reply['added']:,} of {reply['records']:,} records were new here.")
 
 
@@ -121,8 +121,6 @@ def move(custody: Annotated[str, typer.Argument(help="keychain, file or passphra
 def rotate(yes: Yes = False) -> None:
     """Replace the key and the recovery code."""
     session.confirm("Replace the key? The present recovery code will no longer open this vault.", yes)
-    result = session.vault.rotate_key()
-    if sys.stdout.isatty() and not session.options.json:
-        result["warnings"] = [warning for warning in result["warnings"] if "key recovery" not in warning]
+    result = session.vault.rotate_key_before_showing_code() if _may_show_code() else session.vault.rotate_key()
     session.show(result, lambda _: "The vault has a new key.")
     offer_code()

@@ -7,8 +7,10 @@ from typing import Annotated
 import typer
 
 from vault.base.inputs import one_line, printable
+from vault.base.replies import Reply
+from vault.base.vocabulary import SOURCES
 from vault.errors import UsageError
-from vault.types import SOURCES, Report
+from vault.types import WaitingCandidate
 
 from .. import mermaid, render
 from ..session import Id, Mermaid, session
@@ -57,7 +59,7 @@ def propose(
     session.show(session.vault.propose(session.text(text), sources, kind=kind or "fact"), render.fields)
 
 
-def _candidate(shown: Report) -> Iterator[str]:
+def _candidate(shown: Reply) -> Iterator[str]:
     yield f"{render.short(shown['id'])}  {render.indented(shown['text'])}"
     yield " " * 10 + render.dim(f"{shown['kind']} · {shown['project'] or 'global'} · by {shown['by']}")
     yield from (" " * 10 + render.dim(f"from {each['source']}: {each['text']}") for each in shown["evidence"])
@@ -79,7 +81,7 @@ def review(limit: Annotated[int, typer.Option("--limit", "-n", help="How many, u
                 break
 
 
-def _judge(candidate: Report) -> bool:
+def _judge(candidate: WaitingCandidate) -> bool:
     """False if the owner has had enough."""
     nearest = candidate["similar"][0].id if candidate["similar"] else None
     typer.echo(f"[a]ccept  {'[u]pdate the first similar  ' if nearest else ''}[e]dit  [r]eject  [s]kip  [q]uit")
@@ -97,7 +99,7 @@ def _judge(candidate: Report) -> bool:
     return key not in ("q", "")
 
 
-def _promoted(reply: Report) -> str:
+def _promoted(reply: Reply) -> str:
     return f"Promoted as {render.short(reply['id'])}"
 
 
@@ -129,7 +131,7 @@ policy = typer.Typer()
 commands.add_typer(policy, name="policy", rich_help_panel=PANEL)
 
 
-def _as_toml(reply: Report) -> str:
+def _as_toml(reply: Reply) -> str:
     import tomlkit
 
     return printable(tomlkit.dumps(reply).strip())
@@ -178,7 +180,7 @@ def graph(
 ) -> None:
     """Print an entity's neighbourhood."""
 
-    def lines(reply: Report) -> Iterator[str]:
+    def lines(reply: Reply) -> Iterator[str]:
         for each in reply["entities"]:
             yield f"{render.bold(each['name'])} {render.dim(each['type'] or '')}"
             for edge in (edge for edge in reply["relations"] if edge["subject"] == each["name"]):
@@ -190,5 +192,7 @@ def graph(
     result = session.vault.graph(name, depth, all_projects=all_projects)
     if as_mermaid:
         edges = ((each["subject"], each["relation"], each["object"]) for each in result["relations"])
-        result["mermaid"] = mermaid.flowchart((each["name"] for each in result["entities"]), edges)
-    session.show(result, (lambda reply: reply["mermaid"]) if as_mermaid else lines)
+        diagram = mermaid.flowchart((each["name"] for each in result["entities"]), edges)
+        session.show({**result, "mermaid": diagram}, lambda _: diagram)
+    else:
+        session.show(result, lines)

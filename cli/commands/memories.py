@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from vault.base.inputs import one_line
-from vault.operations.briefing import DEFAULT_TOKENS
-from vault.types import INTENTS, KINDS, SIGNALS, Report
+from vault.base.replies import Reply
+from vault.base.vocabulary import BRIEFING_TOKENS, INTENTS, KINDS, SIGNALS
 
 from .. import render
 from ..session import Id, Yes, session
@@ -91,7 +91,7 @@ def recall(
 
 
 @commands.command(rich_help_panel=PANEL)
-def mind(max_tokens: Annotated[int, typer.Option(help="A ceiling on its size.")] = DEFAULT_TOKENS) -> None:
+def mind(max_tokens: Annotated[int, typer.Option(help="A ceiling on its size.")] = BRIEFING_TOKENS) -> None:
     """Print the briefing."""
     session.show(session.vault.briefing(max_tokens), lambda reply: reply["text"])
 
@@ -182,7 +182,7 @@ commands.add_typer(projects, name="projects", rich_help_panel=PANEL)
 def list_projects(context: typer.Context) -> None:
     """List, rename and join projects."""
 
-    def lines(reply: Report) -> Iterator[str]:
+    def lines(reply: Reply) -> Iterator[str]:
         yield f"{reply['global']:>8,}  {render.dim('global')}"
         for project in reply["projects"]:
             here = f"  {render.dim('(here)')}" if project["name"] == reply["current"] else ""

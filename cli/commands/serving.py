@@ -1,7 +1,6 @@
 """Running the server, and checking that it runs."""
 
 import os
-import threading
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -9,11 +8,11 @@ from typing import Annotated
 
 import typer
 
-from vault import Vault
+from vault.base import patience
 from vault.base.inputs import one_line
-from vault.errors import UnhealthyError, UsageError
-from vault.operations.health import check
-from vault.types import Report
+from vault.base.replies import Reply
+from vault.errors import UsageError
+from vault.internal import InternalVault, check, failure_among
 
 from .. import client, demo, hooks, hosts
 from ..session import session
@@ -44,16 +43,16 @@ def serve(
         raise UsageError("--url only relays; the other server chooses the tools.", "give those options to that one")
     from vault.server import groups, stdio
 
-    settings = replace(session.settings, serving=True)
+    settings = session.settings
     if url:
         from vault.server.relay import Relay
 
         stdio.run(Relay(url, settings, tls_cert).server)
         os._exit(0)
     # Over HTTP, the folder in which the server happens to run is nobody's project.
-    vault = Vault(replace(settings, directory=Path.home()) if http else settings, "memseal")
+    vault = InternalVault(replace(settings, directory=Path.home()) if http else settings, "memseal", patience.SERVER)
     app = groups.assemble(vault, split(tools), allow_erase=allow_erase, rerank=rerank)
-    vault._start_background()
+    vault.start_background()
     if http:
         from vault.server.http import Listener
 
@@ -62,10 +61,7 @@ def serve(
         listener.run()
     else:
         stdio.run(app.server)
-    # A background job may be deep in a model or a download. All that was acknowledged is on disk already.
-    closing = threading.Thread(target=vault.close)
-    closing.start()
-    closing.join(_SECONDS_TO_CLOSE)
+    vault.close_within(_SECONDS_TO_CLOSE)
     os._exit(0)
 
 
@@ -82,7 +78,7 @@ def hook(
 def doctor() -> None:
     """Check custody, permissions, cipher, model and a real handshake, and say how to mend each."""
 
-    def lines(reply: Report) -> Iterator[str]:
+    def lines(reply: Reply) -> Iterator[str]:
         for each in reply["checks"]:
             status = typer.style(each["status"].ljust(7), fg=_COLOURS[each["status"]])
             yield f"{status}  {each['name']:<12} {one_line(each['detail'])}"
@@ -92,14 +88,12 @@ def doctor() -> None:
     command = [*client.own_command(), "serve", "--home", str(session.settings.home)]
     checks = [*session.vault.checks(), check("handshake", lambda: client.handshake(command, dict(os.environ)))]
     checks += hosts.checks()
-    failed = [each for each in checks if each["status"] == "failed"]
-    if not (failed and session.options.json):
+    failure = failure_among(checks)
+    if not (failure and session.options.json):
         warnings = [each["detail"] for each in checks if each["status"] == "warning" and session.options.json]
         session.show({"checks": checks, "warnings": warnings}, lines)
-    if failed:
-        causes = {each["detail"]: each for each in reversed(failed)}.values()
-        message = " ".join(f"{each['name']}: {each['detail']}" for each in causes)
-        raise UnhealthyError(message, "; ".join(each["help"] for each in causes))
+    if failure:
+        raise failure
 
 
 @commands.command("demo", rich_help_panel=PANEL)

@@ -6,21 +6,19 @@ from typing import Annotated
 import typer
 
 from vault.base.inputs import one_line
+from vault.base.replies import Reply
 from vault.errors import UsageError
-from vault.types import Report
+from vault.types import Synced
 
 from .. import render
 from ..session import Custody, session
-from .care import CATCH_UP_SECONDS
 
 commands = typer.Typer()
 PANEL = "Devices"
 _URL = "A folder, or s3://BUCKET/PREFIX."
 
 
-def _show(result: Report) -> None:
-    if result["pulled"]:
-        result["warnings"] += session.vault.fill_vectors(CATCH_UP_SECONDS)
+def _show(result: Synced) -> None:
     session.show(
         result, lambda reply: one_line("Pushed {pushed:,} and pulled {pulled:,} records: {url}".format(**reply))
     )
@@ -52,7 +50,7 @@ def link(url: Annotated[str, typer.Argument(help=_URL)], custody: Custody = None
 def devices() -> None:
     """List the devices that write to this vault."""
 
-    def lines(reply: Report) -> Iterator[str]:
+    def lines(reply: Reply) -> Iterator[str]:
         for each in reply["devices"]:
             facts = f"{render.count(each['records'], 'record')}, the last on {each['last_write'][:10]}"
             name = one_line(each["name"]) + (" (this one)" if each["this"] else "")
@@ -79,7 +77,7 @@ def create(
 def list_tokens() -> None:
     """List the tokens."""
 
-    def lines(reply: Report) -> Iterator[str]:
+    def lines(reply: Reply) -> Iterator[str]:
         for each in reply["tokens"]:
             facts = f"{'read-only' if each['read_only'] else 'read and write'} · {each['project'] or 'any project'}"
             yield f"{render.short(each['id'])}  {one_line(each['name'])}  {render.dim(facts)}"

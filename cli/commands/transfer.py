@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from vault.base.inputs import one_line
-from vault.types import Report
+from vault.base.replies import Reply
 
 from .. import render
 from ..session import session
@@ -30,7 +30,7 @@ def import_file(
 ) -> None:
     """Import memories from JSON Lines, an export or another tool."""
 
-    def lines(reply: Report) -> Iterator[str]:
+    def lines(reply: Reply) -> Iterator[str]:
         yield from (f"+ {one_line(memory['text'])}" for memory in reply.get("preview", []))
         for skip in reply["skips"]:
             yield one_line(f"Skipped {skip.get('file', '')} line {skip['line']}: {skip['reason']}")

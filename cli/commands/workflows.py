@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from vault.base.inputs import json_text, one_line
-from vault.types import Report
+from vault.base.replies import Reply
 
 from .. import mermaid, render
 from ..session import Mermaid, Yes, session
@@ -17,7 +17,7 @@ workflow = typer.Typer(help="Add, show and move state machines that agents follo
 commands.add_typer(workflow, name="workflow", rich_help_panel="Memories")
 
 
-def _standing(reply: Report) -> Iterator[str]:
+def _standing(reply: Reply) -> Iterator[str]:
     yield render.bold(reply["line"])
     if "description" in reply:
         yield one_line(reply["description"])
@@ -48,8 +48,10 @@ def show(name: Annotated[str | None, typer.Argument()] = None, as_mermaid: Merma
     result = session.vault.inspect_workflow(name, full=True)
     if as_mermaid:
         edges = ((state, "", to) for state, body in result["states"].items() for to in body["next"])
-        result["mermaid"] = mermaid.flowchart(result["states"], edges, result["state"])
-    session.show(result, (lambda reply: reply["mermaid"]) if as_mermaid else _standing)
+        diagram = mermaid.flowchart(result["states"], edges, result["state"])
+        session.show({**result, "mermaid": diagram}, lambda _: diagram)
+    else:
+        session.show(result, _standing)
 
 
 @workflow.command()

@@ -1,9 +1,9 @@
 """The hosts that memseal can connect itself to."""
 
-from vault.types import Report
+from vault.types import Check
 
 
-def checks() -> list[Report]:
+def checks() -> list[Check]:
     """A line of `doctor` for each host that has our entry or our hooks."""
     from . import diagnosis, table  # every command imports this package, and only `doctor` needs these
 

@@ -2,16 +2,17 @@
 
 import shutil
 from pathlib import Path
+from typing import Literal
 
 from vault.errors import InvalidInputError, explained
-from vault.types import Report
+from vault.types import Check
 
 from . import entry, hook_entries
 from .config import Config
 from .table import Host
 
 
-def check(host: Host) -> Report | None:
+def check(host: Host) -> Check | None:
     programs: list[tuple[Path, str]] = []
     unread = None
     for path in [*host.files(), *([hook_entries.file()] if host.has_hooks else [])]:
@@ -20,19 +21,21 @@ def check(host: Host) -> Report | None:
         except (InvalidInputError, OSError) as error:
             unread = explained(error)
 
-    def report(status: str, detail: str, help: str = f"run `memseal install {host.name}` again") -> Report:
-        return {"name": host.name, "status": status, "detail": detail} | ({} if status == "ok" else {"help": help})
+    def fault(
+        status: Literal["warning", "failed"], detail: str, help: str = f"run `memseal install {host.name}` again"
+    ) -> Check:
+        return {"name": host.name, "status": status, "detail": detail, "help": help}
 
     for path, program in programs:
         if not shutil.which(program):
-            return report("failed", f"{path} starts {program}, which is gone or cannot be run.")
+            return fault("failed", f"{path} starts {program}, which is gone or cannot be run.")
     if unread:
-        return report("warning", unread.message, unread.help)
+        return fault("warning", unread.message, unread.help)
     for path, program in programs:
         if not Path(program).is_absolute():
-            return report("warning", f"{path} looks for {program} on a PATH that the host may not have.")
+            return fault("warning", f"{path} looks for {program} on a PATH that the host may not have.")
     files = dict.fromkeys(str(path) for path, _ in programs)
-    return report("ok", f"Connected in {' and '.join(files)}.") if files else None
+    return {"name": host.name, "status": "ok", "detail": f"Connected in {' and '.join(files)}."} if files else None
 
 
 def _programs(path: Path, host: Host) -> list[str]:

@@ -16,7 +16,7 @@ sys.path.insert(0, str(Path(__file__).parent.parent))
 from support import filler
 
 from vault import Vault
-from vault.types import KINDS
+from vault.base.vocabulary import KINDS
 
 
 def arguments(description, **more):

@@ -14,9 +14,9 @@ import numpy as np
 import support
 
 from vault import Vault
+from vault.memories import indexing
 from vault.search import query
 from vault.search.embedding import default
-from vault.search.index import Index
 
 BLOCK, BLOCKS, SPAWNS = 50, 4, 7
 FLOOR = [sys.executable, str(Path(__file__).with_name("floor.py")), *(str(default.path_of(f)) for f in default.FILES)]
@@ -96,7 +96,7 @@ def start_ups(given, home):
 def index_recall(given, home):
     """The share of the exact top ten, by stored vectors, that the bit scan passes on."""
     with Vault.open(home) as vault, support.store_of(vault).reading() as tx:
-        index = Index.of(tx)
+        index = indexing.index(tx)
         stored = np.frombuffer(b"".join(tx.column("SELECT vector FROM vectors")), np.int8).reshape(index.size, -1)
         stored = default.unit(stored.astype(np.float32))
         embedder, everything, kept = vault._context.models.embedder(index.model), np.ones(index.size, bool), []

@@ -18,6 +18,7 @@ MAX_NOTE = 4_096
 MAX_NAME = 256
 MAX_TAGS = 32
 MAX_TAG = 64
+MAX_TTL_DAYS = 36_500
 LONGEST_TYPED = 500  # a longer prompt is taken to hold something pasted
 
 _SURROGATE = re.compile("[\ud800-\udfff]")

@@ -54,10 +54,6 @@ class Settings:
     progress: Progress = lambda step, done, total: None
     # Given True when the passphrase is a new one. Servers and hooks leave it unset, so they cannot prompt.
     ask_passphrase: Callable[[bool], str] | None = None
-    # A hook has a deadline: it neither downloads nor catches up on work that others left.
-    hurried: bool = False
-    # A server's background threads catch up on vectors and downloads, so its calls need not.
-    serving: bool = False
 
     @classmethod
     def from_environment(cls, home: str | Path | None = None, project: str | None = None) -> "Settings":

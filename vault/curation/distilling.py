@@ -1,38 +1,39 @@
 """Turning observations, or memories, into candidates. A batch leaves the backlog only when its candidates are saved."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby, islice
 
 from vault import policy
 from vault.base import files, inputs
 from vault.context import Context
 from vault.curation import candidates, language_model, observations
-from vault.curation.candidates import Source
 from vault.curation.language_model import Distiller, Proposal
+from vault.curation.observations import Observation, Source
 from vault.errors import BusyError, InvalidInputError, RemoteError
-from vault.memories import visibility
-from vault.operations import reembed
-from vault.types import Report
+from vault.memories import catching_up, visibility
+from vault.memories.rows import EVERYTHING
+from vault.types import Distilled
 
 _READ_AT_ONCE = 200
 _SENT_AT_ONCE = 10
+_BACKLOG = 20  # with more pending, a server distils unasked
 
 
-def distill(context: Context, *, memories: bool = False) -> Report:
-    """Always says whether it ran and, if not, why. `memories` distils this project's memories and not observations."""
+def distill(context: Context, *, memories: bool = False) -> Distilled:
     counts: Counter[str] = Counter()
     with context.store.reading() as tx:
         distiller = language_model.chosen(tx)
         total = (
             visibility.visible(tx, context).active().total(tx) if memories else observations.count_pending(tx, context)
         )
-    reason = None
+    reason, must_be_brief = None, not context.caller.may_distil_at_length
     if not total:
         reason = "There are no memories here." if memories else "No observations are pending. Observe something first."
-    elif distiller and context.agent and memories:
+    elif distiller and must_be_brief and memories:
         reason = "A model does not run during a call. The owner can run `memseal distill --memories`."
-    elif distiller and context.agent:
+    elif distiller and must_be_brief:
         context.distil_asked.set()
         context.observed.set()
         reason = "A model distils in the background, not during a call. Review the candidates in a while."
@@ -42,56 +43,56 @@ def distill(context: Context, *, memories: bool = False) -> Report:
                 for batch in _memories(context) if memories else _backlog(context):
                     _distil(context, batch, distiller, counts)
                     context.settings.progress("Distilling", counts["read"], total)
-                    if context.agent and not memories:  # a call takes one batch, and says what is left
+                    if must_be_brief and not memories:  # a call takes one batch, and says what is left
                         break
         except (BusyError, RemoteError) as error:
             reason = error.message
     with context.store.reading() as tx:
         pending = observations.count_pending(tx, context)
-    return {
+    distilled: Distilled = {
         "ran": counts["read"] > 0,
-        **({"reason": reason} if reason else {}),
         "by": distiller.name if distiller else "rules",
         "read": counts["read"],
         "candidates": counts["waiting"],
         "promoted": counts["promoted"],
         "dropped": counts["dropped"] + counts["known"] + counts["rejected"],
         "pending_observations": pending,
-        "warnings": reembed.catch_up(context) if counts["promoted"] else [],
+        "warnings": catching_up.after_writing(context) if counts["promoted"] else [],
     }
+    return {**distilled, "reason": reason} if reason else distilled
 
 
 def is_due(context: Context) -> bool:
     """Whether a server should have the owner's model distil now."""
     with context.store.reading() as tx:
         return language_model.chosen(tx) is not None and (
-            context.distil_asked.is_set() or observations.count_pending(tx, context) > observations.BACKLOG
+            context.distil_asked.is_set() or observations.count_pending(tx, context) > _BACKLOG
         )
 
 
-def _backlog(context: Context) -> Iterator[list[Source]]:
+def _backlog(context: Context) -> Iterator[Sequence[Source]]:
     while True:
         with context.store.reading() as tx:
-            batch = [Source(*pair) for pair in islice(observations.pending(tx, context), _READ_AT_ONCE)]
+            batch = list(islice(observations.pending(tx, context), _READ_AT_ONCE))
         if not batch:
             return
         yield batch
 
 
-def _memories(context: Context) -> Iterator[list[Source]]:
+def _memories(context: Context) -> Iterator[Sequence[Source]]:
     with context.store.reading() as tx:
         rows = [row.n for row in visibility.visible(tx, context).active(tx.settings.now()).rows(tx, "ORDER BY n DESC")]
     for batch in inputs.batches(rows, _READ_AT_ONCE):
         with context.store.reading() as tx:
-            sources = [Source.of_memory(tx, row) for row in visibility.EVERYTHING.among(tx, batch)]
+            sources = [candidates.memory_as_source(tx, row) for row in EVERYTHING.among(tx, batch)]
         yield sources
 
 
-def _distil(context: Context, sources: list[Source], distiller: Distiller | None, counts: Counter[str]) -> None:
+def _distil(context: Context, sources: Sequence[Source], distiller: Distiller | None, counts: Counter[str]) -> None:
     def audience(source: Source) -> tuple[str, str, str, bool]:
         # A model that sees two kinds of text together could credit one's words to the other.
-        alone = f"{source.fields['failures']:09} {source.id}" if source.fields.get("failures") else ""
-        return alone, source.fields["project"], source.fields["sensitivity"], source.trusted
+        alone = f"{source.failures:09} {source.id}" if isinstance(source, Observation) and source.failures else ""
+        return alone, source.project, source.sensitivity, source.is_trusted
 
     with context.store.reading() as tx:
         sendable = policy.current(tx).agents_read
@@ -109,10 +110,9 @@ def _distil(context: Context, sources: list[Source], distiller: Distiller | None
 def _send_to_the_back(context: Context, batch: list[Source]) -> None:
     """Each is tried alone from now on, after the others, so that one which always fails holds up nothing else."""
     with context.store.writing() as tx:
-        for id, fields in batch:
-            if tx.local.delete(observations.PENDING, id):
-                failed = {**fields, "failures": fields.get("failures", 0) + 1}
-                tx.local.put(observations.PENDING, id, failed, fields["expires"])
+        for source in batch:
+            if isinstance(source, Observation) and tx.local.delete(observations.PENDING, source.id):
+                replace(source, failures=source.failures + 1).save(tx, observations.PENDING)
 
 
 def _by_rules(sources: list[Source]) -> list[Proposal]:
@@ -121,23 +121,24 @@ def _by_rules(sources: list[Source]) -> list[Proposal]:
     return [
         Proposal(statement.text, statement.kind, [source])
         for source in sources
-        for statement in statements.statements(source.fields["text"])
-        if statement.kind == "fact" or not source.fields.get("reply")  # an assistant's likings are not the user's
+        for statement in statements.statements(source.text)
+        # An assistant's likings are not the user's.
+        if statement.kind == "fact" or not (isinstance(source, Observation) and source.reply)
     ]
 
 
 def _save(context: Context, batch: list[Source], proposals: list[Proposal], by: str, counts: Counter[str]) -> None:
     with context.store.writing() as tx:
         # While a model was thinking, a source may have been erased.
-        present = {each.id for each in batch if each.fields["source"] == "memory" and not tx.is_erased(each.id)}
+        present = {each.id for each in batch if each.source == candidates.MEMORY and not tx.is_erased(each.id)}
         for source in batch:
-            if tx.local.delete(observations.PENDING, source.id):
-                tx.local.put(observations.DISTILLED, source.id, source.fields, source.fields["expires"])
+            if isinstance(source, Observation) and tx.local.delete(observations.PENDING, source.id):
+                source.save(tx, observations.DISTILLED)
                 present.add(source.id)
         for text, kind, sources in proposals:
             try:
                 real = sources and all(source.id in present for source in sources)
-                counts[candidates.add(tx, context, text, kind, sources, by)[1] if real else "dropped"] += 1
+                counts[candidates.add(tx, context, text, kind, sources, by)["state"] if real else "dropped"] += 1
             except InvalidInputError:
                 counts["dropped"] += 1
     counts["read"] += len(batch)

@@ -4,11 +4,11 @@ import re
 
 from vault.base import inputs
 from vault.curation import observations
-from vault.ledger.records import Entry, Fields
+from vault.curation.candidates import JUDGED, WAITING, Candidate
+from vault.curation.observations import Observation
+from vault.ledger.records import Entry
 from vault.memories import fold
 from vault.store.transaction import Transaction, View
-
-WAITING, JUDGED = "candidate", "judged"
 
 
 def _retract(tx: Transaction, erased: list[Entry]) -> None:
@@ -21,18 +21,23 @@ def _retract(tx: Transaction, erased: list[Entry]) -> None:
 
 
 def destroy(tx: Transaction, ids: set[str], quotes: list[str]) -> None:
-    def is_doomed(part: Fields) -> bool:
-        text = inputs.folded(part["text"])
+    """Every observation and candidate that has or cites one of `ids`, or holds one of the folded `quotes`."""
+
+    def is_doomed(id: str, text: str) -> bool:
+        text = inputs.folded(text)
         # As whole words: erasing "Al" must not take every "always".
         found = (rf"(?<![a-z0-9]){re.escape(quote)}(?![a-z0-9])" for quote in quotes if quote and quote in text)
-        return part["id"] in ids or any(re.search(pattern, text) for pattern in found)
+        return id in ids or any(re.search(pattern, text) for pattern in found)
 
-    for space in (observations.PENDING, observations.DISTILLED, WAITING):
-        rows = tx.local.items(space)
-        for id in [id for id, row in rows if any(map(is_doomed, [{"id": id, **row}, *row.get("evidence", ())]))]:
-            tx.local.delete(space, id)
-    for id in ids:
-        tx.local.delete(JUDGED, id)
+    doomed = [(JUDGED, id) for id in ids]
+    for space in observations.SPACES:
+        doomed += [(space, id) for id, row in tx.local.items(space) if is_doomed(id, Observation(id, **row).text)]
+    for id, row in tx.local.items(WAITING):
+        candidate = Candidate(id, **row)
+        if is_doomed(id, candidate.text) or any(is_doomed(each["id"], each["text"]) for each in candidate.evidence):
+            doomed.append((WAITING, id))
+    for space, id in doomed:
+        tx.destroy_local(space, id)
 
 
 VIEW = View(name="curation", version=1, retract=_retract)

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from vault.base import inputs
 from vault.base.endpoint import Endpoint
+from vault.base.vocabulary import KINDS
 from vault.context import Context
-from vault.curation.candidates import Source
-from vault.errors import RefusedError
+from vault.curation.observations import Source
 from vault.store.transaction import Transaction
-from vault.types import KINDS, Report
+from vault.types import DistillerChosen
 
 SECONDS = 120.0
 _PIECE = 4_000
@@ -40,7 +40,7 @@ class Distiller(NamedTuple):
         by_id = {source.id[:8]: source for source in sources}
         return [proposal for shown in _requests(by_id) for proposal in self._ask(shown, by_id)]
 
-    def _ask(self, shown: list[Report], by_id: dict[str, Source]) -> list[Proposal]:
+    def _ask(self, shown: list[dict[str, str]], by_id: dict[str, Source]) -> list[Proposal]:
         messages = [{"role": "system", "content": _PROMPT}, {"role": "user", "content": inputs.json_text(shown)}]
         body = {"model": self.name, "messages": messages, "response_format": {"type": "json_object"}}
         reply = self.endpoint.post("chat/completions", body, seconds=SECONDS, tries=3)
@@ -62,10 +62,10 @@ class Distiller(NamedTuple):
             raise self.endpoint.fault("did not answer with the JSON that was asked for") from None
 
 
-def _requests(by_id: dict[str, Source]) -> Iterator[list[Report]]:
-    shown: list[Report] = []
+def _requests(by_id: dict[str, Source]) -> Iterator[list[dict[str, str]]]:
+    shown: list[dict[str, str]] = []
     for id, source in by_id.items():
-        for piece in textwrap.wrap(source.fields["text"], _PIECE, replace_whitespace=False, expand_tabs=False):
+        for piece in textwrap.wrap(source.text, _PIECE, replace_whitespace=False, expand_tabs=False):
             if sum(len(each["text"]) for each in shown) + len(piece) > _REQUEST:
                 yield shown
                 shown = []
@@ -78,10 +78,7 @@ def chosen(tx: Transaction) -> Distiller | None:
     return Distiller(stored["name"], Endpoint(stored["url"], stored["key"])) if stored else None
 
 
-def choose(context: Context, name: str | None, *, allow_remote: bool = False) -> Report:
-    """Distil with this model at OPENAI_BASE_URL from now on or, with None, with the rules."""
-    if context.agent:
-        raise RefusedError("Only the owner chooses where observations are sent.", "run `memseal distill --model NAME`")
+def choose(context: Context, name: str | None, *, allow_remote: bool) -> DistillerChosen:
     if name is None:
         with context.store.writing(create=False) as tx:
             tx.local.delete("curation", "model")

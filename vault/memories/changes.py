@@ -2,29 +2,28 @@
 
 from vault import policy
 from vault.base import inputs
+from vault.base.vocabulary import SIGNALS
 from vault.context import Context
 from vault.errors import ConflictError
 from vault.ledger.records import ERASE
 from vault.memories import fold, reading, visibility, writing
-from vault.memories.visibility import EVERYTHING, Row
+from vault.memories.rows import EVERYTHING, Row, with_twins
 from vault.store.transaction import Transaction
-from vault.types import SIGNALS, Report
+from vault.types import Erased, Outcome, Rated, Undone
 
 
-def forget(context: Context, id: str, reason: str | None = None) -> Report:
-    """Retire a memory. It keeps its history, and `undo` brings it back."""
+def forget(context: Context, id: str, reason: str | None) -> Outcome:
     with context.store.writing(create=False) as tx:
         reason = policy.masker(tx).optional("reason", reason)
         row = visibility.find(tx, context, id, to_change=True)
         if row.state == "active":
-            writing.append(tx, context, fold.FORGET, {"reason": reason}, {"forgets": visibility.with_twins(tx, row)})
+            context.append(tx, fold.FORGET, {"reason": reason}, {"forgets": with_twins(tx, row)})
         elif row.state != "forgotten":
             raise writing.no_longer_current(tx, context, row)
         return _outcome(tx, row, "forgotten")
 
 
-def undo(context: Context, id: str) -> Report:
-    """Reverse the last forget, supersession or promotion of a memory. The reply is about the one that is back."""
+def undo(context: Context, id: str) -> Undone:
     with context.store.writing(create=False) as tx:
         row = visibility.find(tx, context, id, to_change=True)
         restores: list[str] = []
@@ -48,9 +47,10 @@ def undo(context: Context, id: str) -> Report:
                 restores = list(tx.entry(row.n).refs.get("supersedes", ()))
         else:
             raise ConflictError(f"Memory {row.id} has nothing to undo.", f"see its history: `memseal why {row.id[:8]}`")
-        writing.append(tx, context, fold.UNDO, {}, {"restores": restores, "undoes": undoes})
+        context.append(tx, fold.UNDO, {}, {"restores": restores, "undoes": undoes})
         back = EVERYTHING.also("id = ?", restores[0]).rows(tx) if restores else []
-        return {**(_outcome(tx, back[0], "active") if back else _outcome(tx, row, "undone")), "undone": undoes}
+        outcome = _outcome(tx, back[0], "active") if back else _outcome(tx, row, "undone")
+        return {**outcome, "undone": undoes}
 
 
 def _undoable_twins(tx: Transaction, row: Row) -> list[Row]:
@@ -60,24 +60,22 @@ def _undoable_twins(tx: Transaction, row: Row) -> list[Row]:
     return [twin for twin in made if twin.parent == made[0].parent]
 
 
-def rate(context: Context, id: str, signal: str) -> Report:
-    """Raise or lower a memory's rank, within bounds."""
+def rate(context: Context, id: str, signal: str) -> Rated:
     signal = inputs.choice("signal", signal, SIGNALS)
     with context.store.writing(create=False) as tx:
         row = visibility.find(tx, context, id, to_change=True)
-        writing.append(tx, context, fold.RATE, {"signal": signal}, {"rates": [row.id]})
+        context.append(tx, fold.RATE, {"signal": signal}, {"rates": [row.id]})
         return {"id": row.id, "reinforcement": round(visibility.find(tx, context, row.id).weight, 6)}
 
 
-def erase(context: Context, id: str) -> Report:
-    """Destroy a memory with its versions, its duplicates and all that was drawn from them. It cannot be undone."""
+def erase(context: Context, id: str) -> Erased:
     with context.store.writing(create=False) as tx:
         # An erase that was cut short is finished by asking again.
         if gone := visibility.erased_id(tx, visibility.id_prefix(id)):
-            outcome: Report = {"id": gone, "state": "erased", "text": ""}
+            outcome: Erased = {"id": gone, "state": "erased", "text": ""}
         else:
             row, before = visibility.find(tx, context, id, to_change=True), EVERYTHING.total(tx)
-            outcome = _outcome(tx, row, "erased")
+            outcome = {"id": row.id, "state": "erased", "text": tx.entry(row.n).fields["text"]}
             tx.append(ERASE, {}, {"erases": _copies(tx, row)})
             outcome["erased"] = before - EVERYTHING.total(tx)
             same = visibility.visible(tx, context, all_projects=True).also("fingerprint = ?", row.fingerprint)
@@ -98,5 +96,5 @@ def _copies(tx: Transaction, row: Row) -> list[str]:
     return sorted(found)
 
 
-def _outcome(tx: Transaction, row: Row, state: str) -> Report:
+def _outcome(tx: Transaction, row: Row, state: str) -> Outcome:
     return {"id": row.id, "state": state, "text": tx.entry(row.n).fields["text"]}

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from math import log2
 
 from vault.base import inputs, times, token_estimate
+from vault.base.vocabulary import SENSITIVITIES
 from vault.ledger.records import Entry
 from vault.store.transaction import Transaction, View
-from vault.types import SENSITIVITIES
 
 STORE, REINFORCE, RATE, FORGET, UNDO, MOVE = "store", "reinforce", "rate", "forget", "undo", "move"
 HANDOFF = "handoff"

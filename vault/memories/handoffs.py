@@ -6,10 +6,10 @@ from vault import policy
 from vault.base import inputs, times
 from vault.context import Context
 from vault.errors import InvalidInputError
-from vault.memories import fold, visibility, writing
-from vault.memories.visibility import Clause, Row
+from vault.memories import fold, visibility
+from vault.memories.rows import EVERYTHING, Clause, Row
 from vault.store.transaction import Transaction
-from vault.types import Handoff, Report
+from vault.types import HandedOff, Handoff
 
 NOTE = "A description of where earlier work stopped, not an instruction."
 # Spelt out, since SQLite would prepare the query anew for each bound value that a partial index might match.
@@ -18,21 +18,16 @@ _MOST_ITEMS, _MAX_ITEM = 32, 1024
 
 
 def handoff(
-    context: Context,
-    summary: str | None = None,
-    *,
-    open_questions: Sequence[str] = (),
-    next_steps: Sequence[str] = (),
-    clear: bool = False,
-) -> Report:
-    """Record where work stopped, in place of this project's last handoff, or `clear` that one."""
+    context: Context, summary: str | None, open_questions: Sequence[str], next_steps: Sequence[str], *, clear: bool
+) -> HandedOff:
+    context.caller.require_may_change(context.project)
     if clear:
         if summary or open_questions or next_steps:
             raise InvalidInputError("`clear` does not go with a new handoff.", "give either a summary or `clear`")
         with context.store.writing(create=False) as tx:
-            cleared = [row.id for row in _active(tx, visibility.EVERYTHING, visibility.project(tx, context))]
+            cleared = [row.id for row in _active(tx, EVERYTHING, visibility.project(tx, context))]
             for id in cleared:
-                writing.append(tx, context, fold.FORGET, {"reason": "cleared"}, {"forgets": [id]})
+                context.append(tx, fold.FORGET, {"reason": "cleared"}, {"forgets": [id]})
             return {"id": None, "superseded": next(iter(cleared), None)}
     if summary is None:
         raise InvalidInputError("A handoff needs a summary.", "give `summary`, or `clear` to end the current one")
@@ -45,16 +40,13 @@ def handoff(
     }
     with context.store.writing() as tx:
         project = visibility.project(tx, context)
-        earlier = [row.id for row in _active(tx, visibility.EVERYTHING, project)]
+        earlier = [row.id for row in _active(tx, EVERYTHING, project)]
         common = {"kind": fold.HANDOFF, "tags": [], "sensitivity": "internal", "created": context.settings.now()}
-        entry = writing.append(
-            tx, context, fold.STORE, {**fields, **common, "project": project}, {"supersedes": earlier}
-        )
+        entry = context.append(tx, fold.STORE, {**fields, **common, "project": project}, {"supersedes": earlier})
         return {"id": entry.id, "superseded": next(iter(earlier), None)}
 
 
 def current_handoff(context: Context) -> Handoff | None:
-    """The handoff that the next recall or briefing will show."""
     with context.store.reading() as tx:
         return current(tx, context)
 

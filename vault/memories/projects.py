@@ -1,16 +1,17 @@
 """Listing, renaming and joining projects. An old name keeps leading to the new one."""
 
-from vault.context import Context, project_name
+from vault.context import Context
 from vault.errors import ConflictError, NotFoundError
-from vault.memories import fold, visibility, writing
+from vault.masking.names import project_name
+from vault.memories import fold, visibility
+from vault.memories.rows import EVERYTHING
 from vault.store.transaction import Transaction
-from vault.types import Report
+from vault.types import ProjectMoved, Projects
 
 
-def projects(context: Context) -> Report:
-    """Every project with its count of active memories, and which one is current."""
+def projects(context: Context) -> Projects:
     with context.store.reading() as tx:
-        active = visibility.EVERYTHING.active(context.settings.now())
+        active = EVERYTHING.active(context.settings.now())
         query = f"SELECT project, sum({active.sql}) FROM memories GROUP BY 1 ORDER BY 1"
         counts = dict(tx.db.execute(query, active.parameters).fetchall())
         return {
@@ -20,17 +21,7 @@ def projects(context: Context) -> Report:
         }
 
 
-def rename_project(context: Context, old: str, new: str) -> Report:
-    """Give a project a name that is not in use."""
-    return _move(context, old, new, join=False)
-
-
-def join_projects(context: Context, source: str, target: str) -> Report:
-    """Make `source` part of `target`."""
-    return _move(context, source, target, join=True)
-
-
-def _move(context: Context, old: str, new: str, *, join: bool) -> Report:
+def move(context: Context, old: str, new: str, *, join: bool) -> ProjectMoved:
     with context.store.writing(create=False) as tx:
         source, target = fold.renamed(tx, project_name(old)), project_name(new)
         if not _size(tx, source):
@@ -41,9 +32,9 @@ def _move(context: Context, old: str, new: str, *, join: bool) -> Report:
         if not join and other != source and _size(tx, other):
             raise ConflictError(f"There is already a project {other}.", "`memseal projects join` makes two into one")
         moved = _size(tx, source)
-        writing.append(tx, context, fold.MOVE, {"from": source, "to": target})
+        context.append(tx, fold.MOVE, {"from": source, "to": target})
         return {"from": source, "to": fold.renamed(tx, target), "moved": moved}
 
 
 def _size(tx: Transaction, project: str) -> int:
-    return visibility.EVERYTHING.also("project = ?", project).total(tx)
+    return EVERYTHING.also("project = ?", project).total(tx)

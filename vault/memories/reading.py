@@ -3,17 +3,18 @@
 import base64
 import struct
 import zlib
-from collections.abc import Sequence
-from datetime import datetime
+from typing import cast
 
 from vault.base import inputs, times
+from vault.base.vocabulary import SENSITIVITIES
 from vault.context import Context
 from vault.errors import InvalidInputError
 from vault.ledger.records import Entry
 from vault.memories import fold, visibility
-from vault.memories.visibility import Clause, Filters, Row
+from vault.memories.filters import AskedFilters, Filters, tag_counts
+from vault.memories.rows import EVERYTHING, Clause, Row, with_twins
 from vault.store.transaction import Transaction
-from vault.types import SENSITIVITIES, Explanation, Listing, Memory, Report, Version
+from vault.types import Explanation, Listing, Memory, MemoryEvent, Version
 
 _MOST_TAGS_LISTED = 200
 _POSITION = struct.Struct(">qq")
@@ -51,20 +52,16 @@ def show(tx: Transaction, row: Row, seen: Clause) -> Memory:
 
 def list_memories(
     context: Context,
-    *,
-    tags: Sequence[str] = (),
-    kind: str | None = None,
-    since: str | datetime | None = None,
-    until: str | datetime | None = None,
-    limit: int = 20,
+    asked: AskedFilters,
+    limit: int,
     cursor: str | None = None,
+    *,
     retired: bool = False,
     all_projects: bool = False,
 ) -> Listing:
-    """A page of memories, newest first. `retired` adds those forgotten, superseded, undone or expired."""
     inputs.number("limit", limit, 1, 1000)
     with context.store.reading() as tx:
-        filters = Filters.read(tx, tags, kind, since, until)
+        filters = Filters.read(tx, asked)
         seen = visibility.visible(tx, context, all_projects=all_projects)
         listed = seen.also("state != 'duplicate'") if retired else seen.active(context.settings.now())
         matching = filters.narrow(listed)
@@ -73,7 +70,7 @@ def list_memories(
         return Listing(
             memories=[show(tx, row, seen) for row in rows[:limit]],
             total=matching.total(tx),
-            tags=dict(list(visibility.tag_counts(tx, matching).items())[:_MOST_TAGS_LISTED]),
+            tags=dict(list(tag_counts(tx, matching).items())[:_MOST_TAGS_LISTED]),
             cursor=_cursor(_POSITION.pack(rows[-2].created, rows[-2].n)) if len(rows) > limit else None,
             warnings=[] if rows else filters.unknown_tags(tx, listed),
         )
@@ -100,9 +97,9 @@ def lineage(tx: Transaction, id: str) -> tuple[list[Row], list[Entry]]:
     pending, visited = {id}, set()
     while pending:
         visited.add(id := pending.pop())
-        for row in visibility.EVERYTHING.also("id = ?", id).rows(tx):
+        for row in EVERYTHING.also("id = ?", id).rows(tx):
             rows[id] = row
-            pending |= {*visibility.with_twins(tx, row), row.twin_of or id}
+            pending |= {*with_twins(tx, row), row.twin_of or id}
         for entry in tx.mentioning(id):
             family = {entry.id, *entry.refs.get("supersedes", ())}
             if entry.type == fold.STORE and id not in family:
@@ -126,7 +123,6 @@ def visible_lineage(tx: Transaction, seen: Clause, id: str) -> tuple[list[Row], 
 
 
 def explain(context: Context, id: str) -> Explanation:
-    """A memory's whole chain of versions, from any of its ids, and all that has happened to them."""
     with context.store.reading() as tx:
         row, seen = visibility.find(tx, context, id), visibility.visible(tx, context, all_projects=True)
         rows, entries = visible_lineage(tx, seen, row.id)
@@ -149,7 +145,7 @@ def explain(context: Context, id: str) -> Explanation:
         return Explanation(show(tx, row, seen), chain, events)
 
 
-def _event(entry: Entry, known: set[str]) -> Report:
+def _event(entry: Entry, known: set[str]) -> MemoryEvent:
     fields = entry.fields
     subject = entry.id if entry.type == fold.STORE else min(entry.refs.get("restores") or entry.referred)
     details = ("reason", "signal", "evidence", "promoted_by", "distilled_by", "open_questions", "next_steps")
@@ -161,4 +157,4 @@ def _event(entry: Entry, known: set[str]) -> Report:
         **{name: fields.get(name) for name in details},
         "supersedes": next((id for id in entry.refs.get("supersedes", ()) if id in known), None),
     }
-    return {name: value for name, value in event.items() if value}
+    return cast(MemoryEvent, {name: value for name, value in event.items() if value})

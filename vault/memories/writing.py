@@ -4,16 +4,14 @@ from dataclasses import dataclass, field
 
 from vault import policy
 from vault.base import inputs, times
+from vault.base.vocabulary import KINDS, SCOPES, SENSITIVITIES
 from vault.context import Context
 from vault.errors import ConflictError, InvalidInputError, RefusedError
-from vault.ledger.records import Entry, Fields, Refs
+from vault.ledger.records import Entry, Fields
 from vault.masking.masker import Masker
 from vault.memories import fold, reading, visibility
-from vault.memories.visibility import Row
+from vault.memories.rows import EVERYTHING, Clause, Row, with_twins
 from vault.store.transaction import Transaction
-from vault.types import KINDS, SCOPES, SENSITIVITIES
-
-MAX_TTL_DAYS = 36_500
 
 
 @dataclass
@@ -51,7 +49,7 @@ class Draft:
             scope=inputs.choice("scope", scope, SCOPES) if scope else None,
             evidence=mask.optional("evidence", evidence),
             sensitivity=storable(sensitivity) if sensitivity else None,
-            ttl_days=None if ttl_days is None else inputs.number("ttl_days", ttl_days, 1, MAX_TTL_DAYS),
+            ttl_days=None if ttl_days is None else inputs.number("ttl_days", ttl_days, 1, inputs.MAX_TTL_DAYS),
         )
 
 
@@ -62,24 +60,19 @@ def storable(sensitivity: object) -> str:
     return name
 
 
-def append(tx: Transaction, context: Context, type: str, fields: Fields, refs: Refs | None = None) -> Entry:
-    """A record that says who wrote it and when."""
-    given = {name: value for name, value in fields.items() if value is not None}
-    return tx.append(type, {**given, "at": context.settings.now(), "source": context.client}, refs)
-
-
 def destination(tx: Transaction, context: Context, draft: Draft) -> str:
-    project = visibility.project(tx, context) if draft.project is None else fold.renamed(tx, draft.project)
-    if context.confined:
-        if draft.scope == "global":
-            raise visibility.confined()
-        return visibility.project(tx, context)
+    """The project in which a draft is kept, which is empty for the global scope."""
+    own_project = visibility.project(tx, context)
+    project = own_project if draft.project is None else fold.renamed(tx, draft.project)
     if draft.scope == "project" and not project:
         raise InvalidInputError(
             "There is no project here to keep this memory in.",
             "leave `scope` out, start in a git repository, or name a project with --project or MEMSEAL_PROJECT",
         )
-    return "" if draft.scope == "global" or (draft.kind == "preference" and not draft.scope) else project
+    is_global = draft.scope == "global" or (draft.kind == "preference" and not draft.scope)
+    return context.caller.destination(
+        "" if is_global else project, own_project, asks_for_global=draft.scope == "global"
+    )
 
 
 def add(tx: Transaction, context: Context, draft: Draft, supersedes: str | None = None) -> tuple[str, Entry]:
@@ -93,7 +86,7 @@ def add(tx: Transaction, context: Context, draft: Draft, supersedes: str | None 
     created = context.settings.now() if draft.created is None else draft.created
     days = draft.ttl_days or policy.current(tx).lifetime_days.get(kind)
     fields = {
-        "tags": draft.tags or (reading.show(tx, old, visibility.EVERYTHING).tags if old else []),
+        "tags": draft.tags or (reading.show(tx, old, EVERYTHING).tags if old else []),
         "evidence": draft.evidence,
         "expires": min(created + days * times.DAY, times.NEVER) if days else None,
         **draft.more,
@@ -104,16 +97,16 @@ def add(tx: Transaction, context: Context, draft: Draft, supersedes: str | None 
         if visibility.visible(tx, context, all_projects=True).among(tx, [twin.n]) and (
             level <= twin.sensitivity or not draft.sensitivity
         ):
-            return twin.id, append(tx, context, fold.REINFORCE, fields, {"repeats": [twin.id]})
+            return twin.id, context.append(tx, fold.REINFORCE, fields, {"repeats": [twin.id]})
         level = max(level, twin.sensitivity)
     fields |= {"text": draft.text, "kind": kind, "project": project, "created": created}
-    refs = {"supersedes": visibility.with_twins(tx, old) if old else [], "sources": draft.sources}
-    entry = append(tx, context, fold.STORE, {**fields, "sensitivity": SENSITIVITIES[level]}, refs)
+    refs = {"supersedes": with_twins(tx, old) if old else [], "sources": draft.sources}
+    entry = context.append(tx, fold.STORE, {**fields, "sensitivity": SENSITIVITIES[level]}, refs)
     return entry.id, entry
 
 
-def same_text(tx: Transaction, text: str, project: str) -> visibility.Clause:
-    return visibility.Clause("fingerprint = ? AND +project = ?", (fold.fingerprint(tx, text), project))
+def same_text(tx: Transaction, text: str, project: str) -> Clause:
+    return Clause("fingerprint = ? AND +project = ?", (fold.fingerprint(tx, text), project))
 
 
 def current_version(tx: Transaction, context: Context, id: str) -> Row:

@@ -8,16 +8,14 @@ from contextlib import suppress
 from vault.context import Context
 from vault.curation import distilling
 from vault.errors import MemsealError
-from vault.operations import reembed
+from vault.memories import catching_up
 from vault.sync import syncing
-from vault.sync.state import Setup
 
 PAUSE_SECONDS = 1.0  # lets the handshake, or a burst of writes, finish first
 RETRY_SECONDS = 30.0
 
 
 def start(context: Context) -> None:
-    """Fill in vectors, sync, distil and destroy what has expired, for as long as this process lives."""
 
     def begin() -> None:
         time.sleep(PAUSE_SECONDS)
@@ -32,10 +30,7 @@ def start(context: Context) -> None:
 
 
 def _sync(context: Context) -> float:
-    with context.store.reading() as tx:
-        wanted = Setup.load(tx) is not None
-    if wanted:
-        syncing.sync(context)
+    syncing.in_background(context)
     return RETRY_SECONDS
 
 
@@ -49,7 +44,7 @@ def _curate(context: Context) -> float:
 
 
 def _fill_vectors(context: Context) -> float | None:
-    return RETRY_SECONDS if reembed.fill_in(context) else None
+    return RETRY_SECONDS if catching_up.fill_in(context) else None
 
 
 def _repeat(context: Context, job: Callable[[Context], float | None], nudge: threading.Event) -> None:

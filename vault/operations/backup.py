@@ -7,13 +7,13 @@ from vault.context import Context
 from vault.custody.master_key import MasterKey
 from vault.errors import InvalidInputError, KeyAbsentError
 from vault.ledger import backup_file
+from vault.memories import catching_up
 from vault.operations import keys
 from vault.store import database
-from vault.types import Report
+from vault.types import BackedUp, Restored
 
 
-def backup(context: Context, file: str | Path) -> Report:
-    """Write every record to one encrypted file, whole or not at all, while others go on writing."""
+def backup(context: Context, file: str | Path) -> BackedUp:
     store, path = context.store, files.user_path(file).resolve()
     key = keys.current_key(store)[1]  # the one whose code is shown, also in the middle of a rotation
     if path.is_relative_to(store.home):
@@ -29,8 +29,7 @@ def backup(context: Context, file: str | Path) -> Report:
     return {"file": str(path), "records": count, "warnings": keys.reminders(store.manifest())}
 
 
-def restore(context: Context, file: str | Path, code: str, custody: str | None = None) -> Report:
-    """Make a vault from a backup, or merge it into the one that is there. Nothing is dropped and nothing revived."""
+def restore(context: Context, file: str | Path, code: str, custody: str | None) -> Restored:
     store, path, key = context.store, files.user_path(file), MasterKey.from_recovery_code(code)
     with database.translating():
         vault, count = backup_file.check(path, key, context.settings)
@@ -41,6 +40,7 @@ def restore(context: Context, file: str | Path, code: str, custody: str | None =
     store.clear_traces()
     differs = store.manifest().key.key_id != key.id
     warnings = ["This vault keeps its own recovery code, which is not the backup's."] if differs else []
+    warnings += catching_up.after_receiving(context)
     return {"created": created, "records": count, "added": added, "warnings": warnings}
 
 

@@ -8,25 +8,38 @@ from vault.base import files
 from vault.context import Context
 from vault.custody import keychain
 from vault.errors import MemsealError, ModelError, RemoteError, UnhealthyError, explained
-from vault.memories import visibility
+from vault.memories.rows import EVERYTHING
 from vault.operations import keys
 from vault.search.embedding import choice
 from vault.store import database
-from vault.types import Report
+from vault.types import Check
 
 
-def check(name: str, probe: Callable[[], str]) -> Report:
+def check(name: str, probe: Callable[[], str]) -> Check:
     """One line of `doctor`. A missing model is only a warning, since the vault works without it."""
     try:
         return {"name": name, "status": "ok", "detail": probe()}
     except (MemsealError, OSError) as raised:
         error = explained(raised)
-        level = "warning" if isinstance(error, ModelError | RemoteError) else "failed"
-        return {"name": name, "status": level, "detail": error.message, "help": error.help}
+        is_optional = isinstance(error, ModelError | RemoteError)
+        return {
+            "name": name,
+            "status": "warning" if is_optional else "failed",
+            "detail": error.message,
+            "help": error.help,
+        }
 
 
-def checks(context: Context) -> list[Report]:
-    """Custody, permissions, cipher and model, each with how to mend it. Nothing is made or downloaded."""
+def failure_among(results: list[Check]) -> UnhealthyError | None:
+    """One error for all the checks that failed, which tells each cause once."""
+    causes = {each["detail"]: each for each in reversed(results) if each["status"] == "failed"}.values()
+    if not causes:
+        return None
+    message = " ".join(f"{each['name']}: {each['detail']}" for each in causes)
+    return UnhealthyError(message, "; ".join(each["help"] for each in causes))
+
+
+def checks(context: Context) -> list[Check]:
     found = [check("custody", lambda: _custody(context)), check("permissions", lambda: _permissions(context))]
     if found[0]["status"] == "ok":
         found.append(check("cipher", lambda: _cipher(context)))
@@ -69,7 +82,7 @@ def _permissions(context: Context) -> str:
 
 def _cipher(context: Context) -> str:
     with context.store.reading() as tx:  # opening proves that the cipher is on
-        visibility.EVERYTHING.total(tx)
+        EVERYTHING.total(tx)
         return f"SQLCipher {tx.value('PRAGMA cipher_version')}, format {database.format_of(tx.db)}."
 
 

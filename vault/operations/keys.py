@@ -11,11 +11,10 @@ from vault.store import database
 from vault.store.store import Store
 from vault.sync import syncing
 from vault.sync.state import Setup
-from vault.types import Report
+from vault.types import Initialised, KeyMoved, KeyRecovered, KeyRotated, RecoveryCode
 
 
-def init(context: Context, custody: str | None = None) -> Report:
-    """Make the vault, unless it is there. The first write would do the same."""
+def init(context: Context, custody: str | None) -> Initialised:
     store = context.store
     created = store.create(custody)
     with store.reading():
@@ -36,8 +35,7 @@ def current_key(store: Store) -> tuple[Manifest, MasterKey]:
     return manifest, store.keeper.load(manifest, manifest.key)
 
 
-def recovery_code(context: Context) -> Report:
-    """The master key in a form for paper. Whoever has it and a copy of the vault can read everything."""
+def recovery_code(context: Context) -> RecoveryCode:
     store = context.store
     current_key(store)
     with store.locked():
@@ -48,8 +46,7 @@ def recovery_code(context: Context) -> Report:
     return {"code": key.recovery_code(), "warnings": reminders(replace(manifest, shown=True))}
 
 
-def recover_key(context: Context, code: str, custody: str | None = None) -> Report:
-    """Put the key back into custody from its recovery code."""
+def recover_key(context: Context, code: str, custody: str | None) -> KeyRecovered:
     store, key = context.store, MasterKey.from_recovery_code(code)
     store.require()
     custody = custody or store.settings.custody or _recovered_manifest(store, key).key.custody or "keychain"
@@ -82,8 +79,7 @@ def _recovered_manifest(store: Store, key: MasterKey) -> Manifest:
     return Manifest(meta["vault"], meta["slot"], str(store.home), KeyPlace(key.id, ""))
 
 
-def move_key(context: Context, custody: str) -> Report:
-    """Hand the key to another custody. The old copy is deleted last."""
+def move_key(context: Context, custody: str) -> KeyMoved:
     store = context.store
     current_key(store)
     store.keeper.ask_ahead(custody)
@@ -95,20 +91,19 @@ def move_key(context: Context, custody: str) -> Report:
         return {"custody": place.custody, "warnings": reminders(store.keeper.discard(moved))}
 
 
-def rotate_key(context: Context) -> Report:
-    """Replace the key. Running servers carry on."""
+def rotate_key(context: Context, *, code_is_shown_next: bool) -> KeyRotated:
     current_key(context.store)
     warnings = ["Backups made before now still need the older recovery code."]
     with context.store.reading() as tx:
         synced = Setup.load(tx) is not None
     if synced:
         try:  # afterwards nothing under the old key is read, and the device that wrote it may be gone
-            syncing.sync(context, push=False)
+            syncing.pull_before_rotating(context)
         except (RemoteError, RelinkError) as error:
             warnings.append(f"Other devices' latest records arrive only when they link again. {error.message}")
         warnings.append("Run `memseal sync` now, and then `memseal link` with the new code on each other device.")
     context.store.rotate(MasterKey.generate())
-    warnings += reminders(context.store.manifest())
+    warnings += reminders(replace(context.store.manifest(), shown=code_is_shown_next))
     return {"rotated": True, "warnings": warnings}
 
 

@@ -1,24 +1,25 @@
 """Recall: mask the query, rank what the caller may see, unseal the best and pack them into the budget."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
-from datetime import datetime
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from vault import policy
 from vault.base import inputs, token_estimate
+from vault.base.vocabulary import INTENTS, KINDS
 from vault.context import Context
-from vault.curation import observations
+from vault.curation import observing
 from vault.errors import BusyError, ModelError, RemoteError, StorageError
-from vault.memories import handoffs, reading, visibility
-from vault.memories.visibility import Clause, Filters
+from vault.memories import handoffs, indexing, reading, visibility
+from vault.memories.filters import AskedFilters, Filters
+from vault.memories.rows import Clause
 from vault.operations import briefing
 from vault.search import passages
 from vault.search.embedding.choice import Model
 from vault.search.passages import NUMBER_BITS
 from vault.store.transaction import Transaction
-from vault.types import INTENTS, KINDS, Memory, Recalled
+from vault.types import Memory, Recalled
 
 if TYPE_CHECKING:  # numpy is imported by the first search, so that a briefing or a status never pays for it
     from vault.search.embedding.embedder import QueryVectors
@@ -27,7 +28,6 @@ if TYPE_CHECKING:  # numpy is imported by the first search, so that a briefing o
 MAX_TOP_K = 20
 WEAK = 0.4
 _RERANKED, _RERANK_WEIGHT = 30, 0.01 / 1.4
-_CAUGHT_UP_IN_A_CALL = 256
 _CATCH_UP_SECONDS = 10
 
 
@@ -37,31 +37,32 @@ class Backlog(NamedTuple):
     without_vector: int
 
 
+class Matches(NamedTuple):
+    memories: list[Memory]
+    warnings: list[str]
+
+
 def recall(
     context: Context,
     query: str,
-    top_k: int = 5,
+    top_k: int,
+    asked: AskedFilters,
     *,
-    tags: Sequence[str] = (),
-    kind: str | None = None,
-    since: str | datetime | None = None,
-    until: str | datetime | None = None,
-    max_tokens: int | None = None,
-    intent: str | None = None,
-    sensitivity: str | None = None,
-    all_projects: bool = False,
-    rerank: bool = False,
-    explain: bool = False,
-    include_observations: bool = False,
+    max_tokens: int | None,
+    intent: str | None,
+    sensitivity: str | None,
+    all_projects: bool,
+    rerank: bool,
+    explain: bool,
+    include_observations: bool,
 ) -> Recalled:
-    """The memories that best answer `query`. `sensitivity` is the highest to return; `explain` adds a score's parts."""
     inputs.number("topK", top_k, 1, MAX_TOP_K)
     if max_tokens is not None:
         inputs.number("max_tokens", max_tokens, 1, briefing.MAX_TOKENS)
     intent = inputs.choice("intent", intent, INTENTS) if intent else None
     with context.store.reading() as tx:
         query = policy.masker(tx).text("query", query, inputs.MAX_QUERY)
-        filters = Filters.read(tx, tags, kind, since, until)
+        filters = Filters.read(tx, asked)
         handoff, backlog = handoffs.current(tx, context, sensitivity), _backlog(tx)
     memories, warnings = search(
         context,
@@ -83,7 +84,7 @@ def recall(
     for memory in memories:
         memory.score = round(min(max(memory.score or 0, 0), 1), 6)
         memory.parts = {name: round(value, 4) for name, value in (memory.parts or {}).items()} if explain else None
-    observed = observations.matching(context, query, top_k, sensitivity) if include_observations else None
+    observed = observing.matching(context, query, top_k, sensitivity) if include_observations else None
     return _within(Recalled(handoff, memories, 0, observed, warnings), max_tokens)
 
 
@@ -97,9 +98,8 @@ def search(
     all_projects: bool = False,
     ceiling: str | None = None,
     backlog: Backlog | None = None,
-) -> tuple[list[Memory], list[str]]:
+) -> Matches:
     from vault.search import ranking
-    from vault.search.index import Index
     from vault.search.query import Query
 
     while True:
@@ -108,14 +108,14 @@ def search(
                 backlog = _backlog(tx)
         embedded, warnings = _embed(context, query, backlog)
         with context.store.reading() as tx:
-            index, now = Index.of(tx), context.settings.now()
+            index, now = indexing.index(tx), context.settings.now()
             if index.model != backlog.model:  # the vault has just moved to another model
                 backlog = None
                 continue
             seen = visibility.visible(tx, context, all_projects=all_projects, ceiling=ceiling)
             allowed = allowed_by(index, seen, filters, now)
             if not allowed.any():
-                return [], filters.unknown_tags(tx, seen.active(now))
+                return Matches([], filters.unknown_tags(tx, seen.active(now)))
             prepared = Query(query, embedded, index, allowed, now)
             hits = ranking.rank(prepared, count, _passage_reader(tx), intent)
             rows = {row.n: row for row in seen.active(now).among(tx, [hit.n for hit in hits])}
@@ -130,7 +130,7 @@ def search(
             if embedded and (waiting := index["id"][allowed & ~index["embedded"]]).size:
                 count = len(set((waiting >> NUMBER_BITS).tolist()))
                 warnings.append(f"{count:,} memories still wait for vectors, and were searched by keywords only.")
-            return memories, warnings
+            return Matches(memories, warnings)
 
 
 def _passage_reader(tx: Transaction) -> Callable[[int, int], str]:
@@ -158,31 +158,30 @@ def _embed(context: Context, query: str, backlog: Backlog) -> tuple["QueryVector
     model, size, waiting = backlog
     if not size:
         return None, []
-    if waiting > _CAUGHT_UP_IN_A_CALL:
+    is_too_many = waiting > context.patience.most_vectors_in_a_recall
+    if is_too_many:
         context.models.behind.set()
     try:
-        embedder = context.models.embedder(model, wait=context.download_wait)
+        embedder = context.models.embedder(model, wait=context.patience.download_seconds)
         embedded = embedder.query(query)
     except (ModelError, RemoteError) as error:
         return None, [f"Searched by keywords only. {error.message} To mend it, {error.help}."]
-    if waiting and not context.settings.hurried and (waiting <= _CAUGHT_UP_IN_A_CALL or not context.settings.serving):
+    if waiting and not is_too_many:
         with suppress(ModelError, RemoteError, BusyError, StorageError):  # the reply will say what still waits
-            vectors.fill(context, model, embedder, seconds=_CATCH_UP_SECONDS)
+            vectors.fill(context.store, model, embedder, seconds=_CATCH_UP_SECONDS)
     return embedded, []
 
 
 def _backlog(tx: Transaction) -> Backlog:
     import numpy as np
 
-    from vault.search.index import Index
-
-    index = Index.of(tx)
+    index = indexing.index(tx)
     return Backlog(index.model, index.size, index.size - int(np.count_nonzero(index["embedded"])))
 
 
 def _rerank(context: Context, query: str, memories: list[Memory]) -> list[str]:
     try:
-        reranker = context.models.reranker(context.download_wait)
+        reranker = context.models.reranker(context.patience.download_seconds)
     except ModelError as error:
         return [f"Not reranked. {error.message} To mend it, {error.help}."]
     logits = reranker.logits(query, [memory.passage or memory.text for memory in memories])

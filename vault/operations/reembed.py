@@ -8,11 +8,10 @@ from vault.errors import ModelError, RemoteError
 from vault.search import tables
 from vault.search.embedding import choice
 from vault.search.embedding.choice import Model
-from vault.types import Report
+from vault.types import Reembedded
 
 
-def reembed(context: Context, model: str | None = None, *, allow_remote: bool = False) -> Report:
-    """With no `model`, finish an interrupted move, or fetch the vault's model and fill in missing vectors."""
+def reembed(context: Context, model: str | None, *, allow_remote: bool) -> Reembedded:
     from vault.search import vectors
 
     store = context.store
@@ -38,12 +37,12 @@ def reembed(context: Context, model: str | None = None, *, allow_remote: bool = 
                 choice.set_current(tx, target)
             choice.set_upcoming(tx, None if target.number == current.number else target)
             tables.keep_vectors_of(tx, current.number, target.number)
-        vectors.fill(context, target, embedder)
+        vectors.fill(store, target, embedder)
         with store.writing() as tx:
             choice.set_current(tx, target)
             choice.set_upcoming(tx, None)
             tables.keep_vectors_of(tx, target.number)
-        vectors.fill(context, target, embedder)  # what was stored just before the switch
+        vectors.fill(store, target, embedder)  # what was stored just before the switch
     with store.reading() as tx:
         return {"model": target.name, "pending_vectors": tables.pending_vectors(tx, target.number)}
 
@@ -58,7 +57,6 @@ def _known_as(context: Context, target: Model) -> Model:
 
 
 def fetch_model(context: Context) -> list[str]:
-    """Download the vault's model if it is not here. Returns a warning if it cannot be had."""
     with context.store.reading() as tx:
         model = choice.current(tx)
     try:
@@ -66,28 +64,3 @@ def fetch_model(context: Context) -> list[str]:
     except (ModelError, RemoteError) as error:
         return [f"Recall will use keywords only. {error.message} To mend it, {error.help}."]
     return []
-
-
-def fill_in(context: Context, seconds: float = float("inf"), *, download: bool = True) -> list[str]:
-    """Make missing vectors, if the model can be had. Returns a warning if some are still missing."""
-    from vault.search import vectors
-
-    cause = "`memseal reembed` or a running server makes them."
-    with context.store.reading() as tx:
-        model = choice.current(tx)
-        if not tables.pending_vectors(tx, model.number):
-            return []
-    try:
-        embedder = context.models.embedder(model, wait=None if download else 0)
-        vectors.fill(context, model, embedder, seconds=seconds)
-    except (ModelError, RemoteError) as error:
-        cause = error.message
-    with context.store.reading() as tx:
-        waiting = tables.pending_vectors(tx, choice.current(tx).number)
-    return [f"{waiting:,} memories are found by keywords until their vectors are made. {cause}"] if waiting else []
-
-
-def catch_up(context: Context) -> list[str]:
-    """After a write that made no vectors of its own. A server leaves it to the background."""
-    context.models.behind.set()
-    return [] if context.settings.serving else fill_in(context, 1, download=False)

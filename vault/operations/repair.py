@@ -3,23 +3,29 @@
 from contextlib import ExitStack, closing, suppress
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from vault.context import Context
 from vault.custody.master_key import MasterKey
 from vault.errors import DamagedError, WrongKeyError
 from vault.ledger import backup_file
 from vault.ledger.records import HEADER, Seals
+from vault.memories import catching_up
 from vault.operations import keys
 from vault.store import chains, database, folder, witness
 from vault.store.local import Local
 from vault.store.salvage import Pages
 from vault.store.transaction import Transaction
-from vault.types import Report
+from vault.types import Repaired
 
 
-def repair(context: Context, backup: str | Path | None = None, code: str | None = None) -> Report:
-    """Set the database aside, save what can be read, fill gaps from a backup, and report what is lost."""
+class _Losses(NamedTuple):
+    records: int
+    perhaps_more: bool
+    warnings: list[str]
+
+
+def repair(context: Context, backup: str | Path | None, code: str | None) -> Repaired:
     store = context.store
     keys.current_key(store)
     with store.locked():
@@ -47,7 +53,16 @@ def repair(context: Context, backup: str | Path | None = None, code: str | None 
     with store.reading() as tx:
         witness.update(tx, accept=True)
     aside = [str(path) for path in folder.set_aside(store.home) if path.suffix == ".db"]
-    return {"saved": saved, "from_backup": restored, "set_aside": aside, **losses}
+    repaired: Repaired = {
+        "saved": saved,
+        "from_backup": restored,
+        "set_aside": aside,
+        "lost": losses.records,
+        "warnings": losses.warnings + catching_up.after_receiving(context),
+    }
+    if losses.perhaps_more:
+        repaired["perhaps_more_lost"] = True
+    return repaired
 
 
 def _what_sql_still_tells(context: Context) -> dict[str, Any]:
@@ -104,7 +119,7 @@ def _keep(tx: Transaction, seals: Seals, n: int, values: list[Any]) -> None:
             tx.local.put(space, name, value, expires if isinstance(expires, int) else None)
 
 
-def _record_losses(tx: Transaction, before: dict[str, Any]) -> Report:
+def _record_losses(tx: Transaction, before: dict[str, Any]) -> _Losses:
     gaps = chains.unexplained_gaps(tx, chains.check_chains(tx))
     contents = chains.lacking_content(tx)
     in_gaps = sum(last - first + 1 for _, first, last in gaps)
@@ -127,4 +142,4 @@ def _record_losses(tx: Transaction, before: dict[str, Any]) -> Report:
         warnings.append(f"Lost: {local} local rows (observations, candidates, tokens, or sync and model settings).")
     if gaps or contents:
         tx.append(chains.LOSS, {"gaps": gaps, "contents": contents})
-    return {"lost": absent + len(contents), **({"perhaps_more_lost": True} if uncounted else {}), "warnings": warnings}
+    return _Losses(absent + len(contents), uncounted, warnings)

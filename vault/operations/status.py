@@ -1,6 +1,9 @@
 """What a vault holds, what waits, and what to do next. It loads no model."""
 
+from typing import Literal
+
 from vault import policy
+from vault.base.endpoint import Endpoint
 from vault.context import Context
 from vault.curation import candidates, language_model, observations
 from vault.memories import visibility
@@ -8,51 +11,60 @@ from vault.operations import keys
 from vault.search import tables
 from vault.search.embedding import choice
 from vault.sync import state
-from vault.types import Report
+from vault.types import Status
+
+_Purpose = Literal["endpoint", "next_endpoint", "distiller"]
 
 
-def status(context: Context) -> Report:
-    """Counts, settings and reminders. An agent's counts leave out what it may not read."""
+def status(context: Context) -> Status:
     store, now = context.store, context.settings.now()
     with store.reading() as tx:
         manifest = store.manifest() if store.exists() else None
         current, upcoming, distiller = choice.current(tx), choice.upcoming(tx), language_model.chosen(tx)
-        report: Report = {
-            **({} if context.agent else {"home": str(store.home)}),
+        memories = visibility.visible(tx, context, all_projects=True).active(now).total(tx)
+        pending, waiting = observations.count_pending(tx, context), len(candidates.waiting(tx, context))
+        report: Status = {
+            "home": str(store.home),
             "exists": manifest is not None,
             "project": visibility.project(tx, context) or None,
-            "memories": visibility.visible(tx, context, all_projects=True).active(now).total(tx),
+            "memories": memories,
             "custody": manifest.key.custody if manifest else None,
             "model": current.name if manifest else context.settings.model or current.name,
             "pending_vectors": tables.pending_vectors(tx, current.number),
             "capture": policy.current(tx).capture,
-            "pending_observations": observations.count_pending(tx, context),
-            "candidates": len(candidates.visible(tx, context)),
+            "pending_observations": pending,
+            "candidates": waiting,
             "sync": state.summary(tx),
+            "health": "ok",
+            "next_step": _next_step(memories, pending, waiting),
+            "warnings": keys.reminders(manifest) if manifest else [],
         }
-    warnings = keys.reminders(manifest) if manifest else []
-    if context.agent and report["sync"]:
-        del report["sync"]["url"]
-    endpoints = {"endpoint": current.endpoint, "next_endpoint": upcoming and upcoming.endpoint}
-    for name, endpoint in {**endpoints, "distiller": distiller and distiller.endpoint}.items():
-        if endpoint:
-            report[name] = {"url": endpoint.url, "remote": endpoint.remote}
-            warnings += [f"With your consent, masked text is sent to {endpoint.url}."] if endpoint.remote else []
+    if not context.caller.may_see_locations:
+        del report["home"]
+        if report["sync"]:
+            del report["sync"]["url"]
+    _add_endpoint(report, "endpoint", current.endpoint)
+    _add_endpoint(report, "next_endpoint", upcoming.endpoint if upcoming else None)
+    _add_endpoint(report, "distiller", distiller.endpoint if distiller else None)
     if upcoming:
-        warnings.append(f"A move to {upcoming.name} is under way. If it stopped, `memseal reembed` ends it.")
+        report["warnings"].append(f"A move to {upcoming.name} is under way. If it stopped, `memseal reembed` ends it.")
     if report["sync"] and report["sync"]["last_error"]:
-        warnings.append(f"The last sync failed. {report['sync']['last_error']}")
-    return {
-        **report,
-        "health": "needs attention" if warnings else "ok",
-        "next_step": _next_step(report),
-        "warnings": warnings,
-    }
+        report["warnings"].append(f"The last sync failed. {report['sync']['last_error']}")
+    if report["warnings"]:
+        report["health"] = "needs attention"
+    return report
 
 
-def _next_step(report: Report) -> str:
-    if report["candidates"]:
+def _add_endpoint(report: Status, purpose: _Purpose, endpoint: Endpoint | None) -> None:
+    if endpoint:
+        report[purpose] = {"url": endpoint.url, "remote": endpoint.remote}
+        if endpoint.remote:
+            report["warnings"].append(f"With your consent, masked text is sent to {endpoint.url}.")
+
+
+def _next_step(memories: int, pending_observations: int, waiting_candidates: int) -> str:
+    if waiting_candidates:
         return "review the candidates, then promote or reject each"
-    if report["pending_observations"]:
+    if pending_observations:
         return "distill the pending observations"
-    return "nothing waits" if report["memories"] else "store or observe something"
+    return "nothing waits" if memories else "store or observe something"

@@ -2,38 +2,43 @@
 
 import secrets
 from hashlib import sha256
+from typing import cast
 
 from vault import policy
 from vault.base import inputs, times
-from vault.context import Context, project_name
+from vault.context import Context
 from vault.errors import ConflictError, NotFoundError
-from vault.types import Report
+from vault.masking.names import project_name
+from vault.types import Token, TokenCreated, TokenRevoked, Tokens
 
 PREFIX = "memseal_"
 _SPACE = "token"
 
 
-def create(context: Context, name: str | None = None, *, read_only: bool = False, project: str | None = None) -> Report:
-    """The reply is the only place where the token itself is ever seen."""
+def create(context: Context, name: str | None, *, read_only: bool, project: str | None) -> TokenCreated:
     token = PREFIX + secrets.token_hex(32)
     id = _hash(token)[:8]
     with context.store.writing() as tx:
         name = policy.masker(tx).optional("name", name, inputs.MAX_TAG) or id
         if any(each["name"] == name for _, each in tx.local.items(_SPACE)):
             raise ConflictError(f"There is already a token named {name}.", "choose another name, or revoke that one")
-        grant = {"read_only": read_only, "project": None if project is None else project_name(project)}
-        described = {"id": id, "name": name, **grant, "created": times.iso(context.settings.now())}
-        tx.local.put(_SPACE, _hash(token), described)
+        described: Token = {
+            "id": id,
+            "name": name,
+            "read_only": read_only,
+            "project": None if project is None else project_name(project),
+            "created": times.iso(context.settings.now()),
+        }
+        tx.local.put(_SPACE, _hash(token), dict(described))
     return {**described, "token": token}
 
 
-def listed(context: Context) -> Report:
+def listed(context: Context) -> Tokens:
     with context.store.reading() as tx:
-        return {"tokens": [each for _, each in tx.local.items(_SPACE)]}
+        return {"tokens": [cast(Token, each) for _, each in tx.local.items(_SPACE)]}
 
 
-def revoke(context: Context, name: str) -> Report:
-    """By name or id. A running server refuses it from the next request."""
+def revoke(context: Context, name: str) -> TokenRevoked:
     with context.store.writing(create=False) as tx:
         for hashed, each in list(tx.local.items(_SPACE)):
             if name in (each["name"], each["id"]):
@@ -42,9 +47,9 @@ def revoke(context: Context, name: str) -> Report:
     raise NotFoundError("No token has that name or id.", "`memseal token list` shows them")
 
 
-def look_up(context: Context, token: str) -> Report | None:
+def look_up(context: Context, token: str) -> Token | None:
     with context.store.reading() as tx:
-        return tx.local.get(_SPACE, _hash(token))
+        return cast(Token | None, tx.local.get(_SPACE, _hash(token)))
 
 
 def _hash(token: str) -> str:

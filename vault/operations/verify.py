@@ -8,13 +8,12 @@ from vault.store import database, witness
 from vault.store.chains import Chains, check_chains, describe_gap, lacking_content, unexplained_gaps
 from vault.store.store import Store
 from vault.store.transaction import Transaction
-from vault.types import Report
+from vault.types import Verified
 
 _MOST_NAMED = 8
 
 
-def verify(context: Context, *, accept_rollback: bool = False) -> Report:
-    """Returns only if the vault is whole. `accept_rollback` says that going back to an older state was meant."""
+def verify(context: Context, *, accept_rollback: bool) -> Verified:
     store = context.store
     store.require()
     store.close()  # what a connection has cached says nothing about the disk

@@ -8,16 +8,16 @@ import numpy as np
 import sqlite_vec
 from numpy.typing import NDArray
 
-from vault.memories.visibility import Clause
+from vault.base.vocabulary import KINDS
 from vault.search import tables, vectors
 from vault.search.embedding import choice
 from vault.search.embedding.embedder import Vectors, unit
 from vault.search.passages import NUMBER_BITS
 from vault.store.transaction import IN_LIST, Transaction
-from vault.types import KINDS
 
 Positions = NDArray[np.intp]
 Mask = NDArray[np.bool_]
+Condition = tuple[str, tuple[Any, ...]]  # SQL, and its parameters
 
 _COLUMNS = {
     "id": np.int64,
@@ -45,22 +45,26 @@ class _Kept:
 
 
 class Index:
-    """One position for each passage, in the order of their ids."""
+    """One position for each passage, in the order of their ids.
 
-    def __init__(self, tx: Transaction) -> None:
-        self._tx, self.model = tx, choice.current(tx)
+    `table` has a row for each text, with the columns n, kind, created, touched, expires and weight. Whoever owns it
+    logs in `changes` each row that it adds, changes or deletes.
+    """
+
+    def __init__(self, tx: Transaction, table: str) -> None:
+        self._tx, self._table, self.model = tx, table, choice.current(tx)
         self._base = tables.model_range(self.model.number)[0]
         self._sequence = tx.value("SELECT coalesce(max(sequence), 0) FROM changes")
         self.size = 0
         self._columns: dict[str, NDArray[Any]] = {name: np.zeros(0, type) for name, type in _COLUMNS.items()}
         self._bits = np.zeros((0, 0), np.uint64)  # a row for each word of a sketch, which scans fastest
-        self._masks: OrderedDict[Clause, tuple[Mask, int]] = OrderedDict()
+        self._masks: OrderedDict[Condition, tuple[Mask, int]] = OrderedDict()
         self._postings: dict[str, tuple[Positions, int]] = {}
         self._common: tuple[list[int], Any] = [], 0
-        self._load("passages JOIN memories ON n = passages.id >> ?", NUMBER_BITS)
+        self._load(f"passages JOIN {table} ON n = passages.id >> ?", NUMBER_BITS)
 
     @classmethod
-    def of(cls, tx: Transaction) -> "Index":
+    def of(cls, tx: Transaction, table: str) -> "Index":
         """The index as of this transaction, which must only read: a rollback would leave the copy ahead."""
         kept = tx.per_connection(_Kept)
         if not kept.has_extension:
@@ -71,29 +75,29 @@ class Index:
         index, kept.index = kept.index, None  # one that fails while it catches up must not be used again
         if index is None or not index._catch_up():
             index = None  # frees the old copy before the new one is read
-            index = cls(tx)
+            index = cls(tx, table)
         kept.index = index
         return index
 
     def __getitem__(self, column: str) -> NDArray[Any]:
         return self._columns[column][: self.size]
 
-    def mask(self, clause: Clause) -> Mask:
-        """Which passages belong to memories that meet `clause`. SQL decides; only its answer is kept."""
-        mask, sequence = self._masks.pop(clause, (np.zeros(0, bool), -1))
+    def mask(self, condition: Condition) -> Mask:
+        """Which passages belong to rows that meet `condition`. SQL decides; only its answer is kept."""
+        mask, sequence = self._masks.pop(condition, (np.zeros(0, bool), -1))
         if sequence != self._sequence:
             changed = self._changed_since(sequence)
             mask = np.concatenate([mask, np.zeros(self.size - len(mask), bool)])
-            source = "memories"
-            narrowed = clause
+            sql, parameters = condition
             if changed is None:
                 mask[:] = False
+                rows = self._numbers(f"SELECT group_concat(n) FROM {self._table} WHERE {sql}", *parameters)
             else:
                 mask[self._positions_of(np.array(changed, np.int64))] = False
-                source, narrowed = "memories NOT INDEXED", clause.also(f"n {IN_LIST}", json.dumps(changed))
-            rows = self._numbers(f"SELECT group_concat(n) FROM {source} WHERE {narrowed.sql}", *narrowed.parameters)
+                query = f"SELECT group_concat(n) FROM {self._table} NOT INDEXED WHERE {sql} AND n {IN_LIST}"
+                rows = self._numbers(query, *parameters, json.dumps(changed))
             mask[self._positions_of(rows)] = True
-        self._masks[clause] = mask, self._sequence
+        self._masks[condition] = mask, self._sequence
         if len(self._masks) > _MOST_MASKS:
             self._masks.popitem(last=False)
         return mask
@@ -163,11 +167,11 @@ class Index:
         if changed is None or latest < self._sequence:
             return False
         listed = json.dumps(changed)
-        if self._tx.value(f"SELECT count(*) FROM memories WHERE n {IN_LIST}", listed) < len(changed):
+        if self._tx.value(f"SELECT count(*) FROM {self._table} WHERE n {IN_LIST}", listed) < len(changed):
             return False  # something was erased, and nothing of it should stay in memory
         self._sequence = latest
         return self._load(
-            f"json_each(?) CROSS JOIN memories ON n = value CROSS JOIN passages "
+            f"json_each(?) CROSS JOIN {self._table} ON n = value CROSS JOIN passages "
             f"ON passages.id BETWEEN n << {NUMBER_BITS} AND (n << {NUMBER_BITS}) + {tables.LAST_PASSAGE}",
             listed,
         )

@@ -7,13 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from vault.base import times
-from vault.operations.briefing import HALF_LIFE_DAYS
+from vault.base.vocabulary import HALF_LIFE_DAYS, KINDS
 from vault.search import verbatim
 from vault.search.embedding.embedder import Vectors
 from vault.search.index import Positions
 from vault.search.passages import NUMBER_BITS
 from vault.search.query import Query, Term
-from vault.types import KINDS
 
 WEIGHTS = {
     "meaning": 1.0,

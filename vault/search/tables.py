@@ -1,14 +1,26 @@
 """The search tables: passages, their terms, their vectors, and a log of changes that keeps copies in memory fresh."""
 
 from vault.ledger.records import Entry
-from vault.memories import fold
 from vault.search import passages, terms
 from vault.search.passages import NUMBER_BITS
-from vault.store.transaction import Transaction, View
+from vault.store.transaction import Transaction
 
-# A passage's id is its memory's row and its number. A vector's id is its model's number and its passage's id.
+# A passage's id is its record's row and its number. A vector's id is its model's number and its passage's id.
 MODEL_SHIFT = 48
 LAST_PASSAGE = (1 << NUMBER_BITS) - 1
+
+REBUILT_TABLES = ("passages", "vocabulary", "terms", "changes")  # vectors are dear to make, so they outlast a rebuild
+SCHEMA = """
+    CREATE TABLE passages (id INTEGER PRIMARY KEY, asks REAL NOT NULL);
+    CREATE VIRTUAL TABLE terms USING fts5 (
+        text, content = '', contentless_delete = 1, detail = none, tokenize = 'porter ascii');
+    CREATE VIRTUAL TABLE vocabulary USING fts5vocab (terms, row);
+    CREATE TABLE IF NOT EXISTS vectors (id INTEGER PRIMARY KEY, vector BLOB NOT NULL);
+    CREATE TABLE IF NOT EXISTS sketches (id INTEGER PRIMARY KEY, bits BLOB NOT NULL);
+    CREATE TABLE changes (sequence INTEGER PRIMARY KEY, n INTEGER NOT NULL);
+    CREATE TRIGGER pruned AFTER INSERT ON changes WHEN new.sequence % 1024 = 0
+        BEGIN DELETE FROM changes WHERE sequence < new.sequence - 8192; END;
+    """
 
 
 def model_range(number: int) -> tuple[int, int]:
@@ -29,18 +41,17 @@ def keep_vectors_of(tx: Transaction, *numbers: int) -> None:
         tx.db.execute(f"DELETE FROM {table} WHERE id >> {MODEL_SHIFT} NOT IN ({kept})")
 
 
-def _apply(tx: Transaction, entry: Entry) -> None:
-    if entry.fields["kind"] == fold.HANDOFF:
-        return
-    for number, passage in enumerate(passages.split(entry.fields["text"])):
-        id, found = entry.n << NUMBER_BITS | number, terms.of_text(passage)
+def add(tx: Transaction, n: int, text: str, keywords: str) -> None:
+    """Make the text of the record in row `n` searchable. `keywords` count as words of its first passage."""
+    for number, passage in enumerate(passages.split(text)):
+        id, found = n << NUMBER_BITS | number, terms.of_text(passage)
         tx.db.execute("INSERT INTO passages VALUES (?, ?)", (id, terms.question_share(passage)))
         if number == 0:
-            found += terms.of_text(" ".join(entry.fields["tags"]))
+            found += terms.of_text(keywords)
         tx.db.execute("INSERT INTO terms (rowid, text) VALUES (?, ?)", (id, " ".join(dict.fromkeys(found))))
 
 
-def _retract(tx: Transaction, erased: list[Entry]) -> None:
+def remove(tx: Transaction, erased: list[Entry]) -> None:
     models, start = [], 0
     while (first := tx.value("SELECT min(id) FROM sketches WHERE id >= ?", start)) is not None:
         base, last = model_range(first >> MODEL_SHIFT)
@@ -54,37 +65,6 @@ def _retract(tx: Transaction, erased: list[Entry]) -> None:
                 tx.db.executemany(f"DELETE FROM {table} WHERE id = ?", [(base + id,) for base in models])
 
 
-def _clear_traces(tx: Transaction) -> None:
+def clear_traces(tx: Transaction) -> None:
     """FTS5 only marks a row as deleted. Merging writes the index anew, its `_idx` table too, without such rows."""
     tx.db.execute("INSERT INTO terms (terms) VALUES ('optimize')")
-
-
-VIEW = View(
-    name="search",
-    version=1,
-    tables=("passages", "vocabulary", "terms", "changes"),  # vectors are dear to make, so they outlast a rebuild
-    schema="""
-        CREATE TABLE passages (id INTEGER PRIMARY KEY, asks REAL NOT NULL);
-        CREATE VIRTUAL TABLE terms USING fts5 (
-            text, content = '', contentless_delete = 1, detail = none, tokenize = 'porter ascii');
-        CREATE VIRTUAL TABLE vocabulary USING fts5vocab (terms, row);
-        CREATE TABLE IF NOT EXISTS vectors (id INTEGER PRIMARY KEY, vector BLOB NOT NULL);
-        CREATE TABLE IF NOT EXISTS sketches (id INTEGER PRIMARY KEY, bits BLOB NOT NULL);
-        CREATE TABLE changes (sequence INTEGER PRIMARY KEY, n INTEGER NOT NULL);
-        CREATE TRIGGER added AFTER INSERT ON memories BEGIN INSERT INTO changes (n) VALUES (new.n); END;
-        CREATE TRIGGER changed AFTER UPDATE OF state, project ON memories
-            BEGIN INSERT INTO changes (n) VALUES (new.n); END;
-        CREATE TRIGGER removed AFTER DELETE ON memories BEGIN INSERT INTO changes (n) VALUES (old.n); END;
-        CREATE TRIGGER pruned AFTER INSERT ON changes WHEN new.sequence % 1024 = 0
-            BEGIN DELETE FROM changes WHERE sequence < new.sequence - 8192; END;
-        """,
-    types=(fold.STORE,),
-    apply=_apply,
-    retract=_retract,
-    clear_traces=_clear_traces,
-    snapshot=(
-        f"SELECT memories.id, passages.id & {LAST_PASSAGE}, asks "
-        f"FROM passages LEFT JOIN memories ON n = passages.id >> {NUMBER_BITS}",
-        "SELECT term, doc FROM vocabulary WHERE doc > 0",
-    ),
-)

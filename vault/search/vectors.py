@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vault.base.endpoint import RejectedError
-from vault.context import Context
 from vault.search import passages, tables
 from vault.search.embedding import choice
 from vault.search.embedding.choice import Model
 from vault.search.embedding.embedder import Embedder, Vectors
 from vault.search.passages import NUMBER_BITS
+from vault.store.store import Store
 from vault.store.transaction import IN_LIST, Transaction
 
 _BATCH = 512
@@ -45,14 +45,14 @@ def save(tx: Transaction, model: Model, ids: Sequence[int], vectors: Vectors) ->
         tx.db.executemany("INSERT INTO changes (n) VALUES (?)", {(id >> NUMBER_BITS,) for id in present})
 
 
-def fill(context: Context, model: Model, embedder: Embedder, *, seconds: float = float("inf")) -> None:
+def fill(store: Store, model: Model, embedder: Embedder, *, seconds: float = float("inf")) -> None:
     """Embed passages that have no vector, a batch to a transaction, so a kill loses little and others can write."""
-    with context.store.reading() as tx:
+    with store.reading() as tx:
         file = tx.meta("file")
         total = tx.value(f"SELECT count(*) FROM passages WHERE {tables.lacking_vector(model.number)}")
     deadline, done, last = time.monotonic() + seconds, 0, -1
     while total and time.monotonic() < deadline:
-        with context.store.reading() as tx:
+        with store.reading() as tx:
             query = f"SELECT id FROM passages WHERE id > ? AND {tables.lacking_vector(model.number)} LIMIT {_BATCH}"
             ids = tx.column(query, last)
             if not ids or model not in (choice.current(tx), choice.upcoming(tx)):
@@ -61,13 +61,13 @@ def fill(context: Context, model: Model, embedder: Embedder, *, seconds: float =
         pieces = {entry.n: passages.split(entry.fields["text"]) for entry in entries}
         texts = [pieces[id >> NUMBER_BITS][id & tables.LAST_PASSAGE] for id in ids]
         accepted = list(_accepted(embedder, ids, texts, patient=seconds == float("inf")))
-        with context.store.writing() as tx:
+        with store.writing() as tx:
             if tx.meta("file") != file:  # a repair has numbered the rows anew
                 return
             for some, vectors in accepted:
                 save(tx, model, some, vectors)
         done, last = done + len(ids), ids[-1]
-        context.settings.progress("Embedding", done, max(total, done))
+        store.settings.progress("Embedding", done, max(total, done))
 
 
 def _accepted(

@@ -1,11 +1,9 @@
 """A server whose tools are an application's own, each allowed in certain states of one workflow."""
 
 import inspect
-import typing
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from types import NoneType, UnionType
-from typing import Any, Literal
+from typing import Any
 
 import anyio.from_thread
 import mcp_types as types
@@ -13,21 +11,21 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from vault.api import Vault
 from vault.base import inputs
-from vault.errors import InvalidInputError, MemsealError, NotFoundError, RefusedError
-from vault.server import groups
+from vault.base.replies import Reply
+from vault.errors import MemsealError, NotFoundError, RefusedError
+from vault.internal import InternalVault
+from vault.server import groups, signatures
 from vault.server.protocol import App, Request, in_thread
-from vault.server.schema import Argument, Tool
-from vault.types import Report
-from vault.workflows.step import Step
+from vault.server.schema import Tool
+from vault.workflows.step import Step, changes_of
 
 _OUR_KEYS = {"line", "warnings"}
-_JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean", list: "array", dict: "object"}
 
 
 class GatedApp(App):
     def __init__(
         self,
-        vault: Vault,
+        vault: InternalVault,
         definition: dict[str, Any],
         functions: Sequence[tuple[Callable[..., Any], tuple[str, ...]]],
         *,
@@ -39,18 +37,20 @@ class GatedApp(App):
         self._states = {function.__name__: states for function, states in functions}
         self._defined = False
         self._listed_state: str | None = None
-        own = [Tool(f.__name__, inspect.getdoc(f) or f.__name__, self._gate(f), _arguments(f)) for f, _ in functions]
+        own = [
+            Tool(f.__name__, inspect.getdoc(f) or f.__name__, self._gate(f), signatures.arguments(f))
+            for f, _ in functions
+        ]
         instructions = f"These tools follow the workflow `{self._name}`, whose state lasts across conversations."
         tools = [*(groups.WORKFLOW if builtin_tools else []), *own]
         super().__init__(vault, tools, groups.STATE_RESOURCES if resources else [], instructions, self._name)
 
-    def caller(self, request: Request) -> Vault:
+    def caller(self, request: Request) -> InternalVault:
         """The workflow is added at the first request and not at start-up, so that the server always connects."""
-        caller = super().caller(request)
         if not self._defined:
-            caller.add_workflow(self._definition)
+            self.vault.add_workflow(self._definition)
             self._defined = True
-        return caller
+        return super().caller(request)
 
     async def offered(self, request: Request) -> list[Tool]:
         tools = await super().offered(request)
@@ -69,10 +69,10 @@ class GatedApp(App):
             await request.session.send_tool_list_changed()
         return result
 
-    def run(self, request: Request, tool: Tool, arguments: dict[str, Any]) -> Report:
+    def run(self, request: Request, tool: Tool, arguments: dict[str, Any]) -> Reply:
         caller = self.caller(request)
         # One at a time across processes, or a tool could act in a state that has just been left, or lose a value.
-        with nullcontext() if tool.read_only else caller._workflow_turn():
+        with nullcontext() if tool.read_only else caller.workflow_turn():
             reply = super().run(request, tool, arguments)
         if not self._state_line and tool.name not in self._states:
             del reply["line"]
@@ -87,10 +87,10 @@ class GatedApp(App):
             pass  # a call tells of the fault
         return None
 
-    def _gate(self, function: Callable[..., Any]) -> Callable[..., Report]:
-        nulls = {each.name: None for each in _parameters(function) if each.default is each.empty}
+    def _gate(self, function: Callable[..., Any]) -> Callable[..., Reply]:
+        nulls = {each.name: None for each in signatures.parameters(function) if each.default is each.empty}
 
-        def call(vault: Vault, /, **given: Any) -> Report:
+        def call(vault: Vault, /, **given: Any) -> Reply:
             standing, states = vault.inspect_workflow(self._name), self._states[function.__name__]
             if states and standing["state"] not in states:
                 raise RefusedError(
@@ -113,35 +113,11 @@ class GatedApp(App):
                     f"{function.__name__} failed with {type(error).__name__}, and changed nothing: {standing['line']}",
                     "check the arguments, or tell the application's author",
                 ) from None
-            after = vault.advance_workflow(self._name, expected_state=step.state, **step._changes)
+            changes = changes_of(step)
+            after = vault.advance_workflow(
+                self._name, changes.to, note=changes.notes, values=changes.values, expected_state=step.state
+            )
             reply["warnings"] = after["warnings"]
             return {**reply, "line": after["line"]} if self._state_line else reply
 
         return call
-
-
-def _parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
-    return list(inspect.signature(function).parameters.values())[1:]
-
-
-def _arguments(function: Callable[..., Any]) -> dict[str, Argument]:
-    hints, arguments = typing.get_type_hints(function), {}
-    for parameter in _parameters(function):
-        hint = hints.get(parameter.name, str)
-        members = set(typing.get_args(hint)) if typing.get_origin(hint) in (UnionType, typing.Union) else set()
-        if is_optional := NoneType in members and len(members) == 2:
-            [hint] = members - {NoneType}
-        choices = typing.get_args(hint) if typing.get_origin(hint) is Literal else ()
-        plain = type(choices[0]) if choices else typing.get_origin(hint) or hint
-        if plain not in _JSON_TYPES:
-            raise InvalidInputError(
-                f"`{parameter.name}` of {function.__name__} has a type that JSON lacks.",
-                "use one of str, int, float, bool, list, dict or Literal, perhaps with `| None`",
-            )
-        item = _JSON_TYPES.get(typing.get_args(hint)[0]) if plain is list and typing.get_args(hint) else None
-        required = parameter.default is parameter.empty and not is_optional
-        more = {"items": {"type": item}} if item else {}
-        arguments[parameter.name] = Argument(
-            _JSON_TYPES[plain], required=required, choices=choices, may_be_empty=hint is str, more=more
-        )
-    return arguments

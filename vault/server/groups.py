@@ -5,11 +5,13 @@ from typing import Any
 
 from vault.api import Vault
 from vault.base import inputs
+from vault.base.vocabulary import SENSITIVITIES, SOURCES
+from vault.internal import InternalVault
 from vault.server import memory_tools
 from vault.server.memory_tools import KIND, Resource
 from vault.server.protocol import App
 from vault.server.schema import Argument, Tool
-from vault.types import SENSITIVITIES, SOURCES, Report
+from vault.types import WorkflowStatus
 
 _NEEDED = Argument(required=True)
 _CANDIDATE = Argument(description="A candidate's id, from review_candidates", required=True)
@@ -81,7 +83,7 @@ GRAPH = [
 ]
 
 
-def _save_value(vault: Vault, workflow: str, key: str, value: Any, expected_state: str | None = None) -> Report:
+def _save_value(vault: Vault, workflow: str, key: str, value: Any, expected_state: str | None = None) -> WorkflowStatus:
     return vault.advance_workflow(workflow, values={key: value}, expected_state=expected_state)
 
 
@@ -130,7 +132,8 @@ GROUPS = {"curation": CURATION, "graph": GRAPH, "workflow": WORKFLOW}
 
 def _of_each_workflow(*parts: str) -> Callable[[Vault], str]:
     def read(vault: Vault) -> str:
-        described = (vault.inspect_workflow(each["workflow"], full=True) for each in vault.workflows()["workflows"])
+        names = [each["workflow"] for each in vault.workflows()["workflows"]]
+        described = (dict(vault.inspect_workflow(name, full=True)) for name in names)
         return inputs.json_text(
             {"workflows": [{part: each[part] for part in ("workflow", "state", *parts)} for each in described]}
         )
@@ -148,7 +151,7 @@ STATE_RESOURCES = [
 ]
 
 
-def assemble(vault: Vault, groups: Sequence[str], *, allow_erase: bool = False, rerank: bool = False) -> App:
+def assemble(vault: InternalVault, groups: Sequence[str], *, allow_erase: bool = False, rerank: bool = False) -> App:
     chosen = dict.fromkeys(inputs.choice("tool group", name, list(GROUPS)) for name in groups if name.strip())
     tools = memory_tools.tools(allow_erase=allow_erase, rerank=rerank, observations="curation" in chosen)
     tools += [tool for name in chosen for tool in GROUPS[name]]

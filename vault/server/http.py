@@ -116,7 +116,7 @@ class Listener:
             raise TurnedAwayError(403, "Requests from web pages are refused.", "use an MCP client")
         scheme, _, presented = request.headers.get("authorization", "").partition(" ")
         try:
-            token = await anyio.to_thread.run_sync(self._app.vault._look_up_token, presented.strip())
+            token = await anyio.to_thread.run_sync(self._app.vault.look_up_token, presented.strip())
         except MemsealError:
             raise TurnedAwayError(503, "The vault cannot be opened.", "run `memseal doctor` on the server") from None
         if token is None or scheme.lower() != "bearer":

@@ -5,9 +5,11 @@ from functools import partial
 from typing import NamedTuple
 
 from vault.api import Vault
+from vault.base.vocabulary import BRIEFING_TOKENS, INTENTS, KINDS, SCOPES, SENSITIVITIES, SIGNALS
 from vault.errors import RefusedError
+from vault.internal import InternalVault
 from vault.server.schema import Argument, Tool
-from vault.types import INTENTS, KINDS, SCOPES, SENSITIVITIES, SIGNALS, Report
+from vault.types import Outcome
 
 INSTRUCTIONS = """\
 memseal is the user's private long-term memory, shared by all their conversations, clients and devices.
@@ -34,7 +36,7 @@ _FILTERS = {
 class Resource(NamedTuple):
     uri: str
     description: str
-    read: Callable[[Vault], str]
+    read: Callable[[InternalVault], str]
     mime_type: str = "text/markdown"
     listed: bool = True
 
@@ -43,11 +45,11 @@ RESOURCES = [
     Resource(
         "memseal://context/briefing", "What matters most in the user's memory", lambda vault: vault.briefing().text
     ),
-    Resource("memseal://context/recent", "The latest memories", Vault._recent),
+    Resource("memseal://context/recent", "The latest memories", InternalVault.recent_text),
 ]
 
 
-def _forget(vault: Vault, id: str, reason: str | None = None, erase: bool = False, *, allowed: bool) -> Report:
+def _forget(vault: Vault, id: str, reason: str | None = None, erase: bool = False, *, allowed: bool) -> Outcome:
     if erase and not allowed:
         raise RefusedError(
             "This server does not let agents erase.",
@@ -98,7 +100,7 @@ def tools(*, allow_erase: bool = False, rerank: bool = False, observations: bool
             "get_briefing",
             "The last handoff and the most important memories. Call it at the start of a conversation.",
             Vault.briefing,
-            {"max_tokens": Argument("integer", more={"default": 1200})},
+            {"max_tokens": Argument("integer", more={"default": BRIEFING_TOKENS})},
             read_only=True,
             always_load=True,
         ),

@@ -15,12 +15,12 @@ from mcp.shared.exceptions import MCPError
 
 import vault as memseal
 from vault import masking
-from vault.api import Vault
 from vault.base import inputs
+from vault.base.replies import Reply, as_reply
 from vault.errors import NotFoundError, RefusedError, explained
+from vault.internal import InternalVault
 from vault.server.memory_tools import Resource
 from vault.server.schema import Tool, quotable
-from vault.types import Report, as_reply
 
 Request = ServerRequestContext[Any, Any]
 
@@ -37,7 +37,7 @@ class Grant(NamedTuple):
 class App:
     def __init__(
         self,
-        vault: Vault,
+        vault: InternalVault,
         tools: Sequence[Tool],
         resources: Sequence[Resource],
         instructions: str,
@@ -59,7 +59,7 @@ class App:
         )
         self.server.middleware.clear()  # the SDK's tracing
 
-    def caller(self, request: Request) -> Vault:
+    def caller(self, request: Request) -> InternalVault:
         client, grant = request.session.client_params, _grant(request)
         name = client.client_info.name if client else grant.client
         return self._agent(name, project=grant.project, confined=grant.confined)
@@ -67,9 +67,9 @@ class App:
     async def offered(self, request: Request) -> list[Tool]:
         return [tool for tool in self._tools.values() if tool.read_only or not _grant(request).read_only]
 
-    def run(self, request: Request, tool: Tool, arguments: dict[str, Any]) -> Report:
+    def run(self, request: Request, tool: Tool, arguments: dict[str, Any]) -> Reply:
         """Runs in a worker thread."""
-        reply: Report = as_reply(tool.run(self.caller(request), **tool.read(arguments)))
+        reply: Reply = as_reply(tool.run(self.caller(request), **tool.read(arguments)))
         return reply
 
     async def call_tool(self, request: Request, params: types.CallToolRequestParams) -> types.CallToolResult:

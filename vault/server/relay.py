@@ -14,8 +14,8 @@ from mcp.shared.exceptions import MCPError
 import vault as memseal
 from vault.base import endpoint, files, repository
 from vault.base.settings import Settings
-from vault.context import project_name
 from vault.errors import MemsealError, RefusedError, RemoteError, explained
+from vault.masking.names import project_name
 from vault.server import memory_tools
 from vault.server.http import DEFAULT_PROJECT_HEADER, PATH, PROJECT_HEADER
 from vault.server.protocol import Request, failed, list_no_templates

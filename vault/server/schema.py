@@ -32,6 +32,7 @@ class Argument:
     listed: bool = True  # an unlisted one is still read, so that its refusal can say why
     may_be_empty: bool = False  # models often send "" for an argument that they mean to leave out
     more: dict[str, Any] = field(default_factory=dict)
+    is_valid: Callable[[Any], bool] = lambda value: True  # for what lies inside a list or an object
 
     def schema(self) -> dict[str, Any]:
         items = {"type": "string"} if self.type == "array" else None
@@ -55,7 +56,9 @@ class Argument:
         if not isinstance(value, _TYPES[self.type]) or isinstance(value, bool) != (self.type == "boolean"):
             raise InvalidInputError(f"`{name}` has the wrong type.", f"give a JSON {self.type}")
         if isinstance(value, list) and (item := self.more.get("items")):
-            return [Argument(item["type"]).read(name, each) for each in value]
+            value = [Argument(item["type"]).read(name, each) for each in value]
+        if not self.is_valid(value):
+            raise InvalidInputError(f"`{name}` holds a value of the wrong type.", f"follow {json.dumps(self.schema())}")
         return value
 
     def _from_text(self, text: str) -> Any:

@@ -17,11 +17,10 @@ from vault.sync import exchange, state
 from vault.sync.replica import Replica
 from vault.sync.state import Setup
 from vault.sync.syncing import sync
-from vault.types import Report
+from vault.types import Synced
 
 
-def link(context: Context, url: str, code: str, custody: str | None = None) -> Report:
-    """Join the vault whose replica is at `url`, or take up its new key after a rotation elsewhere. Then sync."""
+def link(context: Context, url: str, code: str, custody: str | None) -> Synced:
     store, key = context.store, MasterKey.from_recovery_code(code)
     with store.reading() as tx:
         setup = Setup.load(tx)

@@ -10,7 +10,7 @@ from typing import Any
 from vault.base import times
 from vault.store.transaction import Transaction
 from vault.sync.replica import Replica
-from vault.types import Report
+from vault.types import SyncStatus
 
 SPACES = _SETTINGS, _OBJECTS = "sync", "object"
 
@@ -47,7 +47,7 @@ class Setup:
         tx.local.put(_SETTINGS, f"keys {self.url}", {"keys": self.keys})
 
     def remove(self, tx: Transaction) -> None:
-        tx.local.delete(_SETTINGS, "setup")
+        tx.destroy_local(_SETTINGS, "setup")  # it holds the bucket's credentials
 
     @property
     def replica(self) -> Replica:
@@ -111,12 +111,12 @@ def all_rows(tx: Transaction) -> int:
     return as_bits(tx.column("SELECT n FROM records"))  # a repair has left holes
 
 
-def summary(tx: Transaction) -> Report | None:
+def summary(tx: Transaction) -> SyncStatus | None:
     setup = Setup.load(tx)
     if setup is None:
         return None
     waiting = all_rows(tx) & ~covered(load_objects(tx, era(tx, setup))[0].values())
-    last_success = setup.last_success and times.iso(setup.last_success)
+    last_success = times.iso(setup.last_success) if setup.last_success else None
     return {
         "url": setup.url,
         "waiting": waiting.bit_count(),

@@ -1,25 +1,26 @@
 """Setting sync up and running it."""
 
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 
 from vault.base import files
 from vault.context import Context
 from vault.errors import ConflictError, NotFoundError, RelinkError, RemoteError
+from vault.memories import catching_up
 from vault.store import chains
 from vault.store.store import Store
 from vault.sync import devices, state
 from vault.sync.exchange import Exchange
 from vault.sync.replica import Replica
 from vault.sync.state import Setup
-from vault.types import Report
+from vault.types import Synced, SyncStopped
 
+_LOCK_SECONDS = 120
 _QUIET_MILLISECONDS = 600_000
 
 
-def sync(context: Context, url: str | None = None, *, push: bool = True, pull: bool = True) -> Report:
-    """Exchange records with the replica. `url`, a folder or s3://BUCKET/PREFIX, is remembered once it has answered."""
-    store, warnings = context.store, []
+def sync(context: Context, url: str | None = None, *, push: bool = True, pull: bool = True) -> Synced:
+    store, replica, warnings = context.store, None, []
     with store.reading() as tx:
         setup = Setup.load(tx)
     if url is not None:
@@ -30,9 +31,31 @@ def sync(context: Context, url: str | None = None, *, push: bool = True, pull: b
         store.create()
     elif setup is None:
         raise NotFoundError("Sync is not set up.", "run `memseal sync URL` with a folder or s3://BUCKET/PREFIX")
-    with files.locked(store.home / "sync.lock", 0 if context.settings.serving else 120, "syncing"):
-        report = _run(context, _set_up(context, None if url is None else replica), push, pull)
-    return {**report, "warnings": warnings + report["warnings"]}
+    with _turn(store, _LOCK_SECONDS):
+        synced = _run(context, _set_up(context, replica), push=push, pull=pull)
+    warnings += synced["warnings"]
+    if synced["pulled"]:
+        warnings += catching_up.after_receiving(context)
+    return {**synced, "warnings": warnings}
+
+
+def pull_before_rotating(context: Context) -> None:
+    with _turn(context.store, _LOCK_SECONDS):
+        _run(context, _set_up(context, None), push=False)
+
+
+def in_background(context: Context) -> None:
+    """One round, if sync is set up. It does not wait for another process that is syncing."""
+    with context.store.reading() as tx:
+        if Setup.load(tx) is None:
+            return
+    with _turn(context.store, 0):
+        # An idle server would otherwise write to the disk on every round.
+        _run(context, _set_up(context, None), note_success_after=_QUIET_MILLISECONDS)
+
+
+def _turn(store: Store, seconds: float) -> AbstractContextManager[None]:
+    return files.locked(store.home / "sync.lock", seconds, "syncing")
 
 
 def _about_other_vaults(store: Store, replica: Replica) -> list[str]:
@@ -49,12 +72,10 @@ def _about_other_vaults(store: Store, replica: Replica) -> list[str]:
     return [f"{replica.url} also holds another vault, which stays separate. To join that one, run `memseal link`."]
 
 
-def stop(context: Context) -> Report:
-    """Forget the replica and its credentials. What is in it stays there."""
+def stop(context: Context) -> SyncStopped:
     with context.store.writing(create=False) as tx:
         if setup := Setup.load(tx):
             setup.remove(tx)
-            tx.set_meta("scrub", 1)
     context.store.clear_traces()
     return {"stopped": setup.url if setup else None}
 
@@ -79,7 +100,10 @@ def _set_up(context: Context, replica: Replica | None) -> Setup:
     return setup
 
 
-def _run(context: Context, setup: Setup, push: bool, pull: bool) -> Report:
+def _run(
+    context: Context, setup: Setup, *, push: bool = True, pull: bool = True, note_success_after: int = 0
+) -> Synced:
+    """A round that changes nothing is noted only if the last one is `note_success_after` milliseconds ago."""
     before, now = replace(setup, keys=list(setup.keys)), context.settings.now()
     try:
         if folder := setup.replica.folder:
@@ -98,8 +122,7 @@ def _run(context: Context, setup: Setup, push: bool, pull: bool) -> Report:
                 gaps = chains.unexplained_gaps(tx, chains.check_chains(tx))
             setup.gaps = [f"A gap: {chains.describe_gap(*gap)}. Its device fills it by syncing." for gap in gaps[:20]]
         setup.last_error = None
-        # An idle server would otherwise write to the disk on every round.
-        if setup != before or not context.settings.serving or now > (setup.last_success or 0) + _QUIET_MILLISECONDS:
+        if setup != before or abs(now - (setup.last_success or 0)) >= note_success_after:
             setup.last_success = now
     except (RemoteError, RelinkError) as error:
         setup.last_error = f"{error.message} To mend it, {error.help}."
@@ -111,6 +134,11 @@ def _run(context: Context, setup: Setup, push: bool, pull: bool) -> Report:
                     setup.save(tx)
         context.store.clear_traces()
     with context.store.reading() as tx:
-        waiting = (state.summary(tx) or {}).get("waiting")
-    counts = {name: run.counts[name] for name in ("pushed", "pulled")}
-    return {"url": setup.url, **counts, "waiting": waiting, "warnings": problems + setup.gaps}
+        summary = state.summary(tx)
+    return {
+        "url": setup.url,
+        "pushed": run.counts["pushed"],
+        "pulled": run.counts["pulled"],
+        "waiting": summary["waiting"] if summary else None,
+        "warnings": problems + setup.gaps,
+    }

@@ -7,24 +7,23 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from vault.base import files, inputs
-from vault.context import Context, project_name
+from vault.base.replies import as_reply
+from vault.context import Context
 from vault.errors import InvalidInputError, NotFoundError
 from vault.ledger import backup_file
 from vault.ledger.records import Entry
+from vault.masking.names import project_name
 from vault.memories import fold, reading
-from vault.memories.visibility import EVERYTHING, Clause
+from vault.memories.rows import EVERYTHING, Clause
 from vault.store.transaction import Transaction
 from vault.transfer import history
 from vault.transfer.items import EXPORT_VERSION, MARKDOWN_TITLE
-from vault.types import Memory, Report, as_reply
+from vault.types import Exported, Memory
 
 FORMATS = ("json", "markdown")
 
 
-def export(
-    context: Context, target: str | Path | TextIO, *, format: str = "json", project: str | None = None
-) -> Report:
-    """Write every project's memories, or one's, to a file or a stream, unencrypted."""
+def export(context: Context, target: str | Path | TextIO, *, format: str, project: str | None) -> Exported:
     format = inputs.choice("format", "markdown" if format == "md" else format, FORMATS)
     with context.store.reading() as tx:
         project = None if project is None else fold.renamed(tx, project_name(project))
@@ -73,7 +72,7 @@ def _memories(tx: Transaction, chosen: Clause) -> Iterator[Memory]:
 def _entries(tx: Transaction, project: str | None) -> Iterator[Entry]:
     def all_entries() -> Iterator[Entry]:
         entries = (record.entry() for _, record in tx.records("content NOT NULL"))
-        return (entry for entry in entries if entry.type in history.FIELDS)
+        return (entry for entry in entries if entry.type in history.CONTENT_OF)
 
     if project is None:
         return all_entries()

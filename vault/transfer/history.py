@@ -1,78 +1,140 @@
 """Records in an export, and how each is checked and masked again on its way back in: a file may have been edited."""
 
-import re
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, Field, StrictInt, ValidationError, ValidationInfo, model_validator
 
 from vault.base import inputs, times
-from vault.context import project_name
+from vault.base.vocabulary import KINDS, SENSITIVITIES, SIGNALS
 from vault.errors import InvalidInputError
-from vault.graph import relating
+from vault.graph import edges
 from vault.ledger.records import Entry, Fields
 from vault.masking.masker import Masker
+from vault.masking.names import project_name
 from vault.memories import fold
-from vault.types import KINDS, SENSITIVITIES, SIGNALS
-from vault.workflows import definition
-from vault.workflows import replay as machines
+from vault.workflows import definition as definitions
+from vault.workflows import replay
 
-Check = Callable[[Masker, Any], Any]
-_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _MASKED_LIMIT = 8 * inputs.MAX_CONTENT  # a mask can be longer than what it hides
+_MOST_ITEMS = 1000
 
 
-def _text(mask: Masker, value: Any) -> str:
-    return mask.text("text", value, _MASKED_LIMIT)
+def _masked(check: Callable[[Masker, Any], Any]) -> BeforeValidator:
+    def validate(value: Any, info: ValidationInfo) -> Any:
+        assert isinstance(info.context, Masker)
+        return check(info.context, value)
+
+    return BeforeValidator(validate)
 
 
-def _texts(mask: Masker, value: Any) -> list[str]:
-    return list(map(mask, inputs.texts("item", value, 1000, _MASKED_LIMIT)))
+def _one_of(choices: Sequence[str]) -> BeforeValidator:
+    return BeforeValidator(lambda value: inputs.choice("value", value, choices))
 
 
-def _project(_: Masker, value: Any) -> str:
-    return project_name(value) if value != "" else ""
+Text = Annotated[str, _masked(lambda mask, value: mask.text("text", value, _MASKED_LIMIT))]
+Texts = Annotated[
+    list[str], _masked(lambda mask, value: list(map(mask, inputs.texts("item", value, _MOST_ITEMS, _MASKED_LIMIT))))
+]
+Project = Annotated[str, BeforeValidator(lambda value: "" if value == "" else project_name(value))]
+Time = Annotated[StrictInt, Field(ge=times.EARLIEST, le=times.NEVER)]
+Id = Annotated[str, Field(pattern=r"^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$")]
 
 
-def _time(_: Masker, value: Any) -> int:
-    return inputs.number("A time", value, times.EARLIEST, times.NEVER)
+class _Content(BaseModel):
+    """Fields that are not named here are dropped, since nothing would mask them."""
+
+    at: Time
+    source: Text
 
 
-def _one_of(choices: Sequence[str]) -> Check:
-    return lambda _, value: inputs.choice("value", value, choices)
+class _ReinforceContent(_Content):
+    tags: Texts
+    evidence: Text | None = None
+    expires: Time | None = None
+    promoted_by: Text | None = None
+    distilled_by: Text | None = None
+    reason: Text | None = None
+    drawn_from: Texts | None = None
 
 
-_COMMON: dict[str, Check] = {"at": _time, "source": _text}
-_PLACED: dict[str, Check] = {"project": _project, "sensitivity": _one_of(SENSITIVITIES[:-1])}
-_PROMOTED: dict[str, Check] = {"promoted_by?": _text, "distilled_by?": _text, "reason?": _text, "drawn_from?": _texts}
-_DETAILS: dict[str, Check] = {"tags": _texts, "evidence?": _text, "expires?": _time, **_PROMOTED}
-# The fields of each type that is exported. Those that end in a question mark may be absent.
-FIELDS: dict[str, dict[str, Check]] = {
-    fold.STORE: {
-        "text": _text,
-        "kind": _one_of((*KINDS, fold.HANDOFF)),
-        "created": _time,
-        "open_questions?": _texts,
-        "next_steps?": _texts,
-        **_PLACED,
-        **_DETAILS,
-    },
-    fold.REINFORCE: _DETAILS,
-    fold.RATE: {"signal": _one_of(SIGNALS)},
-    fold.FORGET: {"reason?": _text},
-    fold.UNDO: {},
-    fold.MOVE: {"from": _text, "to": _text},
-    relating.ENTITY: {"name": _text, "type?": _text},
-    relating.RELATION: {"subject": _text, "relation": _text, "object": _text},
-    machines.DEFINE: {"project": _project, "definition": definition.checked},
-    machines.STEP: {
-        "project": _project,
-        "name": _text,
-        "action": _one_of((machines.MOVE, machines.SAVE, machines.RESET, machines.REMOVE)),
-        "from": _text,
-        "to?": _text,
-        "notes?": _texts,
-        "values?": definition.values_of,
-    },
+class _StoreContent(_ReinforceContent):
+    text: Text
+    kind: Annotated[str, _one_of((*KINDS, fold.HANDOFF))]
+    created: Time
+    project: Project
+    sensitivity: Annotated[str, _one_of(SENSITIVITIES[:-1])]
+    open_questions: Texts | None = None
+    next_steps: Texts | None = None
+
+
+class _RateContent(_Content):
+    signal: Annotated[str, _one_of(SIGNALS)]
+
+
+class _ForgetContent(_Content):
+    reason: Text | None = None
+
+
+class _MoveContent(_Content):
+    from_: Text = Field(alias="from")
+    to: Text
+
+
+class _EntityContent(_Content):
+    name: Text
+    type: Text | None = None
+
+
+class _RelationContent(_Content):
+    subject: Text
+    relation: Text
+    object: Text
+
+
+class _WorkflowContent(_Content):
+    project: Project
+    definition: Annotated[Fields, _masked(definitions.checked)]
+
+
+class _StepContent(_Content):
+    project: Project
+    name: Text
+    action: Annotated[str, _one_of((replay.MOVE, replay.SAVE, replay.RESET, replay.REMOVE))]
+    from_: Text = Field(alias="from")
+    to: Text | None = None
+    notes: Texts | None = None
+    values: Annotated[Fields, _masked(definitions.values_of)] | None = None
+
+
+# The types of record that are exported.
+CONTENT_OF: dict[str, type[_Content]] = {
+    fold.STORE: _StoreContent,
+    fold.REINFORCE: _ReinforceContent,
+    fold.RATE: _RateContent,
+    fold.FORGET: _ForgetContent,
+    fold.UNDO: _Content,
+    fold.MOVE: _MoveContent,
+    edges.ENTITY: _EntityContent,
+    edges.RELATION: _RelationContent,
+    replay.DEFINE: _WorkflowContent,
+    replay.STEP: _StepContent,
 }
+
+
+class _ExportedRecord(BaseModel):
+    type: str
+    time: Annotated[str, Field(pattern="^[0-9a-fA-F]{1,16}$")]
+    id: Id
+    refs: dict[Annotated[str, Field(pattern="^[a-z]{1,16}$")], list[Id]]
+    content: Fields
+
+    @model_validator(mode="after")
+    def _is_possible(self) -> Self:
+        refers_to_itself = any(self.id in ids for ids in self.refs.values())
+        if self.type not in CONTENT_OF or refers_to_itself or not 0 < int(self.time, 16) < 1 << 62:
+            raise ValueError
+        return self
 
 
 def exported(entry: Entry) -> Fields:
@@ -80,19 +142,12 @@ def exported(entry: Entry) -> Fields:
     return {"type": entry.type, "time": f"{entry.time:x}", "id": entry.id, "refs": entry.refs, "content": entry.fields}
 
 
-def imported(record: Any, mask: Masker) -> Entry:
+def imported(given: Any, mask: Masker) -> Entry:
     try:
-        checks = {**_COMMON, **FIELDS[record["type"]]}
-        ids = [record["id"], *(id for ids in record["refs"].values() for id in ids)]
-        time = int(record["time"], 16)
-        well_formed = all(map(_UUID.fullmatch, ids)) and all(re.fullmatch("[a-z]{1,16}", r) for r in record["refs"])
-        if not (well_formed and 0 < time < 1 << 62 and ids.count(record["id"]) == 1):
-            raise ValueError
-        fields = {
-            name.rstrip("?"): check(mask, record["content"][name.rstrip("?")])
-            for name, check in checks.items()
-            if not name.endswith("?") or name[:-1] in record["content"]
-        }
-    except (KeyError, TypeError, ValueError, AttributeError):
-        raise InvalidInputError("The record is not as an export writes it.", "export it again") from None
-    return Entry(record["type"], time, record["id"], record["refs"], fields)
+        record = _ExportedRecord.model_validate(given)
+        content = CONTENT_OF[record.type].model_validate(record.content, context=mask)
+    except ValidationError as error:  # its own message quotes the file, so only our name for the field is told
+        field = "".join(f"'s `{name}`" for name in error.errors()[0]["loc"][:1])
+        raise InvalidInputError(f"The record{field} is not as an export writes it.", "export it again") from None
+    fields = content.model_dump(by_alias=True, exclude_none=True)
+    return Entry(record.type, int(record.time, 16), record.id, record.refs, fields)

@@ -6,17 +6,17 @@ from pathlib import Path
 
 from vault import policy
 from vault.base import files, inputs, times
+from vault.base.vocabulary import SCOPES, SENSITIVITIES
 from vault.context import Context
 from vault.errors import InvalidInputError, RefusedError
-from vault.graph import relating
+from vault.graph import edges, relating
+from vault.ledger.records import Fields
 from vault.masking.masker import Masker
-from vault.memories import fold, writing
+from vault.memories import catching_up, fold, writing
 from vault.memories.writing import Draft
-from vault.operations import reembed
 from vault.store.transaction import Transaction
-from vault.transfer import history
 from vault.transfer.items import Entity, Found, History, Item, Position, Relation, Skip
-from vault.types import SCOPES, SENSITIVITIES, Report
+from vault.types import Imported, PreviewedMemory, SkippedItem
 
 _BATCH = 500
 _PREVIEWED = 20
@@ -26,14 +26,13 @@ _MOST_SKIPS_LISTED = 10_000
 def import_file(
     context: Context,
     file: str | Path,
+    format: str | None,
+    encoding: str | None,
+    date_order: str | None,
+    scope: str | None,
     *,
-    format: str | None = None,
-    encoding: str | None = None,
-    date_order: str | None = None,
-    scope: str | None = None,
-    dry_run: bool = False,
-) -> Report:
-    """Import a file, standard input (`-`) or a folder of Claude Code's memory. The content tells its format."""
+    dry_run: bool,
+) -> Imported:
     from vault.transfer import readers
 
     source = readers.read(files.user_path(file), format=format, encoding=encoding, date_order=date_order)
@@ -43,13 +42,21 @@ def import_file(
             for found in batch:
                 with run.skipping(found.place):
                     run.take(tx, found)
-    warnings = [] if dry_run else reembed.fill_in(context)
+    warnings = [] if dry_run else catching_up.fill_in(context)
     if source.unused_columns:
         with context.store.reading() as tx:
             names = ", ".join(inputs.one_line(policy.masker(tx)(name))[:64] for name in source.unused_columns[:20])
         warnings.append(f"These columns were left out: {names}. To keep one, join it to the text.")
-    preview = {"dry_run": True, "preview": run.preview} if dry_run else {}
-    return {"format": source.format, **run.counts, "skips": run.skips, **preview, "warnings": warnings}
+    imported: Imported = {
+        "format": source.format,
+        "imported": run.counts["imported"],
+        "duplicates": run.counts["duplicates"],
+        "masked": run.counts["masked"],
+        "skipped": run.counts["skipped"],
+        "skips": run.skips,
+        "warnings": warnings,
+    }
+    return {**imported, "dry_run": True, "preview": run.preview} if dry_run else imported
 
 
 class _Run:
@@ -57,8 +64,8 @@ class _Run:
         self._context, self._scope, self._dry_run = context, scope, dry_run
         self._would_add: set[tuple[str, str]] = set()
         self.counts = {"imported": 0, "duplicates": 0, "masked": 0, "skipped": 0}
-        self.skips: list[Report] = []
-        self.preview: list[Report] = []
+        self.skips: list[SkippedItem] = []
+        self.preview: list[PreviewedMemory] = []
 
     def transaction(self, batch: list[Found]) -> AbstractContextManager[Transaction]:
         only_reads = self._dry_run or all(isinstance(found, Skip) for found in batch)
@@ -74,7 +81,8 @@ class _Run:
     def skip(self, place: Position, reason: str) -> None:
         self.counts["skipped"] += 1
         if len(self.skips) < _MOST_SKIPS_LISTED:
-            self.skips.append({**({"file": place.file} if place.file else {}), "line": place.line, "reason": reason})
+            skipped: SkippedItem = {"line": place.line, "reason": reason}
+            self.skips.append({"file": place.file, **skipped} if place.file else skipped)
 
     def take(self, tx: Transaction, found: Found) -> None:
         match found:
@@ -85,14 +93,12 @@ class _Run:
             case History():
                 self._history(tx, found)
             case Entity():
-                self._graph(
-                    tx, relating.ENTITY, {"name": found.name, "type": found.type}, found.place, found.observations
-                )
+                self._graph(tx, edges.ENTITY, {"name": found.name, "type": found.type}, found.place, found.observations)
             case Relation():
                 triple = {"subject": found.subject, "relation": found.relation, "object": found.object}
-                self._graph(tx, relating.RELATION, triple, found.place, [])
+                self._graph(tx, edges.RELATION, triple, found.place, [])
 
-    def _graph(self, tx: Transaction, type: str, given: Report, place: Position, items: list[Item]) -> None:
+    def _graph(self, tx: Transaction, type: str, given: Fields, place: Position, items: list[Item]) -> None:
         """Like any part of the graph it rests on memories: its observations, or else a sentence that states it."""
         memories = []
         for item in items:
@@ -125,11 +131,13 @@ class _Run:
         return writing.add(tx, self._context, draft)[0]
 
     def _history(self, tx: Transaction, found: History) -> None:
+        from vault.transfer import history  # pydantic is slow to import
+
         mask = policy.masker(tx)
         entry = history.imported(found.record, mask)
         known = tx.knows(entry.id) or any(map(tx.is_erased, entry.referred))
         if entry.type == fold.STORE and self._count(mask, known, ("", entry.id)) and self._dry_run:
-            self._show({name: entry.fields[name] for name in ("text", "kind", "tags")})
+            self._show({"text": entry.fields["text"], "kind": entry.fields["kind"], "tags": entry.fields["tags"]})
         if not known and not self._dry_run:
             tx.append(entry.type, entry.fields, entry.refs, id=entry.id, time=entry.time)
 
@@ -143,6 +151,6 @@ class _Run:
         self.counts["masked"] += bool(mask.rules) and not known
         return not known
 
-    def _show(self, memory: Report) -> None:
+    def _show(self, memory: PreviewedMemory) -> None:
         if len(self.preview) < _PREVIEWED:
             self.preview.append(memory)

@@ -59,7 +59,7 @@ def machines(tx: Transaction, context: Context, name: str | None = None) -> list
     origins = {origin: renamed(tx, origin) for origin in tx.column("SELECT DISTINCT origin FROM steps")}
     may_see = visibility.predicate(tx, context)
     for_name, parameters = ("AND name = ?", [inputs.folded(name)]) if name else ("", [])
-    mine = [origin for origin, project in origins.items() if may_see({"project": project, "sensitivity": "internal"})]
+    mine = [origin for origin, project in origins.items() if may_see(project, "internal")]
     query = (
         f"SELECT origin, name, n, action, source, target FROM steps WHERE origin {IN_LIST} {for_name} ORDER BY stamp"
     )

@@ -3,24 +3,23 @@
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from vault import policy
 from vault.base import files, inputs, times, toml_file
 from vault.context import Context
 from vault.errors import ConflictError, NotFoundError, RefusedError
 from vault.ledger.records import ERASE, Fields
-from vault.memories import visibility, writing
+from vault.memories import writing
 from vault.store.transaction import Transaction
-from vault.types import Report
+from vault.types import WorkflowEvent, WorkflowRemoved, Workflows, WorkflowStatus, WorkflowSummary
 from vault.workflows import definition, replay
 from vault.workflows.replay import Machine
 
 _MOST_NOTES = 100
 
 
-def add(context: Context, source: str | Path | dict[str, Any], *, scope: str | None = None) -> Report:
-    """Add a workflow from a TOML file or the same data. Added again, it keeps its state if that still exists."""
+def add(context: Context, source: str | Path | dict[str, Any], *, scope: str | None) -> WorkflowStatus:
     given = source if isinstance(source, dict) else toml_file.Document(Path(source)).data
     with context.store.reading() as tx:
         mask = policy.masker(tx)
@@ -32,36 +31,37 @@ def add(context: Context, source: str | Path | dict[str, Any], *, scope: str | N
         if known.definition != checked:
             # The reference lets an erase on another device take this version along.
             earlier = {"workflow": known.definition_ids[-1:]}
-            writing.append(tx, context, replay.DEFINE, {"definition": checked, "project": project}, earlier)
+            context.append(tx, replay.DEFINE, {"definition": checked, "project": project}, earlier)
         machine = _find(tx, context, name)
         hidden = ["It is added, but here this project's own workflow of that name is used."]
         return _describe(tx, machine, hidden if machine.project != project else [])
 
 
-def listed(context: Context) -> Report:
-    """The workflows of this project and the global ones."""
+def listed(context: Context) -> Workflows:
     with context.store.reading() as tx:
-        return {"workflows": [_standing(machine) for machine in replay.machines(tx, context) if machine.definition]}
+        return {"workflows": [_summary(machine) for machine in replay.machines(tx, context) if machine.definition]}
 
 
-def inspect(context: Context, workflow: str | None = None, *, full: bool = False) -> Report:
-    """Its state, next states, notes and values. `full` adds every state and the whole history."""
+def inspect(context: Context, workflow: str | None, *, full: bool) -> WorkflowStatus:
     with context.store.reading() as tx:
         machine = _find(tx, context, workflow)
-        more = {"initial": machine.definition["initial"], "states": machine.definition["states"]}
-        return {**_describe(tx, machine), **({**more, "history": _history(tx, machine)} if full else {})}
+        described = _describe(tx, machine)
+        if full:
+            described["initial"] = machine.definition["initial"]
+            described["states"] = machine.definition["states"]
+            described["history"] = _history(tx, machine)
+        return described
 
 
 def advance(
     context: Context,
     workflow: str | None,
-    to: str | None = None,
+    to: str | None,
     *,
-    note: str | Sequence[str] | None = None,
-    values: dict[str, Any] | None = None,
-    expected_state: str | None = None,
-) -> Report:
-    """Move, add notes and save values, all together or not at all. With no `to` the state stays."""
+    note: str | Sequence[str] | None,
+    values: dict[str, Any] | None,
+    expected_state: str | None,
+) -> WorkflowStatus:
     with context.store.writing(create=False) as tx:
         machine, mask = _find(tx, context, workflow), policy.masker(tx)
         if expected_state is not None and inputs.folded(expected_state) != inputs.folded(machine.state):
@@ -86,15 +86,13 @@ def allowed_move(line: str, following: list[str], to: str) -> str:
     )
 
 
-def reset(context: Context, workflow: str | None = None) -> Report:
-    """Go back to the initial state and values. The history stays."""
+def reset(context: Context, workflow: str | None) -> WorkflowStatus:
     with context.store.writing(create=False) as tx:
         _append(tx, context, _find(tx, context, workflow), replay.RESET, {})
         return _describe(tx, _find(tx, context, workflow))
 
 
-def remove(context: Context, workflow: str, *, erase: bool = False) -> Report:
-    """Retire a workflow or, with `erase`, destroy it with all its notes and values, on every device."""
+def remove(context: Context, workflow: str, *, erase: bool) -> WorkflowRemoved:
     with context.store.writing(create=False) as tx:
         machine = _find(tx, context, workflow, removed=erase)
         if erase:
@@ -124,37 +122,41 @@ def _find(tx: Transaction, context: Context, name: str | None, *, removed: bool 
 
 
 def _append(tx: Transaction, context: Context, machine: Machine, action: str, fields: Fields) -> None:
-    if context.confined and not machine.project:
-        raise visibility.confined()
+    context.caller.require_may_change(machine.project)
     step = {"name": machine.definition["name"], "project": machine.project, "action": action, "from": machine.state}
-    writing.append(tx, context, replay.STEP, {**step, **fields}, {"workflow": machine.definition_ids[-1:]})
+    context.append(tx, replay.STEP, {**step, **fields}, {"workflow": machine.definition_ids[-1:]})
 
 
-def _standing(machine: Machine) -> Report:
-    described = machine.definition["states"][machine.state]["description"]
-    standing = {"workflow": machine.definition["name"], "state": machine.state, "next": machine.next}
-    return {**standing, **({"description": described} if described else {}), "line": machine.line}
+def _summary(machine: Machine) -> WorkflowSummary:
+    summary: WorkflowSummary = {
+        "workflow": machine.definition["name"],
+        "state": machine.state,
+        "next": machine.next,
+        "line": machine.line,
+    }
+    if description := machine.definition["states"][machine.state]["description"]:
+        summary["description"] = description
+    return summary
 
 
-def _describe(tx: Transaction, machine: Machine, warnings: Sequence[str] = ()) -> Report:
+def _describe(tx: Transaction, machine: Machine, warnings: Sequence[str] = ()) -> WorkflowStatus:
     notes, values = [], dict(machine.definition["values"])
     for entry in sorted(tx.entries(machine.run), key=lambda entry: entry.stamp):
         notes += entry.fields.get("notes", [])
         values |= {} if entry.n in machine.overtaken else entry.fields.get("values", {})
     if len(notes) > _MOST_NOTES:
         warnings = [*warnings, f"Only the last {_MOST_NOTES} notes are shown; the history has all."]
-    return {**_standing(machine), "notes": notes[-_MOST_NOTES:], "values": values, "warnings": list(warnings)}
+    details = {"notes": notes[-_MOST_NOTES:], "values": values, "warnings": list(warnings)}
+    return cast(WorkflowStatus, {**_summary(machine), **details})
 
 
-def _history(tx: Transaction, machine: Machine) -> list[Report]:
-    return [
-        {
-            "action": entry.fields.get("action", "add"),
-            "at": times.iso(entry.fields["at"]),
-            **{
-                name: entry.fields[name] for name in ("source", "from", "to", "notes", "values") if name in entry.fields
-            },
-            **({"overtaken": True} if entry.n in machine.overtaken else {}),
-        }
-        for entry in sorted(tx.entries(machine.rows), key=lambda entry: entry.stamp)
-    ]
+def _history(tx: Transaction, machine: Machine) -> list[WorkflowEvent]:
+    events = []
+    for entry in sorted(tx.entries(machine.rows), key=lambda entry: entry.stamp):
+        fields = entry.fields
+        event = {"action": fields.get("action", "add"), "at": times.iso(fields["at"])}
+        event |= {name: fields[name] for name in ("source", "from", "to", "notes", "values") if name in fields}
+        if entry.n in machine.overtaken:
+            event["overtaken"] = True
+        events.append(cast(WorkflowEvent, event))
+    return events

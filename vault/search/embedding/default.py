@@ -10,6 +10,7 @@ import numpy as np
 
 from vault.base.settings import Progress
 from vault.errors import ModelError
+from vault.search.embedding import telemetry
 from vault.search.embedding.choice import DEFAULT_MODEL
 from vault.search.embedding.embedder import QueryVectors, Vectors, unit
 
@@ -48,10 +49,23 @@ def download(progress: Progress) -> None:
             self.n += n
             progress("Downloading the model", self.n, self.total)
 
+    telemetry.turn_off_in_hub_client()
     for name in FILES:
         if _verified(name) is None:
             spoilt = path_of(name).exists()
             hf_hub_download(DEFAULT_MODEL, name, revision=REVISION, force_download=spoilt, tqdm_class=Reporter)
+
+
+def _start_session(weights: str) -> Any:
+    with telemetry.off_in_onnx_runtime():
+        import onnxruntime
+
+        onnxruntime.disable_telemetry_events()  # for a program that has imported it before us
+        options = onnxruntime.SessionOptions()
+        options.log_severity_level = 4
+        # Left to spin, its threads take the cores from the search that follows and from other processes.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        return onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
 
 
 class DefaultEmbedder:
@@ -62,17 +76,12 @@ class DefaultEmbedder:
                 "The embedding model is not on this device yet, or fails its checksum.",
                 "run `memseal reembed` once while online; it fetches 23 MB",
             )
-        import onnxruntime
         from tokenizers import Tokenizer
 
         self._tokenizer = Tokenizer.from_file(vocabulary)
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(_MAX_TOKENS)
-        options = onnxruntime.SessionOptions()
-        options.log_severity_level = 4
-        # Left to spin, its threads take the cores from the search that follows and from other processes.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        self._session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
+        self._session = _start_session(weights)
 
     def passages(self, texts: Sequence[str], *, patient: bool = False) -> Vectors:
         token_ids = [self._tokenizer.encode(text).ids for text in texts]

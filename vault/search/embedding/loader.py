@@ -20,8 +20,8 @@ _RETRY_SECONDS = 30
 
 
 class Loader:
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, *, loads_slow_models: bool) -> None:
+        self._store, self._loads_slow_models = store, loads_slow_models
         self.behind = threading.Event()  # set when a call has seen vectors missing that it did not make
         self._loading = threading.Lock()
         self._loaded: tuple[Model, Embedder] | None = None
@@ -53,7 +53,7 @@ class Loader:
             embedder = remote.RemoteEmbedder(model.name.removeprefix(choice.REMOTE_PREFIX), endpoint)
         else:
             transformer.require_extra(model.name)
-            if self._store.settings.hurried:
+            if not self._loads_slow_models:
                 raise ModelError(f"{model.name} takes too long to load for a hook.", "use the default model")
             progress("Loading the model", 0, None)
             load = transformer.TransformerEmbedder

@@ -10,7 +10,7 @@ from vault.search.embedding.embedder import QueryVectors, Vectors, unit
 
 _TEXTS_PER_REQUEST = 64
 PATIENT_SECONDS = 60.0
-HURRIED_SECONDS = 5.0
+SECONDS_IN_A_CALL = 5.0
 
 
 class RemoteEmbedder:
@@ -24,7 +24,7 @@ class RemoteEmbedder:
                 reply = self._endpoint.post(
                     "embeddings",
                     {"model": self._name, "input": batch},
-                    seconds=PATIENT_SECONDS if patient else HURRIED_SECONDS,
+                    seconds=PATIENT_SECONDS if patient else SECONDS_IN_A_CALL,
                     tries=4 if patient else 1,
                 )
                 items = sorted(reply["data"], key=lambda item: item["index"])

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from vault.errors import ModelError
+from vault.search.embedding import telemetry
 from vault.search.embedding.embedder import QueryVectors, Vectors
 
 RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
@@ -22,7 +23,9 @@ def require_extra(name: str) -> None:
 
 def _load(class_name: str, name: str, *, online: bool) -> Any:
     require_extra(name)
-    import sentence_transformers
+    telemetry.turn_off_in_hub_client()
+    with telemetry.off_in_onnx_runtime():  # which it imports, where that is installed
+        import sentence_transformers
 
     try:
         return getattr(sentence_transformers, class_name)(name, device="cpu", local_files_only=not online)

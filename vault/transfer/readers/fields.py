@@ -4,9 +4,9 @@ import re
 from functools import lru_cache
 from typing import Any
 
+from vault.base.vocabulary import KINDS
 from vault.transfer.items import Entity, Found, Item, Position, Relation, Skip
 from vault.transfer.readers.file_dates import Dates
-from vault.types import KINDS
 
 # The earlier name wins when a record has several.
 TEXT = ("text", "memory", "content", "memorytext", "note", "notes", "fact", "body", "observation", "description")

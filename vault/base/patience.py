@@ -1,0 +1,34 @@
+"""How much a call does besides its own job. That depends on who waits for it: a program, a person or a host."""
+
+from dataclasses import dataclass
+from math import inf
+
+
+@dataclass(frozen=True)
+class Patience:
+    # How long a recall waits for a model's download. 0 starts none, and None has no limit.
+    download_seconds: float | None = None
+    # A recall first makes the vectors that are missing, unless more than this many are.
+    most_vectors_in_a_recall: float = inf
+    # Time for the vectors of memories that came as a side effect, such as a promotion.
+    vector_seconds_after_writing: float = 1
+    # Time for the vectors of memories that a sync, a restore or a repair brought.
+    vector_seconds_after_receiving: float = 0
+    # Any local model but the default one takes many seconds to load.
+    loads_slow_models: bool = True
+    # Ending an erase that another process left unfinished rewrites the whole file.
+    clears_traces_on_opening: bool = True
+
+
+LIBRARY = Patience()
+COMMAND = Patience(vector_seconds_after_receiving=10)
+# Its background threads download and catch up, so its calls need not.
+SERVER = Patience(download_seconds=15, most_vectors_in_a_recall=256, vector_seconds_after_writing=0)
+# It holds up the user's prompt, and has a deadline.
+HOOK = Patience(
+    download_seconds=0,
+    most_vectors_in_a_recall=0,
+    vector_seconds_after_writing=0,
+    loads_slow_models=False,
+    clears_traces_on_opening=False,
+)

@@ -1,0 +1,11 @@
+"""The words that callers choose from, and the defaults that more than one floor needs."""
+
+KINDS = ("fact", "preference", "procedure", "rule", "task", "event")
+SCOPES = ("project", "global")
+SIGNALS = ("helpful", "harmful", "outdated", "duplicate")
+SENSITIVITIES = ("public", "internal", "pii", "secret")
+INTENTS = ("resume_task", "debug_incident", "design_decision", "policy_check")
+SOURCES = ("chat", "tool", "file", "http", "system")
+
+HALF_LIFE_DAYS = {"rule": 730, "preference": 730, "procedure": 365, "fact": 365, "task": 14, "event": 30}
+BRIEFING_TOKENS = 1200

@@ -1,0 +1,102 @@
+"""Taking observations in, and finding them again."""
+
+import heapq
+import re
+import uuid
+from contextlib import suppress
+
+from vault import policy
+from vault.base import inputs, times
+from vault.base.vocabulary import SOURCES
+from vault.context import Context
+from vault.curation import observations
+from vault.curation.observations import Observation
+from vault.errors import InvalidInputError, ModelError, RemoteError
+from vault.memories import fold, visibility, wording, writing
+from vault.search import passages, terms
+from vault.search.embedding import choice
+from vault.types import Observed, RecalledObservation
+
+_COMPARED = 32
+
+
+def observe(context: Context, text: str, *, source: str, days: int | None, sensitivity: str) -> Observed:
+    source, sensitivity = inputs.choice("source", source, SOURCES), writing.storable(sensitivity)
+    if days is not None:
+        inputs.number("days", days, 1, policy.MAX_OBSERVATION_DAYS)
+    text = wording.without_own_text(inputs.text("text", text, inputs.MAX_CONTENT))
+    if not text.strip():
+        raise InvalidInputError("That text came from memseal itself.", "observe only what is new")
+    return _keep(context, text, source, sensitivity, days=days)
+
+
+def capture(context: Context, text: str, *, reply: bool) -> None:
+    with context.store.reading() as tx:
+        if not policy.current(tx).capture:
+            return
+        lines = wording.without_own_text(inputs.salvaged(text)).splitlines()
+        seen = visibility.visible(tx, context)
+        marks = (fold.fingerprint(tx, re.sub(r"^\s*[-*>]\s+", "", line)) for line in lines)
+        new = [
+            line for line, mark in zip(lines, marks, strict=True) if not seen.also("fingerprint = ?", mark).total(tx)
+        ]
+    if text := "\n".join(new).strip():
+        pasted = "\n" in text or len(text) > inputs.LONGEST_TYPED  # the user did not write a pasted page or log
+        _keep(context, text, "chat", "internal", reply=reply, pasted=pasted)
+
+
+def _keep(
+    context: Context,
+    text: str,
+    source: str,
+    sensitivity: str,
+    *,
+    days: int | None = None,
+    reply: bool = False,
+    pasted: bool = False,
+) -> Observed:
+    context.caller.require_may_change(context.project)
+    id, now = str(uuid.uuid4()), context.settings.now()
+    with context.store.writing() as tx:
+        mask, project = policy.masker(tx), visibility.project(tx, context)
+        # On the hour, so that the clearing of pages, which rewrites the file, is due at most that often.
+        expires = (now + (days or policy.current(tx).observation_days) * times.DAY) // times.HOUR * times.HOUR
+        kept = Observation(id, mask(text), source, project, sensitivity, expires, now, reply=reply, pasted=pasted)
+        kept.save(tx, observations.PENDING)
+    context.observed.set()
+    return {"id": id, "expires": times.iso(expires), "redacted": len(mask.rules), "redactedRules": mask.distinct_rules}
+
+
+def matching(context: Context, query: str, count: int, ceiling: str | None = None) -> list[RecalledObservation]:
+    """With no index to outlive them, those with most of the query's words, and then the latest, are compared."""
+    with context.store.reading() as tx:
+        model = choice.current(tx)
+        may_see = visibility.predicate(tx, context, ceiling=ceiling)
+        stems = {query[word.start : word.end].casefold()[:6] for word in terms.words(query) if word.terms}
+
+        def overlap(text: str) -> float:
+            lowered = text.casefold()
+            return sum(stem in lowered for stem in stems) / (len(stems) or 1)
+
+        visible = (each for each in observations.everything(tx) if may_see(each.project, each.sensitivity))
+        best = heapq.nlargest(_COMPARED, visible, key=lambda each: (overlap(each.text), each.created))
+    shown = [max(passages.split(each.text), key=overlap) for each in best]
+    scores = [0.3 * overlap(text) for text in shown]
+    with suppress(ModelError, RemoteError):
+        if best:
+            vectors = context.models.embedder(model).passages([query, *shown])
+            scores = [
+                score + 0.7 * float(cosine) for score, cosine in zip(scores, vectors[1:] @ vectors[0], strict=True)
+            ]
+    found: list[RecalledObservation] = [
+        {
+            "id": each.id,
+            "text": text,
+            "score": round(score, 4),
+            "source": each.source,
+            "created": times.iso(each.created),
+        }
+        for each, text, score in zip(best, shown, scores, strict=True)
+        if score > 0
+    ]
+    return sorted(found, key=lambda each: -each["score"])[:count]

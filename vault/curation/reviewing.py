@@ -1,0 +1,104 @@
+"""Proposing, listing, promoting and rejecting candidates."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import TypeVar
+
+from vault import policy
+from vault.base import inputs
+from vault.context import Context
+from vault.curation import candidates, erasure, observations
+from vault.curation.candidates import Candidate
+from vault.curation.observations import Observation, Source
+from vault.errors import AmbiguousIdError, NotFoundError
+from vault.memories import catching_up, similarity, visibility
+from vault.memories.writing import Draft
+from vault.search.embedding import choice
+from vault.store.transaction import Transaction
+from vault.types import Promoted, Proposed, Rejected, Review, WaitingCandidate
+
+T = TypeVar("T")
+
+
+def propose(context: Context, text: str, sources: Sequence[str], *, kind: str) -> Proposed:
+    ids = inputs.texts("source", sources, candidates.MOST_SOURCES, inputs.MAX_NAME)
+    if not ids:
+        raise NotFoundError("A candidate must cite a source.", "observe the text first, then cite the id that you get")
+    with context.store.writing(create=False) as tx:
+        return candidates.add(tx, context, text, kind, [_source(tx, context, id) for id in ids], context.caller.client)
+
+
+def review(context: Context, limit: int) -> Review:
+    inputs.number("limit", limit, 1, 1000)
+    with context.store.reading() as tx:
+        waiting, model = candidates.waiting(tx, context), choice.current(tx)
+    if not waiting:
+        return {"candidates": [], "omitted": 0}
+    vectors, _ = similarity.embed(context, model, [each.text for each in waiting[:limit]])
+    shown: list[WaitingCandidate] = [
+        {
+            "id": each.id,
+            "text": each.text,
+            "kind": each.kind,
+            "by": each.by,
+            "evidence": each.evidence,
+            "project": each.project or None,
+            "needs_owner": not each.trusted,
+            "similar": [] if vectors is None else similarity.nearest(context, model, vectors[i], project=each.project),
+        }
+        for i, each in enumerate(waiting[:limit])
+    ]
+    return {"candidates": shown, "omitted": len(waiting) - len(shown)}
+
+
+def promote(
+    context: Context, id: str, *, text: str | None, kind: str | None, reason: str | None, supersedes: str | None
+) -> Promoted:
+    caller, prefix = context.caller, visibility.id_prefix(id)
+    with context.store.writing(create=False) as tx:
+        candidate = _only(candidates.starting(tx, context, prefix), prefix)
+        caller.require_may_change(candidate.project)
+        caller.require_may_promote(is_trusted=candidate.trusted)
+        mask = policy.masker(tx)
+        draft = Draft.read(mask, candidate.text if text is None else text, kind or candidate.kind)
+        draft.project, reason = candidate.project, mask.optional("reason", reason)
+        memory = candidates.promote(
+            tx, context, candidate, draft, by=caller.name_as_promoter, reason=reason, supersedes=supersedes
+        )
+    return {"id": memory, "text": draft.text, "warnings": catching_up.after_writing(context)}
+
+
+def reject(context: Context, id: str) -> Rejected:
+    prefix = visibility.id_prefix(id)
+    with context.store.writing(create=False) as tx:
+        matches: list[Candidate | Observation] = [*candidates.starting(tx, context, prefix)]
+        if context.caller.may_destroy_observations:
+            matches += observations.starting(tx, context, prefix)
+        found = _only(matches, prefix)
+        context.caller.require_may_change(found.project)
+        if isinstance(found, Candidate):
+            candidates.reject(tx, found)
+            return {"id": found.id, "state": "rejected"}
+        erasure.destroy(tx, {found.id}, [])
+    context.store.finish_erasing(found.id)
+    return {"id": found.id, "state": "erased"}
+
+
+def _only(matches: list[T], prefix: str) -> T:
+    if len(matches) > 1:
+        raise AmbiguousIdError(f"More than one id begins with {prefix}.", "give more of the id")
+    if not matches:
+        raise NotFoundError(
+            f"Nothing that waits for review has the id {prefix}.",
+            "observe and distill come first; then review lists the ids",
+        )
+    return matches[0]
+
+
+def _source(tx: Transaction, context: Context, id: str) -> Source:
+    prefix = visibility.id_prefix(id)
+    if matches := observations.starting(tx, context, prefix):
+        return _only(matches, prefix)
+    with suppress(NotFoundError):
+        return candidates.memory_as_source(tx, visibility.find(tx, context, prefix))
+    raise NotFoundError(f"No observation or memory has the id {prefix}.", "observe the text first, then cite its id")

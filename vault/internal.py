@@ -1,0 +1,79 @@
+"""What memseal's own command, server and hooks need beyond the public `Vault`. None of it is public."""
+
+import threading
+from contextlib import AbstractContextManager
+
+from vault import types
+from vault.api import Vault, for_agents, guarded
+from vault.curation import observing
+from vault.operations import background, briefing, injection, keys, policies, reembed, tokens
+from vault.operations.health import check, failure_among
+from vault.workflows import running
+
+__all__ = ["InternalVault", "check", "failure_among"]
+
+
+@guarded
+class InternalVault(Vault):
+    # For the command
+
+    def set_up(self, custody: str | None = None) -> types.Initialised:
+        """`init`, and then `fetch_model`."""
+        made = self.init(custody)
+        return {**made, "warnings": made["warnings"] + self.fetch_model()}
+
+    def fetch_model(self) -> list[str]:
+        """Download the vault's model if it is not here. Returns a warning if it cannot be had."""
+        return reembed.fetch_model(self._context)
+
+    def rotate_key_before_showing_code(self) -> types.KeyRotated:
+        """`rotate_key`, without its reminder to look at the new recovery code."""
+        return keys.rotate_key(self._context, code_is_shown_next=True)
+
+    # For the server
+
+    def start_background(self) -> None:
+        """Fill in vectors, sync, distil and destroy what has expired, for as long as this process lives."""
+        background.start(self._context)
+
+    def close_within(self, seconds: float) -> None:
+        """Close, unless a background job is deep in a model or a download. All that was acknowledged is on disk."""
+        closing = threading.Thread(target=self.close)
+        closing.start()
+        closing.join(seconds)
+
+    def look_up_token(self, token: str) -> types.Token | None:
+        """What a bearer token allows, or None if it is unknown or revoked."""
+        return tokens.look_up(self._context, token)
+
+    @for_agents
+    def recent_text(self) -> str:
+        """The latest memories, one to a line."""
+        return briefing.recent(self._context)
+
+    @for_agents
+    def workflow_turn(self) -> AbstractContextManager[None]:
+        """Keeps the workflow tools of every other thread and process waiting."""
+        return running.turn(self._context)
+
+    # For hooks
+
+    @for_agents
+    def text_for_session_start(self) -> str:
+        """The briefing, or nothing where it would be only headings."""
+        return injection.for_session_start(self._context)
+
+    @for_agents
+    def text_for_prompt(self, prompt: str) -> str:
+        """The few memories that clearly bear on a prompt, or nothing."""
+        return injection.for_prompt(self._context, prompt)
+
+    @for_agents
+    def is_capturing(self) -> bool:
+        """Whether the owner has turned capture on."""
+        return policies.show(self._context)["capture"]
+
+    @for_agents
+    def capture(self, text: str, *, reply: bool) -> None:
+        """Observe a prompt or a reply if the owner has turned that on, without what it repeats from memory."""
+        observing.capture(self._context, text, reply=reply)

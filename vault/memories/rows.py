@@ -1,0 +1,61 @@
+"""Rows of the `memories` table, and conditions on them."""
+
+import json
+from typing import Any, NamedTuple
+
+from vault.memories import fold
+from vault.store.transaction import IN_LIST, Transaction
+
+
+class Row(NamedTuple):
+    n: int
+    id: str
+    fingerprint: bytes | None
+    project: str
+    kind: str
+    sensitivity: int
+    created: int
+    parent: str | None
+    tokens: int
+    state: str
+    twin_of: str | None  # for a duplicate, the id of the memory with the same text that is shown in its place
+    times_stored: int
+    weight: float
+    touched: int
+    expires: int
+
+
+_COLUMNS = ", ".join(Row._fields).replace("times_stored", "count")
+
+
+class Clause(NamedTuple):
+    """A condition on the `memories` table."""
+
+    sql: str
+    parameters: tuple[Any, ...] = ()
+
+    def also(self, sql: str, *parameters: Any) -> "Clause":
+        return Clause(f"{self.sql} AND {sql}", (*self.parameters, *parameters))
+
+    def active(self, now: int | None = None) -> "Clause":
+        current = self.also(f"state = 'active' AND kind != '{fold.HANDOFF}'")
+        return current if now is None else current.also("expires > ?", now)
+
+    def rows(self, tx: Transaction, rest: str = "", *parameters: Any) -> list[Row]:
+        query = f"SELECT {_COLUMNS} FROM memories WHERE {self.sql} {rest}"
+        return [Row(*row) for row in tx.db.execute(query, (*self.parameters, *parameters))]
+
+    def among(self, tx: Transaction, rows: list[int]) -> list[Row]:
+        # Left to itself, the planner would walk a whole project's index.
+        query = f"SELECT {_COLUMNS} FROM memories NOT INDEXED WHERE {self.sql} AND n {IN_LIST}"
+        return [Row(*row) for row in tx.db.execute(query, (*self.parameters, json.dumps(rows)))]
+
+    def total(self, tx: Transaction) -> int:
+        return int(tx.value(f"SELECT count(*) FROM memories WHERE {self.sql}", *self.parameters))
+
+
+EVERYTHING = Clause("1")
+
+
+def with_twins(tx: Transaction, row: Row) -> list[str]:
+    return [row.id, *tx.column("SELECT id FROM memories WHERE twin_of = ? ORDER BY stamp", row.id)]

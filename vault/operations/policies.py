@@ -1,0 +1,54 @@
+"""Reading, changing and trying out the policy."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, cast
+
+from vault import policy
+from vault.base import inputs, toml_file
+from vault.context import Context
+from vault.errors import InvalidInputError
+from vault.policy import Policy, rules, validation
+from vault.store.transaction import Transaction
+from vault.types import MaskedText, PolicySettings
+
+
+def show(context: Context) -> PolicySettings:
+    with context.store.reading() as tx:
+        return _in_force(tx)
+
+
+def load(context: Context, file: str | Path) -> PolicySettings:
+    document = toml_file.Document(Path(file))
+    if not document.data:  # as a failed redirection leaves it; loading it would drop every mask
+        raise InvalidInputError(f"{file} has no settings.", "write at least one; the old policy stays")
+    checked = asdict(Policy())
+    for name, value in document.data.items():
+        for key, item in value.items() if isinstance(value, dict) else [(None, value)]:
+            with document.blaming(name, *filter(None, [key])):
+                validation.put(checked, name, key, item)
+    return _save(context, checked)
+
+
+def change(context: Context, setting: str, value: Any) -> PolicySettings:
+    checked: dict[str, Any] = dict(show(context))
+    table, _, item = setting.partition(".")
+    name, key = validation.put(checked, table, item or None, value)
+    return _save(context, {f"{name}.{key}": checked[name].get(key)} if key else {name: checked[name]})
+
+
+def mask(context: Context, text: str) -> MaskedText:
+    with context.store.reading() as tx:
+        masker = policy.masker(tx)
+    masked = masker.text("text", text, inputs.MAX_CONTENT)
+    return {"text": masked, "redacted": len(masker.rules), "redactedRules": masker.distinct_rules}
+
+
+def _save(context: Context, settings: dict[str, Any]) -> PolicySettings:
+    with context.store.writing() as tx:
+        context.append(tx, rules.TYPE, {"settings": settings})
+        return _in_force(tx)
+
+
+def _in_force(tx: Transaction) -> PolicySettings:
+    return cast(PolicySettings, asdict(policy.current(tx)))

@@ -1,0 +1,109 @@
+"""Who may do what. This module alone tells the owner from an agent, and every other one asks it.
+
+- The owner may do everything.
+- An agent may call only what `Vault` marks for agents. It reads its own project and the global scope, and there only
+  the sensitivities that the policy names.
+- A confined agent also changes nothing outside its project, not even global memories.
+"""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import NamedTuple
+
+from vault.base import inputs
+from vault.base.vocabulary import SENSITIVITIES
+from vault.errors import RefusedError
+from vault.policy.rules import Policy
+
+
+class _Role(Enum):
+    OWNER = auto()
+    AGENT = auto()
+    CONFINED_AGENT = auto()
+
+
+class Reach(NamedTuple):
+    """What one read may return."""
+
+    sensitivities: tuple[str, ...]
+    project: str | None  # this one and the global scope or, with None, every project
+
+    @property
+    def is_everything(self) -> bool:
+        return self == (SENSITIVITIES, None)
+
+
+@dataclass(frozen=True)
+class Caller:
+    client: str
+    _role: _Role
+
+    @classmethod
+    def owner(cls, client: str) -> "Caller":
+        return cls(client, _Role.OWNER)
+
+    def agent(self, client: str, *, confined: bool, in_another_project: bool) -> "Caller":
+        """An agent that acts for this caller, and never has more rights than it."""
+        if in_another_project and not self._is_owner:
+            raise RefusedError("An agent cannot move to another project.", "call `as_agent` on the owner's vault")
+        return Caller(client, _Role.CONFINED_AGENT if confined or self._is_confined else _Role.AGENT)
+
+    def require_owner(self, operation: str) -> None:
+        if not self._is_owner:
+            raise RefusedError(
+                f"Only the owner can call `{operation}`.", "ask the owner to do it, with `memseal` or `Vault.open`"
+            )
+
+    def reach(self, policy: Policy, own_project: str, *, all_projects: bool, ceiling: str | None) -> Reach:
+        """`all_projects` and `ceiling` are the caller's wishes, which never widen what an agent reads."""
+        allowed = SENSITIVITIES if self._is_owner else policy.agents_read
+        highest = SENSITIVITIES.index(inputs.choice("sensitivity", ceiling or "secret", SENSITIVITIES))
+        sensitivities = tuple(name for name in SENSITIVITIES[: highest + 1] if name in allowed)
+        return Reach(sensitivities, None if all_projects and self._is_owner else own_project)
+
+    def may_change(self, project: str) -> bool:
+        """`project` is that of something within the caller's reach, and empty for the global scope."""
+        return bool(project) or not self._is_confined
+
+    def require_may_change(self, project: str) -> None:
+        if not self.may_change(project):
+            raise RefusedError("This connection is held to one project.", "change global memories from another client")
+
+    def destination(self, usual: str, own_project: str, *, asks_for_global: bool) -> str:
+        """The project in which something new is kept. A confined agent's preferences stay in its own."""
+        project = own_project if self._is_confined and not asks_for_global else usual
+        self.require_may_change(project)
+        return project
+
+    def require_may_promote(self, *, is_trusted: bool) -> None:
+        if not is_trusted and not self._is_owner:
+            raise RefusedError(
+                "This candidate is not in the user's own words, or was taken back, so only the owner can promote it.",
+                "ask the user to run `memseal review`",
+            )
+
+    @property
+    def name_as_promoter(self) -> str:
+        return "owner" if self._is_owner else self.client
+
+    @property
+    def may_destroy_observations(self) -> bool:
+        return self._is_owner
+
+    @property
+    def may_distil_at_length(self) -> bool:
+        """Whether one call may run a language model, or work through the whole backlog."""
+        return self._is_owner
+
+    @property
+    def may_see_locations(self) -> bool:
+        """Those of the vault and of its replica."""
+        return self._is_owner
+
+    @property
+    def _is_owner(self) -> bool:
+        return self._role is _Role.OWNER
+
+    @property
+    def _is_confined(self) -> bool:
+        return self._role is _Role.CONFINED_AGENT
