@@ -20,7 +20,7 @@ import pytest
 from conftest import AMBIENT
 
 LIST = Path(__file__).with_suffix(".txt")
-PUBLIC_MODULES = ("vault", "vault.errors", "vault.workflow")
+PUBLIC_MODULES = ("vault", "vault.errors", "vault.types", "vault.workflow")
 # The slowest come first, so that the processes end at about the same time.
 PARTS = (
     (interface_replies.of_commands,),

@@ -65,17 +65,22 @@ def of_json(subject, reply):
 
 
 def of_methods():
-    lines = []
+    for name, reply in results_of_methods():
+        subject = f"method Vault.{name}"
+        is_plain_dict = isinstance(reply, dict) and not dataclasses.is_dataclass(reply)
+        yield f"{subject}: reply type {'dict' if is_plain_dict else type(reply).__name__}"
+        yield from (f"{subject}: reply {field}" for field in fields(reply))
+
+
+def results_of_methods():
+    """Pairs of a method's name and what it returned."""
+    results = []
 
     def call(method, *arguments, **options):
-        subject = f"method Vault.{names[method.__func__]}"
-        reply = method(*arguments, **options)
-        is_plain_dict = isinstance(reply, dict) and not dataclasses.is_dataclass(reply)
-        lines.append(f"{subject}: reply type {'dict' if is_plain_dict else type(reply).__name__}")
-        lines.extend(f"{subject}: reply {field}" for field in fields(reply))
-        return reply
+        results.append((names[method.__func__], method(*arguments, **options)))
+        return results[-1][1]
 
-    # A wrapped method's `__name__` is that of the function behind it.
+    # In format 1's release, a method's `__name__` is that of the function behind it.
     names = {getattr(Vault, name): name for name in dir(Vault) if not name.startswith("_")}
     furnished = furnish_vault()
     with Vault.open() as vault:
@@ -143,7 +148,7 @@ def of_methods():
     lose_latest_records()
     with Vault.open() as vault:
         call(vault.repair)
-    return lines
+    return results
 
 
 def of_commands():

@@ -392,3 +392,36 @@ def test_an_import_keeps_a_sensitivity_in_any_format_and_names_the_columns_that_
     assert (report["imported"], report["skipped"]) == (2, 1) and "left out: Owner, Notes." in report["warnings"][0]
     assert everything(vault.as_agent("an-editor")) == [] and len(everything(vault)) == 2
     assert vault.import_file("sheet.csv")["duplicates"] == 2
+
+
+@pytest.mark.parametrize(
+    ("edit", "named"),
+    [
+        (lambda record: record.update(id="xqprivate"), "`id`"),
+        (lambda record: record.update(time=7), "`time`"),
+        (lambda record: record.update(refs={"xqprivate!": []}), "`refs`"),
+        (lambda record: record.update(content="xqprivate"), "`content`"),
+        (lambda record: record["content"].update(created="xqprivate"), "`created`"),
+        (lambda record: record["content"].update(at=True), "`at`"),
+        (lambda record: record["content"].pop("tags"), "`tags`"),
+        (lambda record: record["content"].update(text=["xqprivate"]), "not text"),
+        (lambda record: record["content"].update(sensitivity="secret"), "not a known"),
+        (lambda record: record.update(type="policy"), "not as an export"),
+        (lambda record: record.update(time="0"), "not as an export"),
+        (lambda record: record.update(refs={"supersedes": [record["id"]]}), "not as an export"),
+    ],
+)
+def test_a_spoilt_record_of_an_export_is_skipped_by_its_field_and_never_quoted(vault, open_vault, edit, named):
+    vault.store("Port 5432")
+    vault.store("Port 5433")
+    vault.export("all.json")
+    exported = json.loads(Path("all.json").read_text())
+    edit(exported["records"][0])
+    exported["records"][1]["content"]["unknown"] = "xqprivate"
+    Path("all.json").write_text(json.dumps(exported))
+    copy = open_vault("copy")
+    [skip] = copy.import_file("all.json")["skips"]
+    assert named in skip["reason"]
+    assert "xqprivate" not in skip["reason"]
+    assert everything(copy) == ["Port 5433"]
+    assert b"xqprivate" not in decrypted(copy)

@@ -222,3 +222,47 @@ def test_a_global_workflow_behind_a_projects_own_is_added_with_a_warning(open_va
     project = open_vault(project="app")
     assert project.add_workflow("release.toml")["warnings"] == []
     assert "own workflow" in project.add_workflow("release.toml", scope="global")["warnings"][0]
+
+
+TYPED_APPLICATION = """
+from dataclasses import dataclass
+from typing import Literal
+from vault.workflow import Workflow
+flow = Workflow("flow", initial="a", states={"a": []})
+
+@dataclass
+class Point:
+    x: int
+
+@flow.tool()
+def order(
+    step,
+    counts: dict[str, int],
+    sizes: list[Literal["s", "l"]] | None = None,
+    price: float = 0.5,
+    speed: Literal[1, 2] = 1,
+    points: list[Point] | None = None,
+):
+    return {"given": repr([counts, sizes, price, speed, points])}
+
+flow.serve(builtin_tools=False)
+"""
+
+
+def test_a_tools_type_hints_give_plain_schemas_and_are_checked_to_any_depth():
+    with Server(command=[sys.executable, "-c", TYPED_APPLICATION]) as server:
+        [tool] = server.tools()
+        assert tool["inputSchema"]["required"] == ["counts"]
+        assert tool["inputSchema"]["properties"] == {
+            "counts": {"type": "object", "additionalProperties": {"type": "integer"}},
+            "sizes": {"type": "array", "items": {"type": "string", "enum": ["s", "l"]}},
+            "price": {"type": "number"},
+            "speed": {"type": "integer", "enum": [1, 2]},
+            "points": {"type": "array", "items": {"type": "string"}},
+        }
+        reply = server.call("order", counts='{"tea": 2}', sizes="s, l", price=3, speed="2", points=[{"x": 1}])
+        assert reply["given"] == "[{'tea': 2}, ['s', 'l'], 3, 2, [{'x': 1}]]"
+        for wrong in ({"counts": {"tea": "xqprivate"}}, {"counts": {}, "sizes": ["xqprivate"]}):
+            with pytest.raises(ToolError, match="wrong type") as raised:
+                server.call("order", **wrong)
+            assert "xqprivate" not in str(raised.value)
