@@ -16,7 +16,6 @@ RETRY_SECONDS = 30.0
 
 
 def start(context: Context) -> None:
-
     def begin() -> None:
         time.sleep(PAUSE_SECONDS)
         # Once a keychain has refused, only a call asks it again: each try may put a dialog on the owner's screen.

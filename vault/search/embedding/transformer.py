@@ -24,8 +24,7 @@ def require_extra(name: str) -> None:
 def _load(class_name: str, name: str, *, online: bool) -> Any:
     require_extra(name)
     telemetry.turn_off_in_hub_client()
-    with telemetry.off_in_onnx_runtime():  # which it imports, where that is installed
-        import sentence_transformers
+    import sentence_transformers
 
     try:
         return getattr(sentence_transformers, class_name)(name, device="cpu", local_files_only=not online)
