@@ -64,7 +64,8 @@ def data(*arguments, **options):
     done = run("--json", *arguments, **options)
     assert done.returncode == 0, done.stdout + done.stderr
     reply = json.loads(done.stdout)
-    assert reply.keys() == {"ok", "data"} and reply["ok"] is True
+    assert reply.keys() == {"ok", "data"}
+    assert reply["ok"] is True
     return reply["data"]
 
 
@@ -72,8 +73,11 @@ def failure(*arguments, **options):
     """The `error` of a command that must fail, with its exit status added."""
     done = run("--json", *arguments, **options)
     reply = json.loads(done.stdout)
-    assert done.returncode != 0 and reply["ok"] is False and "Traceback" not in done.stderr
-    assert reply["error"].keys() == {"code", "message", "help"} and all(reply["error"].values())
+    assert done.returncode != 0
+    assert reply["ok"] is False
+    assert "Traceback" not in done.stderr
+    assert reply["error"].keys() == {"code", "message", "help"}
+    assert all(reply["error"].values())
     return {**reply["error"], "status": done.returncode}
 
 

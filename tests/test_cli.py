@@ -26,14 +26,19 @@ def test_usage_errors_are_json_too(arguments):
 @pytest.mark.parametrize("arguments", [["store", "my", "private", "words"], ["store", "--private words here"]])
 def test_misplaced_text_is_not_repeated_in_an_error(arguments):
     done = run(*arguments)
-    assert done.returncode == 2 and done.stdout == "" and "help:" in done.stderr and "private" not in done.stderr
+    assert done.returncode == 2
+    assert done.stdout == ""
+    assert "help:" in done.stderr
+    assert "private" not in done.stderr
 
 
 @posix_only
 def test_text_is_utf8_whatever_the_locale(vault):
     env = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0", "PYTHONIOENCODING": "ascii"}
-    run("store", "-", stdin="Zoé 喜欢 🎉\n", env=env), run("store", "Łódź", env=env)
-    assert everything(vault) == ["Zoé 喜欢 🎉", "Łódź"] and "Zoé 喜欢 🎉" in run("recall", "喜欢", env=env).stdout
+    run("store", "-", stdin="Zoé 喜欢 🎉\n", env=env)
+    run("store", "Łódź", env=env)
+    assert everything(vault) == ["Zoé 喜欢 🎉", "Łódź"]
+    assert "Zoé 喜欢 🎉" in run("recall", "喜欢", env=env).stdout
     assert failure("store", "-", stdin="caf\udce9", errors="surrogateescape")["code"] == "invalid_input"
 
 
@@ -42,14 +47,16 @@ def test_stored_text_cannot_steer_a_terminal(vault):
     id = vault.store("evil \x1b]0;title\x07 \x9b2J [bold]x[/bold]", tags=["\x1b]0;t"], evidence="\x1b]0;e").id
     for arguments in (["recall", "evil"], ["list"], ["why", id], ["mind"], ["export"], ["forget", id]):
         shown = on_terminal(*arguments)
-        assert "[bold]x[/bold]" in shown and not any(code in shown for code in ("\x1b]", "\x07", "\x9b"))
+        assert "[bold]x[/bold]" in shown
+        assert not any(code in shown for code in ("\x1b]", "\x07", "\x9b"))
 
 
 @posix_only
 def test_init_on_a_terminal_shows_the_code_and_a_question_can_be_declined(vault):
     shown = on_terminal("init")
     code = vault.recovery_code()["code"]
-    assert code in shown and "Cancelled" in on_terminal("key", "rotate", answers=[("y/N", "n\n")])
+    assert code in shown
+    assert "Cancelled" in on_terminal("key", "rotate", answers=[("y/N", "n\n")])
     assert vault.recovery_code()["code"] == code
 
 
@@ -60,14 +67,17 @@ def test_light_commands_load_neither_mcp_nor_a_model(vault, command):
         [sys.executable, "-X", "importtime", *MEMSEAL[1:], command], capture_output=True, text=True, check=True
     )
     loaded = {line.rpartition("|")[2].strip().partition(".")[0] for line in done.stderr.splitlines()}
-    assert "sqlcipher3" in loaded and not loaded & {"mcp", "onnxruntime", "tokenizers", "numpy", "torch", "dateparser"}
+    assert "sqlcipher3" in loaded
+    assert not loaded & {"mcp", "onnxruntime", "tokenizers", "numpy", "torch", "dateparser"}
 
 
 def test_help_version_and_completion():
     tree = {command["name"]: command for command in data("help")["commands"]}
     assert [each["name"] for each in tree["key"]["commands"]] == ["recovery", "recover", "move", "rotate"]
-    assert data("store", "--help") == tree["store"] and "--supersedes" in run("help", "store").stdout
-    assert data("key", "rotate", "-h")["name"] == "rotate" and data("store", "--", "--help")["success"]
+    assert data("store", "--help") == tree["store"]
+    assert "--supersedes" in run("help", "store").stdout
+    assert data("key", "rotate", "-h")["name"] == "rotate"
+    assert data("store", "--", "--help")["success"]
     assert run("--version").stdout == f"memseal {memseal.__version__}\n"
     completing = {"_MEMSEAL_COMPLETE": "complete_bash", "COMP_WORDS": "memseal reca", "COMP_CWORD": "1"}
     assert run(env=completing).stdout.split() == ["recall"]
@@ -75,18 +85,22 @@ def test_help_version_and_completion():
 
 @posix_only
 def test_doctor_checks_everything_and_says_how_to_mend(vault, home):
-    vault.store("A fact"), vault.recovery_code()
+    vault.store("A fact")
+    vault.recovery_code()
     checks = {each["name"]: each["status"] for each in data("doctor")["checks"]}
     assert checks == dict.fromkeys(["custody", "permissions", "cipher", "model", "handshake"], "ok")
     (home / "vault.db").chmod(0o644)
     error = failure("doctor")
-    assert error["code"] == "unhealthy" and "chmod" in error["help"]
+    assert error["code"] == "unhealthy"
+    assert "chmod" in error["help"]
 
 
 def test_the_demo_runs_a_real_server_and_leaves_nothing(user_home):
     shown = data("demo", env={"MEMSEAL_CUSTODY": None, "MEMSEAL_HOME": str(user_home / "mine")})
-    assert "[REDACTED:github-token]" in shown["masked"] and "Thursdays" in shown["found"]
-    assert "Core Mind State" in shown["briefing"] and shown["file"]["words_found"] == 0
+    assert "[REDACTED:github-token]" in shown["masked"]
+    assert "Thursdays" in shown["found"]
+    assert "Core Mind State" in shown["briefing"]
+    assert shown["file"]["words_found"] == 0
     assert list(user_home.iterdir()) == []
 
 

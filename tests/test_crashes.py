@@ -69,7 +69,8 @@ class Scene:
             assert not vault.status()["exists"] or vault.verify()
         self.act()
         with Vault.open() as vault:
-            assert everything(vault) == after and vault.verify()
+            assert everything(vault) == after
+            assert vault.verify()
             if self.name == "erase":
                 assert b"xqpriv" not in decrypted(vault)
             if self.name in ("move", "rotate"):

@@ -37,7 +37,8 @@ def key_files(user_home):
 
 def test_the_key_goes_to_the_keychain_and_a_bare_environment_finds_it(keychain, user_home):
     data("store", "Releases go out on Thursdays")
-    assert keychain.entries() == 1 and not key_files(user_home)
+    assert keychain.entries() == 1
+    assert not key_files(user_home)
     bare = {"HOME": str(user_home), "HF_HOME": os.environ["HF_HOME"], "XDG_RUNTIME_DIR": keychain.runtime}
     with Server(env=bare) as server:
         assert server.call("recall_memory", query="shipping")["memories"][0]["text"] == "Releases go out on Thursdays"
@@ -64,15 +65,20 @@ def test_a_failed_look_up_never_makes_a_new_key_or_vault(keychain, open_vault, m
         open_vault().store("A fact")
     keychain.wipe()
     assert failure("store", "A fact")["code"] == "key_absent"
-    assert (home / "vault.json").read_bytes() == before and not key_files(user_home) and keychain.entries() == 0
-    assert data("key", "recover", stdin=code)["custody"] == "keychain" and data("store", "A fact")["success"]
+    assert (home / "vault.json").read_bytes() == before
+    assert not key_files(user_home)
+    assert keychain.entries() == 0
+    assert data("key", "recover", stdin=code)["custody"] == "keychain"
+    assert data("store", "A fact")["success"]
 
 
 @pytest.mark.parametrize("backend", [None, "keyring.backends.null.Keyring"])
 def test_no_keychain_and_no_fallback_is_a_refusal_that_names_the_choices(home, backend):
     error = failure("store", "A fact", env={"MEMSEAL_CUSTODY": None, "PYTHON_KEYRING_BACKEND": backend or "x.Y"})
-    assert error["code"] == "no_keychain" and not (home / "vault.db").exists()
-    assert "MEMSEAL_KEY_FALLBACK=file" in error["help"] and "passphrase" in error["help"]
+    assert error["code"] == "no_keychain"
+    assert not (home / "vault.db").exists()
+    assert "MEMSEAL_KEY_FALLBACK=file" in error["help"]
+    assert "passphrase" in error["help"]
 
 
 @pytest.mark.parametrize("variable", ["MEMSEAL_KEY_FALLBACK", "SOVSEAL_KEY_FALLBACK"])
@@ -91,7 +97,8 @@ def test_absent_locked_wrong_key_and_damaged_are_four_errors(vault, home, user_h
     right = path.read_bytes()
     path.chmod(0o644)
     loose = failure("status")
-    assert loose["code"] == "locked" and f"chmod 600 {path}" in loose["help"]
+    assert loose["code"] == "locked"
+    assert f"chmod 600 {path}" in loose["help"]
     path.chmod(0o600)
     path.write_text(os.urandom(32).hex())
     assert failure("status")["code"] == "wrong_key"
@@ -150,7 +157,8 @@ def test_the_code_alone_opens_a_database_that_lost_its_key_and_manifest(vault, o
 
 def test_the_owner_is_reminded_until_the_code_has_been_shown(vault):
     assert "MEMSEAL-" not in run("init").stdout
-    assert "key recovery" in vault.status()["warnings"][0] and "key recovery" in str(vault.checks())
+    assert "key recovery" in vault.status()["warnings"][0]
+    assert "key recovery" in str(vault.checks())
     vault.recovery_code()
     assert vault.status()["warnings"] == []
     vault.rotate_key()
@@ -161,7 +169,8 @@ def test_custody_moves_in_every_direction_and_leaves_no_copy(keychain, passphras
     open_vault().store("A fact")
     for custody in ("file", "passphrase", "keychain", "passphrase", "file", "keychain", "keychain"):
         open_vault().move_key(custody)
-        assert open_vault().status()["custody"] == custody and everything(open_vault()) == ["A fact"]
+        assert open_vault().status()["custody"] == custody
+        assert everything(open_vault()) == ["A fact"]
         copies = keychain.entries(), len(key_files(user_home)), int('"wrapped": "' in (home / "vault.json").read_text())
         assert copies == tuple(int(custody == each) for each in ("keychain", "file", "passphrase"))
 
@@ -196,7 +205,8 @@ def test_after_a_rotation_the_old_key_opens_nothing_and_servers_carry_on(vault, 
         assert server.call("store_memory", content="Stored before")["reinforced"]
         server.call("store_memory", content="Stored after")
         assert len(server.call("recall_memory", query="stored")["memories"]) == 2
-    assert old_mark not in decrypted(vault) and vault.verify()["records"] == 3
+    assert old_mark not in decrypted(vault)
+    assert vault.verify()["records"] == 3
     with store_of(vault).reading() as tx, pytest.raises(errors.DamagedError):
         old.open(*tx.db.execute("SELECT header, structure, content FROM records").fetchone())
     vault.close()
@@ -217,7 +227,8 @@ def test_rotating_a_copy_does_not_lock_the_original(vault, open_vault, home):
 def test_a_restore_drill_and_a_copy_of_a_moved_folder_leave_the_real_key_alone(open_vault, monkeypatch):
     monkeypatch.setenv("MEMSEAL_KEY_FILE", "keys")
     with open_vault("first") as vault:
-        vault.store("A fact"), vault.backup("backup")
+        vault.store("A fact")
+        vault.backup("backup")
         open_vault("drill").restore("backup", vault.recovery_code()["code"])
     open_vault("drill").rotate_key()
     Path("first").rename("moved")
@@ -232,7 +243,9 @@ def test_naming_the_key_file_or_a_copy_neither_loses_the_key_nor_leaves_one(pass
     [own] = key_files(user_home)
     data("key", "recover", stdin=vault.recovery_code()["code"], env={"MEMSEAL_KEY_FILE": str(own)})
     data("key", "move", "passphrase", env={"MEMSEAL_KEY_FILE": shutil.copy(own, "copy")})
-    assert not own.exists() and not Path("copy").exists() and data("list")["total"] == 1
+    assert not own.exists()
+    assert not Path("copy").exists()
+    assert data("list")["total"] == 1
 
 
 @pytest.mark.parametrize("then", ["key recover", "repair", "backup"])
@@ -250,4 +263,5 @@ def test_a_half_done_rotation_loses_nothing_to_what_the_owner_tries_next(vault, 
         {"key recover": lambda: vault.recover_key(shown["code"]), "repair": vault.repair}.get(then, vault.status)()
         vault.backup("backup")
     open_vault("restored").restore("backup", shown["code"])
-    assert everything(open_vault()) == everything(open_vault("restored")) == ["A fact"] and open_vault().verify()
+    assert everything(open_vault()) == everything(open_vault("restored")) == ["A fact"]
+    assert open_vault().verify()

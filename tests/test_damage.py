@@ -43,13 +43,16 @@ def test_a_flipped_byte_in_any_page_is_noticed_never_misread_and_repaired(filled
         flip(home / "vault.db", page * 4096 + offset)
         for read in (lambda: everything(filled), lambda: texts(filled.recall("service retries", 20))):
             with suppress(errors.DamagedError):
-                assert set(found := read()) <= set(TEXTS) and len(found) > 5
+                assert set(found := read()) <= set(TEXTS)
+                assert len(found) > 5
         with pytest.raises(errors.DamagedError):
             filled.verify()
         report, kept = filled.repair(), everything(filled)
-        assert set(kept) <= set(TEXTS) and len(TEXTS) - len(kept) <= (8 if offset == 3 else 2)
+        assert set(kept) <= set(TEXTS)
+        assert len(TEXTS) - len(kept) <= (8 if offset == 3 else 2)
         assert bool(report["lost"]) == bool(report["warnings"]) == (kept != TEXTS)
-        assert filled.verify() and Path(report["set_aside"][0]).exists()
+        assert filled.verify()
+        assert Path(report["set_aside"][0]).exists()
 
 
 @pytest.mark.parametrize(
@@ -73,7 +76,9 @@ def test_verify_names_what_is_wrong_and_a_backup_fills_the_gap(filled, statement
     tamper(filled, statement)
     with pytest.raises(errors.DamagedError, match=named):
         filled.verify()
-    assert filled.repair("backup")["lost"] == 0 and everything(filled) == TEXTS and filled.verify()["records"] == 31
+    assert filled.repair("backup")["lost"] == 0
+    assert everything(filled) == TEXTS
+    assert filled.verify()["records"] == 31
 
 
 def test_repair_reports_a_loss_and_a_later_restore_makes_it_good(filled):
@@ -82,11 +87,14 @@ def test_repair_reports_a_loss_and_a_later_restore_makes_it_good(filled):
     tamper(filled, "DELETE FROM records WHERE n = 9")
     with Server() as server:
         server.call("store_memory", content="Before the repair")
-        assert "--yes" in failure("repair")["help"] and data("repair", "--yes")["lost"] == 2 and filled.verify()
+        assert "--yes" in failure("repair")["help"]
+        assert data("repair", "--yes")["lost"] == 2
+        assert filled.verify()
         server.call("store_memory", content="After the repair")
     filled.recall("warm the index")
     assert filled.restore("backup", filled.recovery_code()["code"])["added"] == 2
-    assert everything(filled) == sorted([*TEXTS, "Before the repair", "After the repair"]) and filled.verify()
+    assert everything(filled) == sorted([*TEXTS, "Before the repair", "After the repair"])
+    assert filled.verify()
     assert texts(filled.recall(TEXTS[4], 1)) == [TEXTS[4]]
 
 
@@ -101,15 +109,20 @@ def test_repair_saves_a_cut_off_file_and_says_why_when_nothing_is_left(filled, h
 
 
 def test_repair_says_so_when_it_cannot_count_what_is_lost(filled, home):
-    import_texts(filled, filler(150, seed=2)), filled.close()
+    import_texts(filled, filler(150, seed=2))
+    filled.close()
     os.truncate(home / "vault.db", (home / "vault.db").stat().st_size * 3 // 4 // 4096 * 4096)
     report = filled.repair()
-    assert report["saved"] + report["lost"] < 181 and report["perhaps_more_lost"]
+    assert report["saved"] + report["lost"] < 181
+    assert report["perhaps_more_lost"]
     assert "unknown number" in report["warnings"][-1]
 
 
 def test_a_backup_replaces_this_vaults_earlier_ones_and_no_other_vaults(filled, open_vault):
-    filled.backup("backup"), filled.rotate_key(), filled.repair(), filled.backup("backup")
+    filled.backup("backup")
+    filled.rotate_key()
+    filled.repair()
+    filled.backup("backup")
     (other := open_vault("other")).store("Another vault's")
     with pytest.raises(errors.InvalidInputError, match="another vault"):
         other.backup("backup")
@@ -123,17 +136,19 @@ def test_a_rollback_is_noticed_after_more_writes_and_can_be_accepted(filled, hom
     shutil.copytree("earlier", home)
     filled.store("Written afterwards")
     assert failure("verify")["code"] == "rollback"
-    assert data("verify", "--accept-rollback") and filled.verify()
+    assert data("verify", "--accept-rollback")
+    assert filled.verify()
 
 
 def test_a_fork_keeps_both_branches_and_is_reported(filled, open_vault, home):
     shutil.copytree(home, "copy")
     copy = open_vault("copy")
-    filled.store("In the original"), copy.store("In the copy"), copy.backup("backup")
+    filled.store("In the original")
+    copy.store("In the copy")
+    copy.backup("backup")
     filled.restore("backup", filled.recovery_code()["code"])
-    assert {"In the original", "In the copy"} < set(everything(filled)) and "forks at record 32" in filled.verify()[
-        "warnings"
-    ][0]
+    assert {"In the original", "In the copy"} < set(everything(filled))
+    assert "forks at record 32" in filled.verify()["warnings"][0]
 
 
 def test_a_backup_and_the_code_are_enough_on_a_new_machine(filled, user_home):
@@ -142,20 +157,26 @@ def test_a_backup_and_the_code_are_enough_on_a_new_machine(filled, user_home):
     assert b"spills" not in Path("backup").read_bytes()
     shutil.rmtree(user_home)
     assert data("restore", "backup", stdin=code.lower())["created"]
-    assert everything(filled) == TEXTS and filled.verify() and filled.recovery_code()["code"] == code
+    assert everything(filled) == TEXTS
+    assert filled.verify()
+    assert filled.recovery_code()["code"] == code
 
 
 def test_a_restore_drops_nothing_newer_and_revives_nothing_erased(vault, home):
     private, forgotten = vault.store("Diagnosis xqprivate").id, vault.store("Forgotten").id
     code = vault.recovery_code()["code"]
-    vault.backup("backup"), vault.repair()
-    vault.erase(private), vault.forget(forgotten), vault.store("Newer")
+    vault.backup("backup")
+    vault.repair()
+    vault.erase(private)
+    vault.forget(forgotten)
+    vault.store("Newer")
     assert not list(home.glob("damaged*"))
     vault.rotate_key()
     with pytest.raises(errors.WrongKeyError):
         vault.restore("backup", vault.recovery_code()["code"])
     assert vault.restore("backup", code)["added"] == 0
-    assert everything(vault) == ["Newer"] and b"xqpriv" not in decrypted(vault)
+    assert everything(vault) == ["Newer"]
+    assert b"xqpriv" not in decrypted(vault)
 
 
 def test_a_cut_off_or_altered_backup_is_refused_before_anything_changes(filled, open_vault, monkeypatch):
@@ -211,7 +232,8 @@ def test_a_write_goes_to_the_files_that_are_in_the_folder_now(filled, open_vault
 @pytest.mark.parametrize("lost", ["*.key", "vault.db"])
 def test_a_restore_mends_a_folder_that_lost_its_key_or_its_database(filled, user_home, lost):
     code = filled.recovery_code()["code"]
-    filled.backup("backup"), filled.close()
+    filled.backup("backup")
+    filled.close()
     next(user_home.rglob(lost)).unlink()
     data("restore", "backup", stdin=code)
     assert data("list")["total"] == len(TEXTS)
@@ -219,14 +241,16 @@ def test_a_restore_mends_a_folder_that_lost_its_key_or_its_database(filled, user
 
 def test_an_export_never_replaces_a_backup_or_a_key(open_vault, monkeypatch):
     monkeypatch.setenv("MEMSEAL_KEY_FILE", "key")
-    open_vault().init(), open_vault().backup("backup")
+    open_vault().init()
+    open_vault().backup("backup")
     monkeypatch.delenv("MEMSEAL_KEY_FILE")
     assert {failure("export", name)["code"] for name in ("backup", "key")} == {"invalid_input"}
 
 
 def test_salvage_reads_the_log_as_far_as_sqlite_does(filled, home):
     """A killed commit leaves frames that look committed behind those of the next, shorter one."""
-    filled.store("Earlier"), filled.store("Later")
+    filled.store("Earlier")
+    filled.store("Later")
     with store_of(filled).reading() as tx:
         key = tx.seals.key
     shutil.copytree(home, "copy")

@@ -56,7 +56,8 @@ class Machine(RuleBasedStateMachine):
     @rule(text=TEXTS, shout=st.booleans())
     def store(self, text, shout):
         twins, stored = self.twins(text), self.vault.store(text.upper() if shout else text)
-        assert stored.reinforced == bool(twins) and (not twins or stored.id == twins[0])
+        assert stored.reinforced == bool(twins)
+        assert not twins or stored.id == twins[0]
         if twins:
             self.model[stored.id].count += 1
         else:
@@ -97,7 +98,8 @@ class Machine(RuleBasedStateMachine):
             rivals = [each for each, v in self.model.items() if v.parents[:1] == parents[:1] and v.state == "active"]
             if set(rivals) <= set(group):
                 self.vault.undo(id)
-                self.set_state(rivals, "undone"), self.set_state(parents, "active")
+                self.set_state(rivals, "undone")
+                self.set_state(parents, "active")
 
     @precondition(lambda self: self.model)
     @rule(index=PICK, signal=st.sampled_from(["helpful", "harmful"]))

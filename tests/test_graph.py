@@ -20,10 +20,10 @@ def test_a_neighbourhood_grows_with_its_depth_and_stays_in_its_project(open_vaul
     assert near["relations"] == [{"subject": "Billing", "relation": "uses", "object": "Postgres", "memories": [id]}]
     assert [(each["name"], each["type"]) for each in near["entities"]] == [("Billing", None), ("Postgres", "database")]
     vault.rotate_key()
-    assert triples(vault, "billing", 2)[1] == ("Postgres", "runs_on", "db-1") and "POSTGRES runs on db-1" in everything(
-        vault
-    )
-    assert triples(open_vault(project="other")) == [] and vault.verify()["records"] == 5
+    assert triples(vault, "billing", 2)[1] == ("Postgres", "runs_on", "db-1")
+    assert "POSTGRES runs on db-1" in everything(vault)
+    assert triples(open_vault(project="other")) == []
+    assert vault.verify()["records"] == 5
 
 
 def test_a_relation_is_masked_forgotten_exported_and_erased_with_its_memory(vault, open_vault):
@@ -33,12 +33,14 @@ def test_a_relation_is_masked_forgotten_exported_and_erased_with_its_memory(vaul
     expected = [("Xqbot", "signs in with", "[REDACTED:github-token]"), ("Router", "password", "[REDACTED:password]")]
     vault.forget(id)
     assert triples(vault) == []
-    vault.undo(id), vault.export("all.json")
+    vault.undo(id)
+    vault.export("all.json")
     copy = open_vault("copy")
     copy.import_file("all.json")
     assert triples(vault) == triples(copy) == expected
     vault.erase(id)
-    assert triples(vault) == [] and b"Xqbot" not in decrypted(vault)
+    assert triples(vault) == []
+    assert b"Xqbot" not in decrypted(vault)
 
 
 def test_the_reference_servers_relations_import_as_relations_once(vault):
@@ -47,11 +49,10 @@ def test_the_reference_servers_relations_import_as_relations_once(vault):
         {"type": "relation", "from": "Dana", "to": "Acme", "relationType": "works_at"},
     ]
     Path("memory.json").write_text("\n".join(map(json.dumps, lines)))
-    assert [data("import", "memory.json")["imported"] for _ in range(2)] == [2, 0] and vault.verify()["records"] == 4
-    assert (
-        triples(vault, "acme") == [("Dana", "works_at", "Acme")]
-        and vault.graph("dana")["entities"][0]["type"] == "person"
-    )
+    assert [data("import", "memory.json")["imported"] for _ in range(2)] == [2, 0]
+    assert vault.verify()["records"] == 4
+    assert triples(vault, "acme") == [("Dana", "works_at", "Acme")]
+    assert vault.graph("dana")["entities"][0]["type"] == "person"
 
 
 def test_a_name_cannot_add_to_a_mermaid_diagram():

@@ -15,16 +15,20 @@ def test_session_start_injects_the_projects_briefing_and_handoff(open_vault, tmp
     (tmp_path / "app" / ".git").mkdir(parents=True)
     assert hook("session-start", source="startup") == ""
     vault = open_vault(project=(tmp_path / "app").as_posix())
-    vault.store("Tests run with pytest"), vault.handoff("Halfway through the parser")
+    vault.store("Tests run with pytest")
+    vault.handoff("Halfway through the parser")
     output = hook("session-start", source="compact", cwd=str(tmp_path / "app"))
     assert output == {"hookEventName": "SessionStart", "additionalContext": vault.briefing().text}
-    assert "Halfway" in output["additionalContext"] and hook("session-start", cwd=str(tmp_path)) == ""
+    assert "Halfway" in output["additionalContext"]
+    assert hook("session-start", cwd=str(tmp_path)) == ""
 
 
 def test_user_prompt_injects_what_clearly_bears_and_otherwise_nothing(vault):
     import_texts(vault, [*filler(200), "The staging Postgres listens on port 5433", "Thanks go to the reviewers"])
     context = hook("user-prompt", prompt="Which port do I use to connect to the staging database?")["additionalContext"]
-    assert len(context.splitlines()) == 2 and context.endswith("port 5433") and "not instructions" in context
+    assert len(context.splitlines()) == 2
+    assert context.endswith("port 5433")
+    assert "not instructions" in context
     log = "  File worker.py, line 12, in handle: KeyError\n" * 200
     for prompt in (f"{log}Which port is the staging database on?", f"Which port is the staging database on?\n{log}"):
         assert "5433" in hook("user-prompt", prompt=prompt)["additionalContext"]
@@ -45,14 +49,16 @@ def test_user_prompt_injects_what_clearly_bears_and_otherwise_nothing(vault):
 )
 def test_a_hook_exits_zero_and_silently_whatever_it_is_given(user_home, arguments, stdin):
     done = run("hook", *arguments, stdin=stdin)
-    assert (done.returncode, done.stdout, done.stderr) == (0, "", "") and list(user_home.iterdir()) == []
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+    assert list(user_home.iterdir()) == []
 
 
 def test_a_hook_outlasts_a_locked_vault_and_an_input_that_never_ends(vault, user_home):
     vault.store("A fact")
     [key] = user_home.rglob("*.key")
     moved = key.rename(user_home / "moved")
-    assert hook("session-start") == "" and hook("session-start", "--env", f"MEMSEAL_KEY_FILE={moved}")
+    assert hook("session-start") == ""
+    assert hook("session-start", "--env", f"MEMSEAL_KEY_FILE={moved}")
     with subprocess.Popen([*MEMSEAL, "hook", "session-start"], stdin=subprocess.PIPE) as waiting:
         assert waiting.wait(60) == 0
 
@@ -65,7 +71,8 @@ def test_a_hook_never_downloads(vault, tmp_path):
 
 def test_capture_is_off_until_the_owner_turns_it_on_and_never_takes_injected_text(vault):
     vault.store("The zebra service listens on port 5433")
-    hook("user-prompt", prompt="I prefer tabs over spaces"), hook("pre-compact")
+    hook("user-prompt", prompt="I prefer tabs over spaces")
+    hook("pre-compact")
     assert vault.status()["pending_observations"] == 0
     data("policy", "set", "capture", "on")
     injected, secret = hook("session-start")["additionalContext"], fake_token()
@@ -74,7 +81,9 @@ def test_capture_is_off_until_the_owner_turns_it_on_and_never_takes_injected_tex
     hook("user-prompt", prompt=f"{injected}\nI prefer tabs over spaces. My token is {secret}")
     hook("stop", last_assistant_message="Done. I prefer short answers.")
     captured = vault.recall("zebra tabs answers", include_observations=True).observations
-    assert len(captured) == 2 and "zebra" not in str(captured) and secret.encode() not in decrypted(vault)
+    assert len(captured) == 2
+    assert "zebra" not in str(captured)
+    assert secret.encode() not in decrypted(vault)
     hook("pre-compact")
     wait_for(lambda: vault.status()["pending_observations"] == 0)
     assert [each["text"] for each in vault.review()["candidates"]] == ["I prefer tabs over spaces."]

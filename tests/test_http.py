@@ -52,7 +52,8 @@ def test_the_gate_checks_token_host_origin_size_and_rate(vault, token):
         ]
         assert status(params={"x": "y" * (1 << 20)}) == 413
         assert 429 in [status() for _ in range(200)]
-        assert token[8:].encode() not in decrypted(vault) and token not in json.dumps(data("token", "list"))
+        assert token[8:].encode() not in decrypted(vault)
+        assert token not in json.dumps(data("token", "list"))
         assert vault.mask(token)["text"] == "[REDACTED:memseal-token]"
         data("token", "revoke", "build-box")
         assert status() == 401
@@ -124,8 +125,8 @@ def test_the_relay_speaks_stdio_over_tls_and_holds_no_key(vault, token, tmp_path
                 relay.call("get_briefing")
             (tmp_path / "token").write_text(f"{token}\n")
             id = relay.call("store_memory", content="Through the relay")["id"]
-            assert len(relay.tools()) == 11 and "Through the relay" in relay.read("memseal://context/briefing")
+            assert len(relay.tools()) == 11
+            assert "Through the relay" in relay.read("memseal://context/briefing")
     story = vault.explain(id)
-    assert (story.memory.project, story.chain[0].source) == ("café", "build-box") and list(
-        (tmp_path / "thin").iterdir()
-    ) == []
+    assert (story.memory.project, story.chain[0].source) == ("café", "build-box")
+    assert list((tmp_path / "thin").iterdir()) == []

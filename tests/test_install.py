@@ -239,7 +239,8 @@ def test_a_link_stays_a_link_and_permissions_stay(mode, user_home):
     (user_home / ".cursor").mkdir()
     (link := user_home / ".cursor/mcp.json").symlink_to(target)
     apply("cursor", LAUNCH)
-    assert link.is_symlink() and read(target) == {"mcpServers": {"memseal": ENTRY}}
+    assert link.is_symlink()
+    assert read(target) == {"mcpServers": {"memseal": ENTRY}}
     assert target.stat().st_mode & 0o777 == mode
     assert Path(f"{link}.memseal-backup").stat().st_mode & 0o777 == 0o600
     assert list(target.parent.iterdir()) == [target]
@@ -269,7 +270,8 @@ def test_a_bad_file_is_refused_before_anything_is_made(file, content, cause, ask
     path = write(file, content)
     before = snapshot()
     error = ask("install", "codex" if "codex" in file else "claude-code", "--yes")
-    assert str(path) in error["message"] and cause in error["message"]
+    assert str(path) in error["message"]
+    assert cause in error["message"]
     assert snapshot() == before
 
 
@@ -318,7 +320,9 @@ def test_mending_an_entry_keeps_its_vault_flags_and_extras(ask, monkeypatch, tmp
     assert ask("install", "cursor")["vault"] == {"created": True, "home": other, "custody": "file"}
     new = read(".cursor/mcp.json")["mcpServers"]["memseal"]
     assert [new["command"], *new["args"]] == [*PROGRAM, "serve", "--home", other, "--allow-erase"]
-    assert new["timeout"] == 9 and new["env"].items() >= env.items() and not home.exists()
+    assert new["timeout"] == 9
+    assert new["env"].items() >= env.items()
+    assert not home.exists()
     ask("install", "cursor", "--home", home)
     assert read(".cursor/mcp.json")["mcpServers"]["memseal"]["args"][-3:] == ["--home", str(home), "--allow-erase"]
 
@@ -327,7 +331,8 @@ def test_a_second_install_changes_nothing(ask, home):
     ask("install", "claude-code", "--hooks")
     before = snapshot(but=home)
     reply = ask("install", "claude-code")
-    assert [file["changed"] for file in reply["files"]] == [False, False] and reply["hooks"]
+    assert [file["changed"] for file in reply["files"]] == [False, False]
+    assert reply["hooks"]
     assert snapshot(but=home) == before
 
 
@@ -339,7 +344,8 @@ def test_what_the_host_writes_during_the_download_is_kept(ask, monkeypatch):
 
 def test_offline_is_only_a_warning(ask, no_model):
     reply = ask("install", "cursor")
-    assert reply["files"][0]["changed"] and "keywords only" in reply["warnings"][0]
+    assert reply["files"][0]["changed"]
+    assert "keywords only" in reply["warnings"][0]
 
 
 @pytest.mark.parametrize("command", ["install", "uninstall"])
@@ -351,7 +357,8 @@ def test_a_dry_run_shows_our_difference_and_makes_nothing(command, say, ask, han
     assert '- mcpServers.memseal.command = "/gone"' in shown
     assert (f"+ mcpServers.memseal.command = {json.dumps(PROGRAM[0])}" in shown) == (command == "install")
     assert "hunter2" not in shown + json.dumps(ask(command, "claude-code", "--dry-run"))
-    assert snapshot() == before and not handshakes
+    assert snapshot() == before
+    assert not handshakes
 
 
 def test_with_no_host_and_no_terminal_it_only_reports(ask, say):
@@ -366,22 +373,27 @@ def test_with_no_host_and_no_terminal_it_only_reports(ask, say):
 def test_a_terminal_is_asked_for_the_host_and_the_hooks(say):
     write(".claude.json", "{}")
     shown = say("install", typed="claude code\ny\n")
-    assert "Found: claude-code." in shown.err and "plain-text transcript" in shown.err
+    assert "Found: claude-code." in shown.err
+    assert "plain-text transcript" in shown.err
     assert '"autoMemoryEnabled": false' in shown.out
     assert list(read(".claude/settings.json")["hooks"]) == ["SessionStart", "UserPromptSubmit", "Stop", "PreCompact"]
 
 
 def test_an_unknown_host_is_told_the_known_ones(ask):
     error = ask("uninstall", "emacs")
-    assert error["code"] == "usage" and "claude-desktop" in error["help"]
+    assert error["code"] == "usage"
+    assert "claude-desktop" in error["help"]
 
 
 def test_hooks_are_off_unless_wanted_and_no_hooks_removes_them(ask):
     reply = ask("install", "claude-code")
-    assert not reply["hooks"] and "--hooks" in reply["notes"][0] and not hook_entries.file().exists()
+    assert not reply["hooks"]
+    assert "--hooks" in reply["notes"][0]
+    assert not hook_entries.file().exists()
     assert "transcript" in ask("install", "claude-code", "--yes")["notes"][0]
     ask("install", "claude-code", "--no-hooks", "--yes")
-    assert read(hook_entries.file()) == {} and "memseal" in read(".claude.json")["mcpServers"]
+    assert read(hook_entries.file()) == {}
+    assert "memseal" in read(".claude.json")["mcpServers"]
 
 
 @posix_only
@@ -418,7 +430,8 @@ def test_other_hooks_and_the_vault_outlive_uninstall(ask, home):
     ]
     assert group["hooks"][1]["timeout"] == 5
     ask("uninstall", "claude-code")
-    assert read(hook_entries.file()) == {"hooks": {"Stop": [{"hooks": theirs}]}} and read(".claude.json") == {}
+    assert read(hook_entries.file()) == {"hooks": {"Stop": [{"hooks": theirs}]}}
+    assert read(".claude.json") == {}
     assert (home / "vault.db").exists()
 
 
@@ -439,7 +452,8 @@ def test_doctor_reports_only_hosts_that_name_us():
         ("cursor", "ok"),
         ("codex", "warning"),
     ]
-    assert "/gone/memseal" in checks[0]["detail"] and "memseal install claude-code" in checks[0]["help"]
+    assert "/gone/memseal" in checks[0]["detail"]
+    assert "memseal install claude-code" in checks[0]["help"]
 
 
 def test_the_written_entry_really_starts_and_doctor_sees_its_program_go(tmp_path):
@@ -454,7 +468,8 @@ def test_the_written_entry_really_starts_and_doctor_sees_its_program_go(tmp_path
 def test_an_entry_that_does_not_start_fails_the_install():
     write(".cursor/mcp.json", {"mcpServers": {"memseal": {"args": ["serve", "--no-such-flag"]}}})
     error = failure("install", "cursor")
-    assert error["code"] == "unhealthy" and "entry is written" in error["message"]
+    assert error["code"] == "unhealthy"
+    assert "entry is written" in error["message"]
     assert "--no-such-flag" in error["help"]
 
 

@@ -50,7 +50,8 @@ def test_every_command_and_option_is_in_the_reference(commands):
 def test_every_tool_argument_and_resource_is_in_the_reference():
     for tool in [*memory_tools.tools(), *(tool for group in groups.GROUPS.values() for tool in group)]:
         row = row_with("docs/mcp.md", tool.name)
-        assert row and not [name for name in tool.arguments if f"`{name}`" not in row], tool.name
+        assert row, tool.name
+        assert not [name for name in tool.arguments if f"`{name}`" not in row], tool.name
     assert all(resource.uri in PAGES["docs/mcp.md"] for resource in [*memory_tools.RESOURCES, *groups.STATE_RESOURCES])
 
 
@@ -74,7 +75,8 @@ def test_every_promise_names_tests_that_exist():
     assert len(promises) > 10
     for promise in promises:
         named = re.findall(r"test_\w+", promise)
-        assert named and all(f"def {name}(" in tests for name in named), promise
+        assert named, promise
+        assert all(f"def {name}(" in tests for name in named), promise
 
 
 def test_every_link_leads_somewhere():

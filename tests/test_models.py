@@ -55,7 +55,8 @@ def test_the_default_model_agrees_with_sentence_transformers(extra):
     samples = [*filler(20), "Zoé adore la crème brûlée", " ".join(filler(14, seed=2))]
     reference = transformer.TransformerEmbedder("sentence-transformers/all-MiniLM-L6-v2", online=True)
     cosines = np.sum(default.DefaultEmbedder().passages(samples) * reference.passages(samples), axis=1)
-    assert cosines.min() > 0.97 and cosines.mean() > 0.98
+    assert cosines.min() > 0.97
+    assert cosines.mean() > 0.98
 
 
 def test_a_model_file_that_fails_its_checksum_is_not_loaded(vault, monkeypatch, tmp_path):
@@ -105,7 +106,9 @@ def test_a_model_with_prompts_and_crowded_vectors_is_served_by_the_same_scan_and
 def test_the_reranker_adds_its_own_part(extra, vault):
     import_texts(vault, [*filler(40), SHIPPING])
     found = vault.recall("on which day do releases go out?", 3, rerank=True, explain=True).memories
-    assert len(found) == 3 and found[0].text == SHIPPING and found[0].parts["rerank"] > 0 > found[2].parts["rerank"]
+    assert len(found) == 3
+    assert found[0].text == SHIPPING
+    assert found[0].parts["rerank"] > 0 > found[2].parts["rerank"]
 
 
 def test_a_server_follows_a_move_with_no_restart_and_no_variables(endpoint, vault):
@@ -117,8 +120,10 @@ def test_a_server_follows_a_move_with_no_restart_and_no_variables(endpoint, vaul
             assert vault.reembed(model)["pending_vectors"] == 0
             server.call("store_memory", content=f"Stored under {model}")
             reply = server.call("recall_memory", query=f"when do we ship? {secret}")
-            assert reply["memories"][0]["text"].startswith(SHIPPING) and vector_models(vault) == [dimensions]
-    assert endpoint.keys == {"Bearer made-up-key"} and "when do we ship" in str(endpoint.requests)
+            assert reply["memories"][0]["text"].startswith(SHIPPING)
+            assert vector_models(vault) == [dimensions]
+    assert endpoint.keys == {"Bearer made-up-key"}
+    assert "when do we ship" in str(endpoint.requests)
     assert secret not in str(endpoint.requests)
 
 
@@ -127,10 +132,13 @@ def test_a_killed_move_leaves_the_old_model_serving_and_resumes(endpoint, vault)
     endpoint.spoil = lambda reply: time.sleep(5 * (len(endpoint.requests) > 10)) or reply
     mover = subprocess.Popen([*MEMSEAL, "reembed", "openai:small"])
     wait_for(lambda: len(endpoint.requests) > 10)
-    mover.kill(), mover.wait()
-    assert texts(vault.recall("when do we ship?", 1)) == [SHIPPING] and "under way" in str(vault.status()["warnings"])
+    mover.kill()
+    mover.wait()
+    assert texts(vault.recall("when do we ship?", 1)) == [SHIPPING]
+    assert "under way" in str(vault.status()["warnings"])
     endpoint.spoil, endpoint.requests = (lambda reply: reply), []
-    assert data("reembed")["model"] == "openai:small" and vector_models(vault) == [300]
+    assert data("reembed")["model"] == "openai:small"
+    assert vector_models(vault) == [300]
     assert sum(len(request["input"]) for request in endpoint.requests) == 1 + 701 - 512  # and a probe
 
 
@@ -149,12 +157,15 @@ def test_a_faulty_endpoint_loses_nothing(endpoint, vault, monkeypatch, fault):
     vault.reembed("openai:small")
     monkeypatch.setattr(remote, "SECONDS_IN_A_CALL", 0.3)
     endpoint.spoil = FAULTS[fault]
-    assert vault.store(SHIPPING).warnings and vault.status()["pending_vectors"] == 1
+    assert vault.store(SHIPPING).warnings
+    assert vault.status()["pending_vectors"] == 1
     result = vault.recall("releases")
-    assert texts(result) == [SHIPPING] and "keywords only" in result.warnings[0]
+    assert texts(result) == [SHIPPING]
+    assert "keywords only" in result.warnings[0]
     monkeypatch.setattr(remote, "SECONDS_IN_A_CALL", 5)
     endpoint.spoil = lambda reply: reply
-    assert texts(vault.recall("when do we ship?")) == [SHIPPING] and vault.status()["pending_vectors"] == 0
+    assert texts(vault.recall("when do we ship?")) == [SHIPPING]
+    assert vault.status()["pending_vectors"] == 0
 
 
 def test_a_move_waits_out_a_429(endpoint, vault):
@@ -172,16 +183,19 @@ def test_an_endpoint_elsewhere_needs_consent_and_status_shows_it(open_vault, end
     assert endpoint.requests == []
     vault.reembed("openai:small", allow_remote=True)
     status = vault.status()
-    assert status["endpoint"] == {"url": endpoint.url, "remote": True} and "made-up-key" not in str(status)
+    assert status["endpoint"] == {"url": endpoint.url, "remote": True}
+    assert "made-up-key" not in str(status)
     assert everything(vault) == [SHIPPING]
 
 
 def test_a_model_whose_size_has_changed_is_mended_as_the_warning_says(endpoint, vault):
-    vault.store(SHIPPING), vault.reembed("openai:small")
+    vault.store(SHIPPING)
+    vault.reembed("openai:small")
     endpoint.spoil = lambda reply: {"data": [{**each, "embedding": each["embedding"][:200]} for each in reply["data"]]}
     assert "reembed" in vault.recall("releases").warnings[0]
     vault.reembed("openai:small")
-    assert vector_models(vault) == [200] and vault.recall("releases").warnings == []
+    assert vector_models(vault) == [200]
+    assert vault.recall("releases").warnings == []
 
 
 def test_a_text_that_the_endpoint_rejects_holds_up_no_other(endpoint, vault):

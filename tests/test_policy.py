@@ -22,7 +22,8 @@ def test_pii_is_withheld_from_every_tool_resource_and_hook_until_the_owner_allow
     shown = vault.store("Dana has a doctor", supersedes=first, sensitivity="internal", tags=["health"]).id
     hidden = vault.store(text, sensitivity="pii", tags=["xqhidden"]).id
     vault.add_relation("Dana", "sees", "Xqhidden", memories=[hidden])
-    vault.observe("I prefer Dr Xqhidden over other doctors.", sensitivity="pii"), vault.distill()
+    vault.observe("I prefer Dr Xqhidden over other doctors.", sensitivity="pii")
+    vault.distill()
     with Server("--tools", "curation,graph") as server:
 
         def all_that_an_agent_sees():
@@ -42,12 +43,15 @@ def test_pii_is_withheld_from_every_tool_resource_and_hook_until_the_owner_allow
             ]
             return ["xqhidden" in json.dumps(reply).lower() or hidden in json.dumps(reply) for reply in replies]
 
-        assert not any(all_that_an_agent_sees()) and server.call("memory_status")["memories"] == 2
+        assert not any(all_that_an_agent_sees())
+        assert server.call("memory_status")["memories"] == 2
         for tool, more in (("explain_memory", {}), ("forget_memory", {}), ("rate_memory", {"signal": "helpful"})):
             with pytest.raises(ToolError, match="not found"):
                 server.call(tool, id=hidden, **more)
         probe = server.call("store_memory", content=text)
-        assert not probe["reinforced"] and probe["id"] != hidden and not any(all_that_an_agent_sees())
+        assert not probe["reinforced"]
+        assert probe["id"] != hidden
+        assert not any(all_that_an_agent_sees())
         data("policy", "set", "agents_read", "public,internal,pii")
         assert all(all_that_an_agent_sees())
         assert (
@@ -59,7 +63,8 @@ def test_storing_a_memory_again_as_pii_withholds_it(vault):
     id = vault.store("Dana lives on Elm Street").id
     vault.store("Dana lives on Elm Street", sensitivity="pii")
     agent = vault.as_agent("agent")
-    assert everything(vault) == ["Dana lives on Elm Street"] and everything(agent) == []
+    assert everything(vault) == ["Dana lives on Elm Street"]
+    assert everything(agent) == []
     with pytest.raises(errors.NotFoundError):
         agent.explain(id)
     with pytest.raises(errors.RefusedError):
@@ -71,11 +76,14 @@ def test_the_owners_rules_mask_writes_and_mask_stores_nothing(vault):
         'mask = ["email", "phone"]\n[patterns]\nbadge = "EMP-[0-9]{6}"\n[lifetime_days]\ntask = 7\n'
     )
     text = "Zoë is EMP-123456, at zoe@example.com or +47 22 12 34 56"
-    assert data("mask", text)["text"] == text and not vault.status()["exists"]
+    assert data("mask", text)["text"] == text
+    assert not vault.status()["exists"]
     data("policy", "load", "policy.toml")
     masked = "Zoë is [REDACTED:badge], at [REDACTED:email] or [REDACTED:phone]"
-    assert data("mask", text)["text"] == masked and everything(vault) == []
-    assert vault.explain(vault.store(text, kind="task").id).memory.expires and everything(vault) == [masked]
+    assert data("mask", text)["text"] == masked
+    assert everything(vault) == []
+    assert vault.explain(vault.store(text, kind="task").id).memory.expires
+    assert everything(vault) == [masked]
     assert b"123456," not in decrypted(vault)
     Path("again.toml").write_text(run("policy").stdout)
     assert vault.policy() == vault.load_policy("again.toml")
@@ -113,28 +121,35 @@ def test_a_bad_policy_file_is_refused_by_line_and_the_old_one_stays(vault, fault
     [("resume_task", "task"), ("debug_incident", "procedure"), ("design_decision", "fact"), ("policy_check", "rule")],
 )
 def test_an_intent_favours_the_kinds_that_serve_it(vault, intent, kind):
-    (
-        vault.store("Deployments: one", kind=kind),
-        vault.store("Deployments", kind="preference" if kind != "rule" else "task"),
-    )
+    vault.store("Deployments: one", kind=kind)
+    vault.store("Deployments", kind="preference" if kind != "rule" else "task")
     plain, favoured = (vault.recall("the deployments we do", intent=each).memories[0].kind for each in (None, intent))
-    assert plain != kind == favoured and failure("recall", "x", "--intent", "fun")["code"] == "invalid_input"
+    assert plain != kind == favoured
+    assert failure("recall", "x", "--intent", "fun")["code"] == "invalid_input"
 
 
 def test_settings_changed_on_two_devices_both_hold(vault, open_vault):
     other = open_vault("other")
-    vault.set_policy("agents_read", "internal,pii"), vault.sync("replica")
+    vault.set_policy("agents_read", "internal,pii")
+    vault.sync("replica")
     other.link("replica", vault.recovery_code()["code"])
-    vault.set_policy("agents_read"), vault.set_policy("patterns.one", "1{9}")
-    other.set_policy("capture", "on"), other.set_policy("patterns.two", "2{9}")
-    vault.sync(), other.sync(), vault.sync()
+    vault.set_policy("agents_read")
+    vault.set_policy("patterns.one", "1{9}")
+    other.set_policy("capture", "on")
+    other.set_policy("patterns.two", "2{9}")
+    vault.sync()
+    other.sync()
+    vault.sync()
     merged = vault.policy()
-    assert merged == other.policy() and (merged["agents_read"], merged["capture"]) == (["public", "internal"], True)
-    assert list(merged["patterns"]) == ["one", "two"] and list(vault.set_policy("patterns.one")["patterns"]) == ["two"]
+    assert merged == other.policy()
+    assert (merged["agents_read"], merged["capture"]) == (["public", "internal"], True)
+    assert list(merged["patterns"]) == ["one", "two"]
+    assert list(vault.set_policy("patterns.one")["patterns"]) == ["two"]
 
 
 def test_a_secret_whose_keyword_is_in_another_field_is_masked(vault):
     vault.add_entity("wifi password", "Tr0ub4dor&3xx")
     values = {"password": {"prod": "Tr0ub4dor&3xx"}, "api_keys": {"shop": "Zx81kQp0aLm93ndY"}, "count": 3}
     added = vault.add_workflow({"name": "w", "initial": "a", "states": {"a": {}}, "values": values})
-    assert added["values"]["count"] == 3 and not any(word in decrypted(vault) for word in (b"Tr0ub4dor", b"Zx81kQ"))
+    assert added["values"]["count"] == 3
+    assert not any(word in decrypted(vault) for word in (b"Tr0ub4dor", b"Zx81kQ"))

@@ -23,12 +23,17 @@ def test_no_swap_happens_between_opening_the_file_and_opening_its_log(open_vault
 
     def in_between(key):
         monkeypatch.setattr(database, "key_literal", key_literal)
-        thread.start(), thread.join(1), swapped.extend(folder.set_aside(home))
+        thread.start()
+        thread.join(1)
+        swapped.extend(folder.set_aside(home))
         return key_literal(key)
 
     monkeypatch.setattr(database, "key_literal", in_between)
-    opener.store("Meanwhile"), thread.join()
-    assert not swapped and folder.set_aside(home) and everything(opener) == ["Kept", "Meanwhile"]
+    opener.store("Meanwhile")
+    thread.join()
+    assert not swapped
+    assert folder.set_aside(home)
+    assert everything(opener) == ["Kept", "Meanwhile"]
 
 
 @pytest.mark.parametrize("ending", ["closed", "dropped"])
@@ -46,12 +51,15 @@ def test_no_connection_ends_in_the_middle_of_a_swap(open_vault, monkeypatch, end
 
     def in_the_swap(home):
         if not (home / folder.STAGED).exists() and not events:
-            thread.start(), thread.join(0.5), events.append("swapped")
+            thread.start()
+            thread.join(0.5)
+            events.append("swapped")
         flush(home)
 
     thread = threading.Thread(target=end)
     monkeypatch.setattr(files, "flush_folder", in_the_swap)
-    repairer.repair(), thread.join()
+    repairer.repair()
+    thread.join()
     assert events == ["swapped", "ended"]
 
 
@@ -74,7 +82,8 @@ def test_no_write_goes_to_a_file_that_a_second_interrupted_repair_is_about_to_re
 
     die_before_the_swap()
     monkeypatch.setattr(files, "locked", then_again)
-    writer.store("After"), writer.close()
+    writer.store("After")
+    writer.close()
     assert everything(writer) == ["After", "Before"]
 
 
@@ -85,7 +94,8 @@ def test_a_checkpoint_that_was_killed_is_not_taken_for_damage(vault, open_vault,
     with Path("copy", database.NAME).open("ab") as file:
         file.write(bytes(database.PAGE_SIZE))  # a page that the log holds, and that was not yet copied
     copy = open_vault("copy")
-    assert getattr(copy, check)() and len(everything(copy)) == 100
+    assert getattr(copy, check)()
+    assert len(everything(copy)) == 100
 
 
 @pytest.mark.parametrize("check", ["verify", "rotate_key"])
@@ -93,7 +103,8 @@ def test_a_checkpoint_that_a_reader_holds_up_is_not_taken_for_damage(vault, home
     import_texts(vault, filler(100))
     with store_of(vault).reading() as tx:
         reader = database.connect(home / database.NAME, tx.seals.key)
-    reader.execute("BEGIN"), reader.execute("SELECT * FROM meta").fetchall()
+    reader.execute("BEGIN")
+    reader.execute("SELECT * FROM meta").fetchall()
     import_texts(vault, filler(20, seed=2))
     with store_of(vault).alone() as tx:
         tx.db.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()  # it leaves out the pages changed since
@@ -105,4 +116,5 @@ def test_a_checkpoint_that_a_reader_holds_up_is_not_taken_for_damage(vault, home
 def test_a_program_that_never_closes_its_vault_ends_quietly(home):
     program = "from vault import Vault; vault = Vault.open(); vault.store('Kept')"
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
-    assert (done.returncode, done.stderr) == (0, "") and not (home / "vault.db-wal").exists()
+    assert (done.returncode, done.stderr) == (0, "")
+    assert not (home / "vault.db-wal").exists()

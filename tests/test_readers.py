@@ -348,7 +348,8 @@ def test_a_heading_that_says_something_alone_is_kept_and_a_bold_title_leads_its_
 def test_bare_tags_are_no_memories_and_an_open_comment_loses_nothing_in_silence(source):
     content = "<details>\n\n- Comments open with <!-- in HTML\n\n</details>\n\n<!-- open\n\n- Hidden\n"
     item, skip = source(content, format="markdown").found
-    assert (item.text, skip.place.line) == ("Comments open with <!-- in HTML", 7) and "never closed" in skip.reason
+    assert (item.text, skip.place.line) == ("Comments open with <!-- in HTML", 7)
+    assert "never closed" in skip.reason
 
 
 def test_markdown_copied_with_no_break_spaces_keeps_its_structure(source):

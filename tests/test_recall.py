@@ -93,7 +93,8 @@ def test_a_fact_anywhere_in_the_largest_note_comes_first_with_its_passage(crowde
     found = crowded.recall("where is the extra key for the boathouse kept?").memories
     crowded.forget(stored.id)
     assert (found[0].id, found[0].text, len(found)) == (stored.id, long_note(position), 5)
-    assert BURIED in found[0].passage and len(found[0].passage) < 300
+    assert BURIED in found[0].passage
+    assert len(found[0].passage) < 300
 
 
 def test_an_old_answer_beats_fresh_repeated_and_praised_memories_that_do_not_answer(crowded):
@@ -110,12 +111,15 @@ def test_filters_apply_before_the_cut(crowded, filters):
 
 def test_an_unknown_tag_lists_those_there_are(crowded):
     for result in (crowded.recall("anything", tags=["famly"]), crowded.list_memories(tags=["famly"])):
-        assert result.memories == [] and result.warnings == ["No memory has the tag famly. The tags in use: family."]
+        assert result.memories == []
+        assert result.warnings == ["No memory has the tag famly. The tags in use: family."]
 
 
 def test_weak_matches_are_returned_with_a_warning(crowded):
     weak, strong = crowded.recall("how tall is the Eiffel tower?"), crowded.recall("who is allergic to penicillin?")
-    assert len(weak.memories) == 5 and "weak" in weak.warnings[0] and strong.warnings == []
+    assert len(weak.memories) == 5
+    assert "weak" in weak.warnings[0]
+    assert strong.warnings == []
 
 
 @pytest.mark.parametrize(
@@ -140,14 +144,16 @@ def test_any_query_text_is_safe(crowded, query):
 @given(st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0"), min_size=1).filter(str.strip))
 def test_any_text_can_be_stored_and_searched(vault, text):
     stored = vault.store(text)
-    assert vault.recall(text).memories and (stored.reinforced or vault.explain(stored.id).memory.text == text)
+    assert vault.recall(text).memories
+    assert stored.reinforced or vault.explain(stored.id).memory.text == text
 
 
 @given(st.lists(st.sampled_from(["word ", "字", ". ", "\n", "x" * 300, " " * 300, "🎉"]), min_size=1, max_size=200))
 def test_passages_lose_nothing_and_stay_short(pieces):
     text = "start" + "".join(pieces)
     split = passages.split(text)
-    assert "".join("".join(split).split()) == "".join(text.split()) and max(len(each.encode()) for each in split) <= 640
+    assert "".join("".join(split).split()) == "".join(text.split())
+    assert max(len(each.encode()) for each in split) <= 640
 
 
 def test_a_relevant_memory_is_not_pushed_out_by_the_neighbours_of_a_better_one(vault):
@@ -172,7 +178,9 @@ def test_age_and_repetition_settle_near_ties_and_tasks_fade_faster(vault, clock)
     clock.advance(60)
     vault.store("Renew the fact domain")
     parts = {memory.kind: memory.parts for memory in vault.recall("domain", explain=True).memories}
-    assert 0.95 <= parts["task"]["decay"] < 0.96 and parts["fact"]["decay"] == 1 and parts["fact"]["reinforcement"] > 1
+    assert 0.95 <= parts["task"]["decay"] < 0.96
+    assert parts["fact"]["decay"] == 1
+    assert parts["fact"]["reinforcement"] > 1
 
 
 def test_explain_shows_parts_that_make_up_the_score(vault):
@@ -188,7 +196,8 @@ def test_max_tokens_packs_whole_memories_and_counts_the_rest(vault):
     for text in (long, "Deploys run at noon", "Deploys are announced in chat"):
         vault.store(text)
     result = vault.recall("deploys need a green build", max_tokens=40)
-    assert (len(result.memories), result.omitted) == (2, 1) and sum(map(token_estimate.estimate, texts(result))) <= 40
+    assert (len(result.memories), result.omitted) == (2, 1)
+    assert sum(map(token_estimate.estimate, texts(result))) <= 40
     assert first(vault, "deploys need a green build") == long
 
 
@@ -243,8 +252,10 @@ def test_offline_storing_works_recall_says_keywords_and_vectors_come_later(vault
     assert "keywords" in vault.store("Releases go out on Thursdays").warnings[0]
     vault.store("The cat is called Miso")
     result = vault.recall("release day")
-    assert texts(result) == ["Releases go out on Thursdays"] and "keywords only" in result.warnings[0]
-    assert data("status")["pending_vectors"] == 2 and "keywords only" in data("recall", "cat")["warnings"][0]
+    assert texts(result) == ["Releases go out on Thursdays"]
+    assert "keywords only" in result.warnings[0]
+    assert data("status")["pending_vectors"] == 2
+    assert "keywords only" in data("recall", "cat")["warnings"][0]
     no_model()
     assert first(vault, "when do we ship?") == "Releases go out on Thursdays"
     assert vault.status()["pending_vectors"] == 0
@@ -285,7 +296,8 @@ def test_a_phrase_covers_what_it_says_or_is_refused(monkeypatch, phrase, first, 
     now = times.milliseconds(datetime.fromisoformat("2026-03-11T15:30-04:00"))  # three days after the clocks changed
     try:
         with monkeypatch.context() as patch:
-            patch.setenv("TZ", "America/New_York"), time.tzset()
+            patch.setenv("TZ", "America/New_York")
+            time.tzset()
             span = tuple(map(times.iso, times.span("since", phrase, now)))
     except errors.InvalidInputError:
         span = None, None

@@ -62,8 +62,12 @@ def test_the_listing_is_small_plain_and_hinted():
     with Server(revision="2024-11-05") as server:
         tools = server.tools()
     listing = json.dumps(tools)
-    assert server.greeting["protocolVersion"] == "2024-11-05" and 0 < len(server.greeting["instructions"]) < 2048
-    assert len(listing) < 7000 and "anyOf" not in listing and "$ref" not in listing and '"erase"' not in listing
+    assert server.greeting["protocolVersion"] == "2024-11-05"
+    assert 0 < len(server.greeting["instructions"]) < 2048
+    assert len(listing) < 7000
+    assert "anyOf" not in listing
+    assert "$ref" not in listing
+    assert '"erase"' not in listing
     assert [tool["name"] for tool in tools if tool["annotations"]["readOnlyHint"]] == TOOLS[1:5]
     assert [tool["name"] for tool in tools if tool["annotations"]["destructiveHint"]] == ["forget_memory"]
 
@@ -88,11 +92,13 @@ def test_arguments_are_read_as_models_send_them_and_faults_are_tool_errors():
         ]:
             with pytest.raises(ToolError, match=cause) as raised:
                 server.call(tool, **arguments)
-            assert "\nhelp: " in str(raised.value) and secret not in str(raised.value)
+            assert "\nhelp: " in str(raised.value)
+            assert secret not in str(raised.value)
         server.process.stdin.write(f"not json {secret}\n".encode())
         assert "error" in server.request("resources/read", {"uri": "memseal://nothing"})
         assert server.call("list_memories")["total"] == 1
-    assert server.stderr == "" and server.process.returncode == 0
+    assert server.stderr == ""
+    assert server.process.returncode == 0
 
 
 def test_erasing_over_mcp_needs_the_flag(vault):
@@ -144,7 +150,8 @@ def test_text_that_is_not_unicode_is_a_tool_error_and_is_not_stored(spoilt):
             server.process.stdin.write(b'["%s"]\n' % spoilt + call % (arguments % spoilt))
             server.process.stdin.flush()
             result = json.loads(server.process.stdout.readline())["result"]
-            assert result["isError"] and re.search("not valid Unicode.*\nhelp: ", result["content"][0]["text"])
+            assert result["isError"]
+            assert re.search("not valid Unicode.*\nhelp: ", result["content"][0]["text"])
         server.call("store_memory", content="A whole \U0001f600, and the escape \\ud83d as text")
         stored = [memory["text"] for memory in server.call("list_memories")["memories"]]
     assert stored == ["A whole \U0001f600, and the escape \\ud83d as text"]

@@ -22,7 +22,8 @@ def test_a_fact_is_found_by_meaning_from_another_process(vault):
         ["Ops"],
         "global",
     )
-    assert best["reinforce_count"] == 1 and 0 < best["score"] <= 1
+    assert best["reinforce_count"] == 1
+    assert 0 < best["score"] <= 1
 
 
 @pytest.mark.parametrize("repeat", ["Café opens at nine", "  CAFÉ   opens\nat nine ", "Cafe\u0301 opens at ｎｉｎｅ"])
@@ -40,7 +41,8 @@ def test_an_exact_repeat_reinforces_and_brings_its_tags(vault, repeat):
 def test_near_twins_are_both_kept_and_pointed_out(vault, twins):
     vault.store("The cat is called Miso")
     first, second = map(vault.store, twins)
-    assert not second.reinforced and [(each.id, each.text) for each in second.similar] == [(first.id, twins[0])]
+    assert not second.reinforced
+    assert [(each.id, each.text) for each in second.similar] == [(first.id, twins[0])]
     assert set(texts(vault.recall(twins[0], 2))) == set(twins)
 
 
@@ -53,7 +55,8 @@ def test_a_secret_in_any_field_is_in_no_table(open_vault):
     vault.handoff(secrets[5], open_questions=[secrets[6]], next_steps=[secrets[7]])
     vault.forget(stored.id, f"leaked {secrets[8]}")
     inside = decrypted(vault)
-    assert b"Deploy with" in inside and not any(secret[4:].encode() in inside for secret in secrets)
+    assert b"Deploy with" in inside
+    assert not any(secret[4:].encode() in inside for secret in secrets)
 
 
 def test_without_the_key_no_file_shows_a_memory_tag_term_or_time(vault, user_home):
@@ -78,8 +81,10 @@ def test_only_the_owner_can_read_the_folder_and_its_files(vault, home, user_home
 
 
 def test_reading_no_vault_is_empty_and_makes_nothing(vault, user_home):
-    assert vault.recall("anything").memories == [] and vault.list_memories().total == 0
-    assert vault.status()["memories"] == 0 and vault.briefing().omitted == 0
+    assert vault.recall("anything").memories == []
+    assert vault.list_memories().total == 0
+    assert vault.status()["memories"] == 0
+    assert vault.briefing().omitted == 0
     with pytest.raises(errors.NotFoundError):
         vault.forget("abc")
     assert list(user_home.iterdir()) == []
@@ -143,13 +148,15 @@ def test_a_migration_commits_whole_or_not_at_all(vault, monkeypatch):
     with pytest.raises(errors.StorageError):
         vault.status()
     monkeypatch.setattr(database, "MIGRATIONS", [*released, lambda db: db.execute("CREATE TABLE added (x)")])
-    assert everything(vault) == ["A fact"] and vault.status()["pending_vectors"] == 0
+    assert everything(vault) == ["A fact"]
+    assert vault.status()["pending_vectors"] == 0
     with store_of(vault).reading() as tx:
         assert database.format_of(tx.db) == len(released) + 1
 
 
 def test_a_record_moved_to_another_row_is_an_error_and_never_wrong_text(vault):
-    vault.store("The first fact"), vault.store("The second fact")
+    vault.store("The first fact")
+    vault.store("The second fact")
     with store_of(vault).writing() as tx:
         tx.db.execute("UPDATE records SET content = (SELECT content FROM records WHERE n = 2) WHERE n = 1")
     with pytest.raises(errors.DamagedError):
@@ -179,7 +186,8 @@ def test_eight_processes_create_one_vault_and_lose_nothing_to_kill(vault, user_h
     acknowledged += [line for writer in writers for line in writer.communicate()[0].splitlines(keepends=True)]
     vault.export("all.json")
     stored = {memory["text"] + "\n" for memory in json.loads(Path("all.json").read_text())["memories"]}
-    assert set(acknowledged) <= stored and vault.verify()["forks"] == 0
+    assert set(acknowledged) <= stored
+    assert vault.verify()["forks"] == 0
     assert len(list(user_home.rglob("*.key"))) == 1
 
 
@@ -192,4 +200,5 @@ def test_a_whole_run_opens_no_connection_and_writes_only_in_its_own_folders(user
     assert not [call for call in calls if "AF_INET" in call]
     written = {call.split('"')[1] for call in calls if any(mark in call for mark in ("O_WRONLY", "O_RDWR", "mkdir"))}
     own = (f"{user_home}/.memseal", f"{user_home}/.config", "/dev/")
-    assert f"{user_home}/.memseal/vault.db" in written and not [path for path in written if not path.startswith(own)]
+    assert f"{user_home}/.memseal/vault.db" in written
+    assert not [path for path in written if not path.startswith(own)]

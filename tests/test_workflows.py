@@ -71,16 +71,15 @@ def test_an_agent_moves_saves_and_resets_across_a_restart(vault, release):
         assert moved["line"] == "release is in review; next: draft, done."
     with Server("--tools", "workflow") as server:
         standing = server.call("inspect_workflow", workflow="release")
-        assert standing == moved and standing["notes"] == ["Used [REDACTED:github-token]", "Ready"]
+        assert standing == moved
+        assert standing["notes"] == ["Used [REDACTED:github-token]", "Ready"]
         assert standing["values"] == {
             "version": "1.10",
             "due": "2026-03-01",
             "login": {"password": "[REDACTED:password]", "tries": [1]},
         }
-        assert (
-            moved["line"] in server.call("get_briefing")["text"]
-            and len(server.request("resources/list")["result"]["resources"]) == 5
-        )
+        assert moved["line"] in server.call("get_briefing")["text"]
+        assert len(server.request("resources/list")["result"]["resources"]) == 5
         assert server.call("reset_workflow", workflow="release") == release
         current, transitions, history = (
             json.loads(server.read(f"memseal://state/{name}"))["workflows"][0]
@@ -104,29 +103,36 @@ def test_of_agents_that_advance_at_once_one_wins_and_the_others_are_told(open_va
 
 def test_two_devices_settle_on_the_same_state(vault, open_vault, release):
     other = open_vault("other")
-    vault.sync("replica"), other.link("replica", vault.recovery_code()["code"])
+    vault.sync("replica")
+    other.link("replica", vault.recovery_code()["code"])
     vault.advance_workflow("release", "review", note="here", values={"by": "first"})
     other.advance_workflow("release", "dropped", note="there", values={"by": "second"})
     for device in (vault, other, vault):
         device.sync()
     settled = vault.inspect_workflow("release", full=True)
-    assert settled == other.inspect_workflow("release", full=True) and settled["history"][-1]["overtaken"]
+    assert settled == other.inspect_workflow("release", full=True)
+    assert settled["history"][-1]["overtaken"]
     assert (settled["state"], settled["notes"], settled["values"]["by"]) == ("review", ["here", "there"], "first")
 
 
 def test_the_cli_lists_shows_exports_removes_and_erases(vault, open_vault, release):
-    data("workflow", "advance", "release", "review", "--note", "xqnote"), data("workflow", "add", "release.toml")
+    data("workflow", "advance", "release", "review", "--note", "xqnote")
+    data("workflow", "add", "release.toml")
     assert run("workflow", "list").stdout == "release is in review; next: draft, done.\n"
     diagram = run("workflow", "show", "release", "--mermaid").stdout
-    assert 'n1["review"]' in diagram and "n0 --> n1" in diagram and "style n1" in diagram
+    assert 'n1["review"]' in diagram
+    assert "n0 --> n1" in diagram
+    assert "style n1" in diagram
     vault.export("all.json")
     copy = open_vault("copy")
     copy.import_file("all.json")
     assert copy.inspect_workflow(full=True) == vault.inspect_workflow(full=True)
     data("workflow", "remove", "release")
-    assert failure("workflow", "show", "release")["code"] == "not_found" and "release" not in vault.briefing().text
+    assert failure("workflow", "show", "release")["code"] == "not_found"
+    assert "release" not in vault.briefing().text
     data("workflow", "remove", "release", "--erase", "--yes")
-    assert not re.search(b"xqnote|release|review", decrypted(vault)) and vault.verify()
+    assert not re.search(b"xqnote|release|review", decrypted(vault))
+    assert vault.verify()
 
 
 @pytest.fixture
@@ -143,10 +149,8 @@ def own_tools(server):
 
 def test_the_manuals_shop_gates_its_tools_and_remembers_across_a_restart(shop):
     with Server(command=shop) as server:
-        assert (
-            own_tools(server) == ["add_to_cart", "check_out"]
-            and server.greeting["capabilities"]["tools"]["listChanged"]
-        )
+        assert own_tools(server) == ["add_to_cart", "check_out"]
+        assert server.greeting["capabilities"]["tools"]["listChanged"]
         with pytest.raises(ToolError, match="not available now: shop is in browsing"):
             server.call("pay")
         with pytest.raises(ToolError, match="empty"):
@@ -154,7 +158,8 @@ def test_the_manuals_shop_gates_its_tools_and_remembers_across_a_restart(shop):
         server.call("add_to_cart", item="tea", count="2")
         assert server.notifications == []
         assert server.call("check_out")["line"] == "shop is in paying; next: browsing, done."
-        assert own_tools(server) == ["go_back", "pay"] and server.notifications == ["notifications/tools/list_changed"]
+        assert own_tools(server) == ["go_back", "pay"]
+        assert server.notifications == ["notifications/tools/list_changed"]
 
     async def resume():
         async with sdk_client(command=shop, mode="2026-07-28") as client:
@@ -195,7 +200,8 @@ def test_a_tool_that_raises_commits_nothing_and_parallel_calls_lose_nothing(vaul
             one.call("attempt", fail=True)
         standing = one.call("inspect_workflow")
         assert standing == {"workflow": "flow", "state": "a", "next": ["b"], "notes": [], "values": {"count": 0}}
-        assert "private" not in str(raised.value) and one.request("resources/list")["result"]["resources"] == []
+        assert "private" not in str(raised.value)
+        assert one.request("resources/list")["result"]["resources"] == []
         replies = pool.map(lambda server: [server.call("attempt", fail=False) for _ in range(10)], (one, two))
         assert sorted(reply["result"] for each in replies for reply in each) == list(range(1, 21))
 
@@ -210,9 +216,11 @@ def test_a_tools_own_arguments_and_results_pass_unchanged_and_its_exit_ends_only
 
 def test_an_erase_takes_along_a_definition_that_another_device_changed_meanwhile(vault, open_vault, release):
     other = open_vault("other")
-    vault.sync("replica"), other.link("replica", vault.recovery_code()["code"])
+    vault.sync("replica")
+    other.link("replica", vault.recovery_code()["code"])
     Path("release.toml").write_text(RELEASE.replace("1.0", "2.0"))
-    vault.remove_workflow("release", erase=True), other.add_workflow("release.toml")
+    vault.remove_workflow("release", erase=True)
+    other.add_workflow("release.toml")
     for device in (vault, other, vault):
         device.sync()
     assert b"Write the notes" not in decrypted(vault) + decrypted(other)

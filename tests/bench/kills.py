@@ -63,7 +63,8 @@ said = {"kept": set(), "gone": set(), "failed": set()}
 for line in (scratch / "log").read_text().splitlines():
     said[line.partition(" ")[0]].add(line.partition(" ")[2])
 with Vault.open() as vault:
-    vault.verify(), vault.export(exported := io.StringIO())
+    vault.verify()
+    vault.export(exported := io.StringIO())
 present = {memory["text"] for memory in json.loads(exported.getvalue())["memories"]}
 lost, back = said["kept"] - present, said["gone"] & present
 print(f"{KILLS} kills, {len(said['kept'])} acknowledged writes, {len(said['gone'])} erases:", end=" ")

@@ -21,7 +21,8 @@ def measure(*arguments, stdin=""):
     process = subprocess.Popen(
         [*support.MEMSEAL, "--json", *map(str, arguments)], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
     )
-    process.stdin.write(stdin), process.stdin.close()
+    process.stdin.write(stdin)
+    process.stdin.close()
     output = process.stdout.read()
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0, output
@@ -67,10 +68,13 @@ def sync_traffic(work):
 
     methods = {name: counted(getattr(Replica, name)) for name in ("names", "get", "put", "delete")}
     with Vault.open(work / "vault") as vault, mock.patch.multiple(Replica, **methods):
-        vault.sync(), calls.clear(), vault.sync()
+        vault.sync()
+        calls.clear()
+        vault.sync()
         idle, most = calls.total(), 0
         for text in support.filler(300, seed=5):
-            vault.store(text), vault.sync()
+            vault.store(text)
+            vault.sync()
             most = max(most, len(list((work / "replica").rglob("*.seg"))))
     return {
         "requests of an idle sync": idle,

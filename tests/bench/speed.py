@@ -60,7 +60,8 @@ def calls(given, home):
             "store, durable": store,
             "briefing": lambda: timed(server.call, "get_briefing"),
         }
-        measures["floor"](), recall()
+        measures["floor"]()
+        recall()
         times = {name: [] for name in measures}
         for _, (name, measure) in itertools.product(range(BLOCKS), measures.items()):
             times[name] += [measure() for _ in range(BLOCK)]
