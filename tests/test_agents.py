@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import shutil
 from types import SimpleNamespace
 
 import pytest
@@ -48,6 +49,7 @@ AGENTS_MAY = {
     "advance_workflow": lambda agent, at: agent.advance_workflow(at.workflow, "b"),
     "reset_workflow": lambda agent, at: agent.reset_workflow(at.workflow),
     "recent_text": lambda agent, at: agent.recent_text(),
+    "add_applications_workflow": lambda agent, at: agent.add_applications_workflow({**FLOW, "name": "own"}),
     "workflow_turn": lambda agent, at: bool(agent.workflow_turn()),
     "text_for_session_start": lambda agent, at: agent.text_for_session_start(),
     "text_for_prompt": lambda agent, at: agent.text_for_prompt("Who is Dana's doctor?"),
@@ -127,9 +129,17 @@ def test_a_new_method_is_the_owners_until_it_is_marked():
             owner.as_agent("agent").unmarked()
 
 
+@pytest.mark.parametrize("kind", [property, classmethod, staticmethod])
+def test_nothing_can_be_public_in_a_form_that_has_no_guard(kind):
+    with pytest.raises(TypeError, match="without a guard"):
+        guarded(type("Grown", (Vault,), {"code": kind(lambda *_: "done")}))
+
+
 @pytest.mark.parametrize("confined", [False, True])
 @pytest.mark.parametrize(("project", "sensitivity"), [("clinic", "internal"), ("clinic", "pii"), ("shop", "pii")])
-def test_no_method_shows_or_changes_what_is_withheld(owner, open_vault, confined, project, sensitivity):
+def test_no_method_shows_or_changes_what_is_withheld_though_given_its_id(
+    owner, open_vault, confined, project, sensitivity
+):
     keeper = open_vault(project=project)
     target = fill(keeper, HIDDEN, sensitivity)
     before, agent = state_of(keeper, target), owner.as_agent("agent", confined=confined)
@@ -140,7 +150,7 @@ def test_no_method_shows_or_changes_what_is_withheld(owner, open_vault, confined
         assert state_of(keeper, target) == before, name
 
 
-def test_no_method_lets_a_confined_agent_change_what_is_global(owner, open_vault):
+def test_no_method_lets_a_confined_agent_change_what_is_global_though_given_its_id(owner, open_vault):
     keeper = open_vault()
     target = fill(keeper, "Okafor", "internal")
     before, agent = state_of(keeper, target), owner.as_agent("agent", confined=True)
@@ -182,9 +192,22 @@ def test_an_agents_own_agent_has_no_more_rights(owner):
 
 
 def test_an_agent_is_not_told_where_the_vault_or_its_replica_is(owner, tmp_path):
-    owner.sync(str(tmp_path / "replica"))
+    owner.sync(str(tmp_path / "drive" / "replica"))
     assert json.dumps(owner.status()).count(tmp_path.name) == 2
     assert tmp_path.name not in json.dumps(owner.as_agent("agent").status())
+    shutil.rmtree(tmp_path / "drive")
+    with pytest.raises(errors.RemoteError):
+        owner.sync()
+    after_a_failure = owner.as_agent("agent").status()
+    assert after_a_failure["sync"]["last_error"]
+    assert tmp_path.name not in json.dumps(after_a_failure)
+
+
+def test_an_agent_cannot_clear_a_handoff_that_it_may_not_read(owner):
+    owner.set_policy("agents_read", "public")
+    id = owner.handoff("Halfway through")["id"]
+    assert owner.as_agent("agent").handoff(clear=True) == {"id": None, "superseded": None}
+    assert owner.current_handoff().id == id
 
 
 def test_only_the_owner_destroys_an_observation(owner):

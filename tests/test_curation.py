@@ -4,7 +4,18 @@ import time
 
 import openai_server
 import pytest
-from support import Server, ToolError, data, decrypted, everything, fake_token, on_terminal, posix_only, wait_for
+from support import (
+    Server,
+    ToolError,
+    data,
+    decrypted,
+    everything,
+    fake_token,
+    on_terminal,
+    posix_only,
+    store_of,
+    wait_for,
+)
 
 from vault import errors
 from vault.curation import language_model
@@ -344,3 +355,14 @@ def test_the_rules_leave_a_statement_that_is_taken_back_at_once(vault, retractio
     vault.observe(f"{PREFERENCE} We decided to use Postgres. {retraction}")
     vault.distill()
     assert list(waiting(vault)) == [PREFERENCE]
+
+
+def test_rows_to_which_a_newer_version_has_added_a_field_still_work(vault):
+    observation = vault.observe("I prefer tabs over spaces.")["id"]
+    candidate = vault.propose("Dana indents with tabs", [observation])["id"]
+    with store_of(vault).writing() as tx:
+        for space, id in (("observation", observation), ("candidate", candidate)):
+            tx.local.put(space, id, {**tx.local.get(space, id), "added_later": 1})
+    vault.erase(vault.store("Something else").id)
+    assert vault.distill()["read"] == 1
+    assert vault.promote(candidate)["text"] == "Dana indents with tabs"

@@ -94,8 +94,8 @@ def test_no_nested_packages_import_each_other():
 
 def test_the_edges_reach_the_vault_only_through_its_front():
     for module in PATHS:
-        if part_of(module) in ("server", "vault_cli"):
-            imported = IMPORTS[module] - {"vault.workflows.step"}  # the public `Step`
+        if part_of(module) in ("server", "workflow", "vault_cli"):
+            imported = IMPORTS[module] - {"vault.workflows.step", "vault.workflows.definition"}  # they need no vault
             assert set(map(part_of, imported)) <= OPEN_TO_THE_EDGES, module
 
 

@@ -62,12 +62,15 @@ def test_every_result_is_as_its_type_says_and_every_dict_is_json(monkeypatch):
     assert any(candidate["similar"] for candidate in dict(results)["review"]["candidates"])
 
 
-def test_a_similar_memory_reads_the_same_as_an_object_and_as_json():
-    made = Similar("1234", "Port 5432", 0.9)
-    made.score = 0.8
-    for similar in (made, copy.deepcopy(made), pickle.loads(pickle.dumps(made)), dataclasses.replace(made)):
-        assert similar == Similar("1234", "Port 5432", 0.8)
-        assert json.loads(json.dumps(similar)) == {"id": "1234", "text": "Port 5432", "score": 0.8}
+def test_a_similar_memory_in_a_review_reads_the_same_as_an_object_and_as_json(vault):
+    id = vault.store("Releases go out on Thursdays").id
+    vault.propose("Releases go out every Thursday", [id])
+    [found] = vault.review()["candidates"][0]["similar"]
+    found.score = 0.8
+    for similar in (found, copy.deepcopy(found), pickle.loads(pickle.dumps(found)), dataclasses.replace(found)):
+        assert isinstance(similar, Similar)
+        assert similar.id == id
+        assert json.loads(json.dumps(similar)) == {"id": id, "text": "Releases go out on Thursdays", "score": 0.8}
         assert dataclasses.asdict(similar) == dict(similar)
 
 

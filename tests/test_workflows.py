@@ -2,13 +2,16 @@ import json
 import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from http import HTTPStatus
 from pathlib import Path
+from typing import Any, Literal
 
 import anyio
 import pytest
 from support import ROOT, Server, ToolError, data, decrypted, failure, fake_token, run, sdk_client
 
 from vault import errors
+from vault.workflow import Workflow
 
 RELEASE = """
 name = "release"
@@ -250,8 +253,9 @@ def order(
     price: float = 0.5,
     speed: Literal[1, 2] = 1,
     points: list[Point] | None = None,
+    gaps: list[int | None] | None = None,
 ):
-    return {"given": repr([counts, sizes, price, speed, points])}
+    return {"given": repr([counts, sizes, price, speed, points, gaps])}
 
 flow.serve(builtin_tools=False)
 """
@@ -267,10 +271,24 @@ def test_a_tools_type_hints_give_plain_schemas_and_are_checked_to_any_depth():
             "price": {"type": "number"},
             "speed": {"type": "integer", "enum": [1, 2]},
             "points": {"type": "array", "items": {"type": "string"}},
+            "gaps": {"type": "array", "items": {"type": "string"}},
         }
-        reply = server.call("order", counts='{"tea": 2}', sizes="s, l", price=3, speed="2", points=[{"x": 1}])
-        assert reply["given"] == "[{'tea': 2}, ['s', 'l'], 3, 2, [{'x': 1}]]"
+        loosely = {"counts": '{"tea": "2"}', "sizes": "S, l", "price": 3, "speed": "2"}
+        reply = server.call("order", **loosely, points=[{"x": 1}], gaps=["1", None])
+        assert reply["given"] == "[{'tea': 2}, ['s', 'l'], 3, 2, [{'x': 1}], ['1', None]]"
+        assert json.loads(server.read("memseal://state/history"))["workflows"][0]["history"][0]["source"] == "raw"
         for wrong in ({"counts": {"tea": "xqprivate"}}, {"counts": {}, "sizes": ["xqprivate"]}):
-            with pytest.raises(ToolError, match="wrong type") as raised:
+            with pytest.raises(ToolError, match=r"wrong type|not a known") as raised:
                 server.call("order", **wrong)
             assert "xqprivate" not in str(raised.value)
+
+
+@pytest.mark.parametrize("hint", [Path, set[str], int | str, Any, Literal[b"a"], Literal[HTTPStatus.OK]])
+def test_a_type_that_json_lacks_is_refused_before_the_server_starts(hint):
+    def tool(step, argument: hint):
+        pass
+
+    flow = Workflow("flow", initial="a", states={"a": []})
+    flow.tool()(tool)
+    with pytest.raises(errors.InvalidInputError, match="a type that JSON lacks"):
+        flow.serve()

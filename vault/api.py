@@ -14,11 +14,11 @@ from vault.base.patience import LIBRARY, Patience
 from vault.base.settings import Progress, Settings
 from vault.base.vocabulary import BRIEFING_TOKENS
 from vault.context import Context
-from vault.curation import distilling, erasure, language_model, observing, reviewing
+from vault.curation import destroying, distilling, language_model, observing, reviewing
 from vault.errors import explained
 from vault.graph import edges, relating, walking
 from vault.masking.names import client_name
-from vault.memories import catching_up, changes, fold, handoffs, indexing, projects, reading
+from vault.memories import catching_up, changes, erasing, fold, handoffs, indexing, projects, reading
 from vault.memories.filters import AskedFilters
 from vault.operations import (
     backup,
@@ -45,7 +45,7 @@ from vault.transfer import importing
 from vault.workflows import replay, running
 
 # The list is stored with a vault, which rebuilds its views whenever it differs.
-VIEWS = (rules.VIEW, fold.VIEW, indexing.VIEW, chains.VIEW, edges.VIEW, erasure.VIEW, devices.VIEW, replay.VIEW)
+VIEWS = (rules.VIEW, fold.VIEW, indexing.VIEW, chains.VIEW, edges.VIEW, destroying.VIEW, devices.VIEW, replay.VIEW)
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)
@@ -61,8 +61,11 @@ def for_agents(method: Method) -> Method:
 def guarded(cls: Class) -> Class:
     """Makes each public method the owner's unless it is marked `for_agents`, so that a new one is safe by default."""
     for name, member in list(vars(cls).items()):
-        if inspect.isfunction(member) and not name.startswith("_"):
-            setattr(cls, name, _guard(member))
+        if name.startswith("_") or name == "open":  # it has no caller yet
+            continue
+        if not inspect.isfunction(member):
+            raise TypeError(f"{name} would be public without a guard. Make it a plain method.")
+        setattr(cls, name, _guard(member))
     return cls
 
 
@@ -83,8 +86,8 @@ def _guard(method: Callable[..., Any]) -> Callable[..., Any]:
 class Vault:
     """One vault, as its owner sees it. It can be shared between threads, and a folder between processes.
 
-    Get one from `Vault.open`. Wherever a method takes an id, any unique prefix will do. Every failure is a
-    `MemsealError`.
+    Get one from `Vault.open`. Wherever a method takes an id, any unique prefix will do. Refusals and faults are
+    raised as `MemsealError`.
     """
 
     def __init__(self, settings: Settings, client: str, patience: Patience = LIBRARY) -> None:
@@ -249,8 +252,12 @@ class Vault:
 
     @for_agents
     def erase(self, id: str) -> types.Erased:
-        """Destroy a memory with its versions, its duplicates and all that was drawn from them. It cannot be undone."""
-        return changes.erase(self._context, id)
+        """Destroy a memory for good, on every device.
+
+        Its versions and duplicates go too, with all that was drawn from them, and so does every observation or
+        candidate that quotes one of them.
+        """
+        return erasing.erase(self._context, id)
 
     @for_agents
     def handoff(
@@ -358,7 +365,10 @@ class Vault:
         return backup.backup(self._context, file)
 
     def restore(self, file: str | Path, code: str, custody: str | None = None) -> types.Restored:
-        """Make a vault from a backup and its recovery code, or merge it in. Nothing is dropped and nothing revived."""
+        """Make a vault from a backup and its recovery code or, if there is a vault, merge the backup into it.
+
+        A merge keeps all that is newer than the backup, and does not bring back what was erased since.
+        """
         return backup.restore(self._context, file, code, custody)
 
     def reembed(self, model: str | None = None, *, allow_remote: bool = False) -> types.Reembedded:
@@ -444,14 +454,14 @@ class Vault:
 
     @for_agents
     def add_entity(self, name: str, type: str | None = None, *, memories: Sequence[str] = ()) -> types.EntityAdded:
-        """Name a thing that the `memories` with these ids are about. With none, one that says what it is is stored."""
+        """Name a thing that the `memories` with these ids are about. Given none, it stores "name: type" as one."""
         return relating.add_entity(self._context, name, type, memories=memories)
 
     @for_agents
     def add_relation(
         self, subject: str, relation: str, object: str, *, memories: Sequence[str] = ()
     ) -> types.RelationAdded:
-        """Relate two things, as the `memories` with these ids show. With none, one that says so is stored."""
+        """Relate two things, as the `memories` with these ids show. Given none, it stores the relation as one."""
         return relating.add_relation(self._context, subject, relation, object, memories=memories)
 
     @for_agents

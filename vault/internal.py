@@ -2,6 +2,7 @@
 
 import threading
 from contextlib import AbstractContextManager
+from typing import Any
 
 from vault import types
 from vault.api import Vault, for_agents, guarded
@@ -50,6 +51,11 @@ class InternalVault(Vault):
     def recent_text(self) -> str:
         """The latest memories, one to a line."""
         return briefing.recent(self._context)
+
+    @for_agents
+    def add_applications_workflow(self, definition: dict[str, Any]) -> types.WorkflowStatus:
+        """`add_workflow`, for the one that an application's own code defines. No tool leads here."""
+        return running.add(self._context, definition, scope=None)
 
     @for_agents
     def workflow_turn(self) -> AbstractContextManager[None]:

@@ -32,16 +32,12 @@ class Memory:
 
 
 @dataclass
-class Similar(dict[str, Any]):
-    """A memory that is near another in meaning. It is a dict too, since it also stands in `review`'s JSON."""
+class Similar:
+    """A memory that is near another in meaning."""
 
     id: str
     text: str
     score: float
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        super().__setattr__(name, value)
-        self[name] = value
 
 
 @dataclass
@@ -356,7 +352,7 @@ class WaitingCandidate(TypedDict):
     evidence: list[Citation]
     project: str | None
     needs_owner: bool
-    similar: list[Similar]
+    similar: list[Similar]  # each is a dict as well
 
 
 class Review(TypedDict):

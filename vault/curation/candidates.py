@@ -10,6 +10,7 @@ from vault import policy
 from vault.base import inputs, times
 from vault.base.vocabulary import KINDS, SENSITIVITIES
 from vault.context import Context
+from vault.curation.local_rows import as_row, from_row
 from vault.curation.observations import Source
 from vault.ledger.records import Fields
 from vault.memories import visibility, writing
@@ -39,7 +40,7 @@ class Candidate:
     evidence: list[Citation]
 
     def save(self, tx: Transaction, expires: int) -> None:
-        tx.local.put(WAITING, self.id, {name: value for name, value in vars(self).items() if name != "id"}, expires)
+        tx.local.put(WAITING, self.id, as_row(self), expires)
 
 
 def memory_as_source(tx: Transaction, row: Row) -> Source:
@@ -131,7 +132,7 @@ def _citation(source: Source, statement: str) -> Citation:
 
 def _readable(tx: Transaction, context: Context, rows: Iterable[tuple[str, Fields]]) -> list[Candidate]:
     may_see = visibility.predicate(tx, context, all_projects=True)
-    current = (_as_private_as_its_sources(tx, Candidate(id, **row)) for id, row in rows)
+    current = (_as_private_as_its_sources(tx, from_row(Candidate, id, row)) for id, row in rows)
     return [each for each in current if may_see(each.project, each.sensitivity)]
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from vault.context import Context
+from vault.curation.local_rows import as_row, from_row
 from vault.memories import visibility
 from vault.store.transaction import Transaction
 
@@ -40,14 +41,14 @@ class Observation(Source):
         return self.source in ("chat", "system") and not (self.reply or self.pasted)
 
     def save(self, tx: Transaction, space: str) -> None:
-        tx.local.put(space, self.id, {name: value for name, value in vars(self).items() if name != "id"}, self.expires)
+        tx.local.put(space, self.id, as_row(self), self.expires)
 
 
 def pending(tx: Transaction, context: Context) -> Iterator[Observation]:
     """Those that the caller may distil, which uses them up."""
     may_see = visibility.predicate(tx, context, all_projects=True)
     for id, row in tx.local.items(PENDING, tx.settings.now()):
-        each = Observation(id, **row)
+        each = from_row(Observation, id, row)
         if may_see(each.project, each.sensitivity) and context.caller.may_change(each.project):
             yield each
 
@@ -60,11 +61,11 @@ def count_pending(tx: Transaction, context: Context) -> int:
 
 def everything(tx: Transaction) -> Iterator[Observation]:
     for space in SPACES:
-        yield from (Observation(id, **row) for id, row in tx.local.items(space, tx.settings.now(), newest=True))
+        yield from (from_row(Observation, id, row) for id, row in tx.local.items(space, tx.settings.now(), newest=True))
 
 
 def starting(tx: Transaction, context: Context, prefix: str) -> list[Observation]:
     """Those that the caller may read and whose id begins so."""
     may_see, now = visibility.predicate(tx, context, all_projects=True), tx.settings.now()
-    found = (Observation(id, **row) for space in SPACES for id, row in tx.local.starting(space, prefix, now))
+    found = (from_row(Observation, id, row) for space in SPACES for id, row in tx.local.starting(space, prefix, now))
     return [each for each in found if may_see(each.project, each.sensitivity)]

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from vault import policy
 from vault.base import inputs
 from vault.context import Context
-from vault.curation import candidates, erasure, observations
+from vault.curation import candidates, destroying, observations
 from vault.curation.candidates import Candidate
 from vault.curation.observations import Observation, Source
 from vault.errors import AmbiguousIdError, NotFoundError
@@ -15,9 +15,17 @@ from vault.memories import catching_up, similarity, visibility
 from vault.memories.writing import Draft
 from vault.search.embedding import choice
 from vault.store.transaction import Transaction
-from vault.types import Promoted, Proposed, Rejected, Review, WaitingCandidate
+from vault.types import Promoted, Proposed, Rejected, Review, Similar, WaitingCandidate
 
 T = TypeVar("T")
+
+
+class _SimilarAsJson(Similar, dict[str, Any]):
+    """A dict, so that a review passes `json.dumps`, and still the `Similar` whose attributes programs read."""
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        self[name] = value
 
 
 def propose(context: Context, text: str, sources: Sequence[str], *, kind: str) -> Proposed:
@@ -35,6 +43,11 @@ def review(context: Context, limit: int) -> Review:
     if not waiting:
         return {"candidates": [], "omitted": 0}
     vectors, _ = similarity.embed(context, model, [each.text for each in waiting[:limit]])
+
+    def similar_to(position: int, project: str) -> list[Similar]:
+        found = [] if vectors is None else similarity.nearest(context, model, vectors[position], project=project)
+        return [_SimilarAsJson(**vars(each)) for each in found]
+
     shown: list[WaitingCandidate] = [
         {
             "id": each.id,
@@ -44,9 +57,9 @@ def review(context: Context, limit: int) -> Review:
             "evidence": each.evidence,
             "project": each.project or None,
             "needs_owner": not each.trusted,
-            "similar": [] if vectors is None else similarity.nearest(context, model, vectors[i], project=each.project),
+            "similar": similar_to(position, each.project),
         }
-        for i, each in enumerate(waiting[:limit])
+        for position, each in enumerate(waiting[:limit])
     ]
     return {"candidates": shown, "omitted": len(waiting) - len(shown)}
 
@@ -79,7 +92,7 @@ def reject(context: Context, id: str) -> Rejected:
         if isinstance(found, Candidate):
             candidates.reject(tx, found)
             return {"id": found.id, "state": "rejected"}
-        erasure.destroy(tx, {found.id}, [])
+        destroying.destroy(tx, {found.id}, [])
     context.store.finish_erasing(found.id)
     return {"id": found.id, "state": "erased"}
 

@@ -1,15 +1,14 @@
-"""Changing a memory that is there: forgetting, undoing, rating and erasing."""
+"""Changing a memory that is there: forgetting, undoing and rating."""
 
 from vault import policy
 from vault.base import inputs
 from vault.base.vocabulary import SIGNALS
 from vault.context import Context
 from vault.errors import ConflictError
-from vault.ledger.records import ERASE
-from vault.memories import fold, reading, visibility, writing
+from vault.memories import fold, visibility, writing
 from vault.memories.rows import EVERYTHING, Row, with_twins
 from vault.store.transaction import Transaction
-from vault.types import Erased, Outcome, Rated, Undone
+from vault.types import Outcome, Rated, Undone
 
 
 def forget(context: Context, id: str, reason: str | None) -> Outcome:
@@ -66,34 +65,6 @@ def rate(context: Context, id: str, signal: str) -> Rated:
         row = visibility.find(tx, context, id, to_change=True)
         context.append(tx, fold.RATE, {"signal": signal}, {"rates": [row.id]})
         return {"id": row.id, "reinforcement": round(visibility.find(tx, context, row.id).weight, 6)}
-
-
-def erase(context: Context, id: str) -> Erased:
-    with context.store.writing(create=False) as tx:
-        # An erase that was cut short is finished by asking again.
-        if gone := visibility.erased_id(tx, visibility.id_prefix(id)):
-            outcome: Erased = {"id": gone, "state": "erased", "text": ""}
-        else:
-            row, before = visibility.find(tx, context, id, to_change=True), EVERYTHING.total(tx)
-            outcome = {"id": row.id, "state": "erased", "text": tx.entry(row.n).fields["text"]}
-            tx.append(ERASE, {}, {"erases": _copies(tx, row)})
-            outcome["erased"] = before - EVERYTHING.total(tx)
-            same = visibility.visible(tx, context, all_projects=True).also("fingerprint = ?", row.fingerprint)
-            outcome["warnings"] = [f"Another scope has the same text, as {other.id}." for other in same.rows(tx)]
-    context.store.finish_erasing(outcome["id"])
-    return outcome
-
-
-def _copies(tx: Transaction, row: Row) -> list[str]:
-    found: set[str] = set()
-    pending = [row]
-    while pending:
-        if (row := pending.pop()).id not in found:
-            for version in reading.lineage(tx, row.id)[0]:
-                found.add(version.id)
-                same = EVERYTHING.also("fingerprint = ? AND +project = ?", version.fingerprint, version.project)
-                pending += same.rows(tx)
-    return sorted(found)
 
 
 def _outcome(tx: Transaction, row: Row, state: str) -> Outcome:

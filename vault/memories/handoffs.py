@@ -25,7 +25,8 @@ def handoff(
         if summary or open_questions or next_steps:
             raise InvalidInputError("`clear` does not go with a new handoff.", "give either a summary or `clear`")
         with context.store.writing(create=False) as tx:
-            cleared = [row.id for row in _active(tx, EVERYTHING, visibility.project(tx, context))]
+            seen = visibility.visible(tx, context)
+            cleared = [row.id for row in _active(tx, seen, visibility.project(tx, context))]
             for id in cleared:
                 context.append(tx, fold.FORGET, {"reason": "cleared"}, {"forgets": [id]})
             return {"id": None, "superseded": next(iter(cleared), None)}

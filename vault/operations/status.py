@@ -40,9 +40,7 @@ def status(context: Context) -> Status:
             "warnings": keys.reminders(manifest) if manifest else [],
         }
     if not context.caller.may_see_locations:
-        del report["home"]
-        if report["sync"]:
-            del report["sync"]["url"]
+        _leave_out_locations(report)
     _add_endpoint(report, "endpoint", current.endpoint)
     _add_endpoint(report, "next_endpoint", upcoming.endpoint if upcoming else None)
     _add_endpoint(report, "distiller", distiller.endpoint if distiller else None)
@@ -53,6 +51,14 @@ def status(context: Context) -> Status:
     if report["warnings"]:
         report["health"] = "needs attention"
     return report
+
+
+def _leave_out_locations(report: Status) -> None:
+    del report["home"]
+    if sync := report["sync"]:
+        del sync["url"]
+        if sync["last_error"]:  # it names the replica
+            sync["last_error"] = "`memseal status` tells the owner why."
 
 
 def _add_endpoint(report: Status, purpose: _Purpose, endpoint: Endpoint | None) -> None:

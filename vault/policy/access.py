@@ -4,6 +4,8 @@
 - An agent may call only what `Vault` marks for agents. It reads its own project and the global scope, and there only
   the sensitivities that the policy names.
 - A confined agent also changes nothing outside its project, not even global memories.
+
+An erase is checked on the memory that is named, and not on what it takes along. SECURITY.md lists that limit.
 """
 
 from dataclasses import dataclass

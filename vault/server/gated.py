@@ -47,10 +47,11 @@ class GatedApp(App):
 
     def caller(self, request: Request) -> InternalVault:
         """The workflow is added at the first request and not at start-up, so that the server always connects."""
+        caller = super().caller(request)
         if not self._defined:
-            self.vault.add_workflow(self._definition)
+            caller.add_applications_workflow(self._definition)
             self._defined = True
-        return super().caller(request)
+        return caller
 
     async def offered(self, request: Request) -> list[Tool]:
         tools = await super().offered(request)
@@ -91,12 +92,12 @@ class GatedApp(App):
         nulls = {each.name: None for each in signatures.parameters(function) if each.default is each.empty}
 
         def call(vault: Vault, /, **given: Any) -> Reply:
-            standing, states = vault.inspect_workflow(self._name), self._states[function.__name__]
-            if states and standing["state"] not in states:
+            before, states = vault.inspect_workflow(self._name), self._states[function.__name__]
+            if states and before["state"] not in states:
                 raise RefusedError(
-                    f"{function.__name__} is not available now: {standing['line']}", f"it works in: {', '.join(states)}"
+                    f"{function.__name__} is not available now: {before['line']}", f"it works in: {', '.join(states)}"
                 )
-            step, arguments = Step(standing), nulls | given
+            step, arguments = Step(before), nulls | given
             try:
                 if inspect.iscoroutinefunction(function):
                     result = anyio.from_thread.run(lambda: function(step, **arguments))
@@ -110,7 +111,7 @@ class GatedApp(App):
                 raise
             except (Exception, SystemExit) as error:  # noqa: BLE001 - its message is the application's, and may be private
                 raise MemsealError(
-                    f"{function.__name__} failed with {type(error).__name__}, and changed nothing: {standing['line']}",
+                    f"{function.__name__} failed with {type(error).__name__}, and changed nothing: {before['line']}",
                     "check the arguments, or tell the application's author",
                 ) from None
             changes = changes_of(step)

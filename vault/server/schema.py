@@ -32,7 +32,7 @@ class Argument:
     listed: bool = True  # an unlisted one is still read, so that its refusal can say why
     may_be_empty: bool = False  # models often send "" for an argument that they mean to leave out
     more: dict[str, Any] = field(default_factory=dict)
-    is_valid: Callable[[Any], bool] = lambda value: True  # for what lies inside a list or an object
+    validate: Callable[[Any], Any] | None = None  # checks what a list or an object holds, and raises ValueError
 
     def schema(self) -> dict[str, Any]:
         items = {"type": "string"} if self.type == "array" else None
@@ -56,10 +56,12 @@ class Argument:
         if not isinstance(value, _TYPES[self.type]) or isinstance(value, bool) != (self.type == "boolean"):
             raise InvalidInputError(f"`{name}` has the wrong type.", f"give a JSON {self.type}")
         if isinstance(value, list) and (item := self.more.get("items")):
-            value = [Argument(item["type"]).read(name, each) for each in value]
-        if not self.is_valid(value):
-            raise InvalidInputError(f"`{name}` holds a value of the wrong type.", f"follow {json.dumps(self.schema())}")
-        return value
+            value = [Argument(item["type"], choices=item.get("enum", ())).read(name, each) for each in value]
+        try:
+            return self.validate(value) if self.validate else value
+        except ValueError:  # its message quotes the value
+            help = f"follow this schema: {json.dumps(self.schema())}"
+            raise InvalidInputError(f"`{name}` holds a value of the wrong type.", help) from None
 
     def _from_text(self, text: str) -> Any:
         if self.type != "array" or text.startswith("["):

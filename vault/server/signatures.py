@@ -1,18 +1,16 @@
 """An application's function as a tool's arguments. pydantic derives their schemas from the type hints, and checks."""
 
 import inspect
-import json
 from collections.abc import Callable
-from contextlib import suppress
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
-from pydantic import PydanticUserError, TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 
 from vault.errors import InvalidInputError
 from vault.server.schema import Argument
 
-_IN_JSON = (str, int, float, bool, list, dict, Literal)
+_SCALARS = (str, int, float, bool)
 
 
 def parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
@@ -27,7 +25,9 @@ def arguments(function: Callable[..., Any]) -> dict[str, Argument]:
         members = set(get_args(hint)) if get_origin(hint) in (UnionType, Union) else set()
         if is_optional := NoneType in members and len(members) == 2:
             [hint] = members - {NoneType}
-        if (get_origin(hint) or hint) not in _IN_JSON:
+        if get_origin(hint) in (list, dict) and not _is_json(hint):
+            hint = get_origin(hint)  # what it holds has no plain schema, and so is passed on unchecked
+        if not _is_json(hint) or hint is Any:
             raise InvalidInputError(
                 f"`{parameter.name}` of {function.__name__} has a type that JSON lacks.",
                 "use one of str, int, float, bool, list, dict or Literal, perhaps with `| None`",
@@ -36,33 +36,29 @@ def arguments(function: Callable[..., Any]) -> dict[str, Argument]:
     return found
 
 
+def _is_json(hint: Any) -> bool:
+    origin, inner = get_origin(hint), get_args(hint)
+    if origin is Literal:
+        return type(inner[0]) in _SCALARS
+    if origin is list:
+        return all(map(_is_json, inner))
+    if origin is dict:
+        return not inner or (inner[0] is str and _is_json(inner[-1]))
+    return hint in (*_SCALARS, list, dict, Any)
+
+
 def _argument(hint: Any, *, required: bool) -> Argument:
-    adapter = _adapter(hint)
+    if get_origin(hint) is Literal:
+        choices = get_args(hint)
+        return Argument(TypeAdapter(type(choices[0])).json_schema()["type"], required=required, choices=choices)
+    adapter = TypeAdapter(hint)
     schema = adapter.json_schema()
-
-    def is_valid(value: Any) -> bool:
-        try:
-            adapter.validate_json(json.dumps(value), strict=True)
-        except ValidationError:
-            return False
-        return True
-
     # Some hosts refuse a part of a schema that has no type.
-    parts = {name: schema.get(name) for name in ("items", "additionalProperties")}
+    inner = {name: part for name, part in schema.items() if isinstance(part, dict) and "type" in part}
     return Argument(
-        schema.get("type", "string"),
+        schema["type"],
         required=required,
-        choices=get_args(hint) if get_origin(hint) is Literal else (),
         may_be_empty=hint is str,
-        more={name: part for name, part in parts.items() if isinstance(part, dict) and "type" in part},
-        is_valid=is_valid,
+        more=inner,
+        validate=adapter.validate_python if inner else None,
     )
-
-
-def _adapter(hint: Any) -> TypeAdapter[Any]:
-    """A list or dict of the application's own classes is taken as any list or dict."""
-    with suppress(PydanticUserError):
-        adapter: TypeAdapter[Any] = TypeAdapter(hint)
-        if "$defs" not in adapter.json_schema():
-            return adapter
-    return TypeAdapter(get_origin(hint))

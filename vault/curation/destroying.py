@@ -1,10 +1,11 @@
-"""What an erase takes along from the local rows, which no record refers to."""
+"""Destroying observations and candidates: on the owner's word, or along with a memory that is erased."""
 
 import re
 
 from vault.base import inputs
 from vault.curation import observations
 from vault.curation.candidates import JUDGED, WAITING, Candidate
+from vault.curation.local_rows import from_row
 from vault.curation.observations import Observation
 from vault.ledger.records import Entry
 from vault.memories import fold
@@ -31,9 +32,11 @@ def destroy(tx: Transaction, ids: set[str], quotes: list[str]) -> None:
 
     doomed = [(JUDGED, id) for id in ids]
     for space in observations.SPACES:
-        doomed += [(space, id) for id, row in tx.local.items(space) if is_doomed(id, Observation(id, **row).text)]
+        doomed += [
+            (space, id) for id, row in tx.local.items(space) if is_doomed(id, from_row(Observation, id, row).text)
+        ]
     for id, row in tx.local.items(WAITING):
-        candidate = Candidate(id, **row)
+        candidate = from_row(Candidate, id, row)
         if is_doomed(id, candidate.text) or any(is_doomed(each["id"], each["text"]) for each in candidate.evidence):
             doomed.append((WAITING, id))
     for space, id in doomed:

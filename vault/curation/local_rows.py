@@ -1,0 +1,21 @@
+"""Observations and candidates as local rows, whose key is their id."""
+
+from dataclasses import fields
+from typing import TYPE_CHECKING, TypeVar
+
+from vault.ledger.records import Fields
+
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
+
+T = TypeVar("T", bound="DataclassInstance")
+
+
+def as_row(thing: "DataclassInstance") -> Fields:
+    return {name: value for name, value in vars(thing).items() if name != "id"}
+
+
+def from_row(kind: type[T], id: str, row: Fields) -> T:
+    """A newer memseal may share the vault, so fields that this one does not know are passed over."""
+    stored = {**row, "id": id}
+    return kind(**{field.name: stored[field.name] for field in fields(kind) if field.name in stored})
