@@ -12,6 +12,7 @@ import sqlcipher3
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from support import ROOT, everything, store_of, texts
 
+from vault import errors
 from vault.custody.master_key import MasterKey
 from vault.ledger import segments
 from vault.ledger.records import NO_PREVIOUS, Entry, Record, Seals
@@ -28,6 +29,7 @@ SUBKEYS = {
 }
 CODE = "MEMSEAL-000G-40R4-0M30-E209-185G-R38E-1W81-24GK-2GAH-C5RR-34D1-P70X-3RFZ-H9RY"
 SAMPLES = [ROOT / "tests" / "formats" / str(version + 1) for version in range(len(database.MIGRATIONS))]
+PASSPHRASE_SAMPLE = ROOT / "tests" / "formats" / "1-passphrase"
 
 
 def test_known_answers_for_subkeys_and_the_recovery_code():
@@ -97,6 +99,37 @@ def test_what_each_format_stored_opens_whole(open_vault, monkeypatch, sample, so
     assert vault.graph("billing")["entities"][0]["type"] == "service" and vault.policy()["mask"] == ["email"]
     assert vault.inspect_workflow()["values"] == {"version": 1} and vault.devices()["devices"][0]["name"] == "laptop"
     assert vault.store("the database is on port 5433").reinforced
+
+
+@pytest.fixture
+def open_passphrase_sample(open_vault, monkeypatch):
+    def open_with(passphrase):
+        Path("passphrase").write_text(passphrase, encoding="utf-8")
+        monkeypatch.setenv("MEMSEAL_PASSPHRASE_FILE", "passphrase")
+        return open_vault(shutil.copytree(PASSPHRASE_SAMPLE, "vault"), project="shop")
+
+    return open_with
+
+
+@pytest.mark.parametrize(
+    "passphrase",
+    ["correct horse cafe\u0301 ｓｔａｐｌｅ", "correct horse caf\u00e9 staple"],
+    ids=["as typed", "in NFKC"],
+)
+def test_a_released_passphrase_vault_opens_whole_with_its_passphrase(open_passphrase_sample, passphrase):
+    vault = open_passphrase_sample(passphrase)
+    assert everything(vault) == ["The database is on port 5433", "Zoé prefers 绿茶"]
+    assert vault.verify()["records"] == 16
+    assert vault.tokens()["tokens"][0]["name"] == "build-box"
+    assert vault.status()["custody"] == "passphrase"
+    assert vault.recovery_code()["code"] == CODE
+
+
+def test_a_released_passphrase_vault_does_not_open_with_another_passphrase(open_passphrase_sample):
+    vault = open_passphrase_sample("correct horse cafe staple")
+    with pytest.raises(errors.WrongKeyError):
+        everything(vault)
+    assert Path("vault/vault.db").read_bytes() == (PASSPHRASE_SAMPLE / "vault.db").read_bytes()
 
 
 def test_a_record_of_an_unknown_type_is_kept_and_passed_on(vault, open_vault):
