@@ -139,10 +139,15 @@ def test_the_replica_sees_only_random_names_and_padded_sizes(linked):
     before = objects()
     for text in ("Hi", "A rather longer memory. " * 40):
         a.store(text), a.sync()
-    assert len({path.stat().st_size for path in objects() - before}) == 1
+    one_size, other_size = (path.stat().st_size for path in objects() - before)
+    assert one_size == other_size
+    vault_id = store_of(a).manifest().vault
     for path in objects():
         assert re.fullmatch(r"replica/[0-9a-f]{16}/[0-9a-f]{32}\.seg", path.as_posix())
-        assert b"longer" not in path.read_bytes() and store_of(a).manifest().vault.encode() not in path.read_bytes()
+        stored = path.read_bytes()
+        assert b"longer" not in stored
+        assert bytes.fromhex(vault_id) not in stored
+        assert vault_id.encode() not in stored
 
 
 def test_bad_objects_are_reported_and_passed_over_and_their_writer_heals_the_gap(linked, open_vault):
