@@ -73,14 +73,16 @@ def test_a_second_reader_finds_the_same_chain_in_the_database_and_the_backup():
         body, previous = body[len(carried) :], sha256(header).digest()
         found.append(json.loads(content[32:] or "{}").get("text"))
     db.close()
-    assert found[0] == "The database is on port 5432" and not body.strip(b"\0")
+    assert found[0] == "The database is on port 5432"
+    assert not body.strip(b"\0")
 
 
 @pytest.mark.parametrize("source", ["vault", "backup"])
 @pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.name)
 def test_what_each_format_stored_opens_whole(open_vault, monkeypatch, sample, source):
     if source == "vault":
-        Path("key").touch(0o600), Path("key").write_text(KEY.secret.hex())
+        Path("key").touch(0o600)
+        Path("key").write_text(KEY.secret.hex())
         monkeypatch.setenv("MEMSEAL_KEY_FILE", "key")
         shutil.copytree(sample, "vault")
     vault = open_vault("vault", project="draft")
@@ -88,7 +90,8 @@ def test_what_each_format_stored_opens_whole(open_vault, monkeypatch, sample, so
         vault.restore(sample / "backup", CODE)
     else:
         assert vault.tokens()["tokens"][0]["name"] == "build-box"
-    assert everything(vault) == ["The database is on port 5433", "Zoé prefers 绿茶"] and vault.verify()["records"] == 17
+    assert everything(vault) == ["The database is on port 5433", "Zoé prefers 绿茶"]
+    assert vault.verify()["records"] == 17
     found = vault.recall("where do I connect for SQL?", all_projects=True)
     assert (found.memories[0].reinforce_count, found.memories[0].project, found.handoff.next_steps) == (
         2,
@@ -96,8 +99,10 @@ def test_what_each_format_stored_opens_whole(open_vault, monkeypatch, sample, so
         ["Finish"],
     )
     assert [version.evidence for version in vault.explain(found.memories[0].id).chain] == ["compose.yaml", None]
-    assert vault.graph("billing")["entities"][0]["type"] == "service" and vault.policy()["mask"] == ["email"]
-    assert vault.inspect_workflow()["values"] == {"version": 1} and vault.devices()["devices"][0]["name"] == "laptop"
+    assert vault.graph("billing")["entities"][0]["type"] == "service"
+    assert vault.policy()["mask"] == ["email"]
+    assert vault.inspect_workflow()["values"] == {"version": 1}
+    assert vault.devices()["devices"][0]["name"] == "laptop"
     assert vault.store("the database is on port 5433").reinforced
 
 
@@ -136,7 +141,8 @@ def test_a_record_of_an_unknown_type_is_kept_and_passed_on(vault, open_vault):
     vault.store("A fact")
     with store_of(vault).writing() as tx:
         id = tx.append("from-the-future", {"anything": 1}).id
-    vault.repair(), vault.sync("replica")
+    vault.repair()
+    vault.sync("replica")
     other = open_vault("other")
     other.link("replica", vault.recovery_code()["code"])
     with store_of(other).reading() as tx:

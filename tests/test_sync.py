@@ -67,16 +67,20 @@ def objects():
 
 def test_a_second_device_links_with_the_code_and_needs_no_variables_afterwards(url):
     data("store", "Releases go out on Thursdays")
-    assert failure("sync")["code"] == "not_found" and data("sync", url)["pushed"] == 2
+    assert failure("sync")["code"] == "not_found"
+    assert data("sync", url)["pushed"] == 2
     code, bare = data("key", "recovery")["code"], dict.fromkeys(name for name in os.environ if name.startswith("AWS_"))
     assert failure("link", url, "--home", "b", stdin=MasterKey.generate().recovery_code())["code"] == "wrong_key"
     assert data("link", url, "--home", "b", stdin=code.lower())["pulled"] == 2
     data("store", "From the second device", "--home", "b")
     status = data("status", "--home", "b")
-    assert status["sync"]["waiting"] == 1 and status["sync"]["last_success"] and "made-up" not in str(status)
+    assert status["sync"]["waiting"] == 1
+    assert status["sync"]["last_success"]
+    assert "made-up" not in str(status)
     assert data("sync", "--pull", "--home", "b", env=bare)["pushed"] == 0
     assert data("sync", "--push", "--home", "b", env=bare)["waiting"] == 0
-    assert data("sync", env=bare)["pulled"] == 2 and data("list")["total"] == 2
+    assert data("sync", env=bare)["pulled"] == 2
+    assert data("list")["total"] == 2
     assert sorted(device["this"] for device in data("devices")["devices"]) == [False, True]
 
 
@@ -100,8 +104,10 @@ def test_the_same_fact_on_two_devices_is_one_and_both_ids_resolve(linked):
     settle([a, b])
     for device in (a, b):
         [memory] = device.recall("cat", tags=["pets", "home"]).memories
-        assert memory.reinforce_count == 2 and {device.explain(id).memory.id for id in ids} == {memory.id}
-    b.forget(ids[1]), settle([b, a])
+        assert memory.reinforce_count == 2
+        assert {device.explain(id).memory.id for id in ids} == {memory.id}
+    b.forget(ids[1])
+    settle([b, a])
     assert everything(a) == []
 
 
@@ -114,7 +120,8 @@ def test_concurrent_successors_both_stay_flagged_until_one_goes(linked, resolve)
     settle([a, b])
     found = b.recall("port")
     assert {each.id: each.conflicts_with for each in found.memories} == {left: [right], right: [left]}
-    assert "conflicts_with" in found.warnings[-1] and a.explain(left).memory.conflicts_with == [right]
+    assert "conflicts_with" in found.warnings[-1]
+    assert a.explain(left).memory.conflicts_with == [right]
     a.forget(right) if resolve == "forget" else a.store("Port 5435", supersedes=right)
     assert not any(each.conflicts_with for each in a.recall("port").memories)
 
@@ -122,12 +129,15 @@ def test_concurrent_successors_both_stay_flagged_until_one_goes(linked, resolve)
 def test_an_erase_travels_strips_the_replica_and_outlasts_a_device_that_was_away(linked, url):
     a, b, away = linked(url, 3)
     id = a.store("Diagnosis xqprivate").id
-    a.store("A memory that stays"), settle([a, b, away])
+    a.store("A memory that stays")
+    settle([a, b, away])
     assert b"xqprivate" in replica_content(a, url)
-    a.erase(id), a.sync()
+    a.erase(id)
+    a.sync()
     assert b"xqprivate" not in replica_content(a, url)
     later = away.store("Diagnosis xqlater", supersedes=id).id
-    away.store("Diagnosis xqlatest", supersedes=later), away.sync(pull=False)
+    away.store("Diagnosis xqlatest", supersedes=later)
+    away.sync(pull=False)
     assert b"xqprivate" not in replica_content(a, url)
     settle([b, away, a])
     assert not re.search(b"xqpriv|xqlate", replica_content(a, url) + b"".join(map(decrypted, (a, b, away))))
@@ -138,7 +148,8 @@ def test_the_replica_sees_only_random_names_and_padded_sizes(linked):
     a, _ = linked()
     before = objects()
     for text in ("Hi", "A rather longer memory. " * 40):
-        a.store(text), a.sync()
+        a.store(text)
+        a.sync()
     one_size, other_size = (path.stat().st_size for path in objects() - before)
     assert one_size == other_size
     vault_id = store_of(a).manifest().vault
@@ -155,10 +166,12 @@ def test_bad_objects_are_reported_and_passed_over_and_their_writer_heals_the_gap
     written = []
     for text in ("Altered", "Cut off", "Copied", "Whole"):
         before = objects()
-        a.store(text), a.sync()
+        a.store(text)
+        a.sync()
         written += objects() - before
     altered, cut, copied, _ = written
-    altered.write_bytes(altered.read_bytes()[:-1] + b"\0\0"), cut.write_bytes(cut.read_bytes()[:900])
+    altered.write_bytes(altered.read_bytes()[:-1] + b"\0\0")
+    cut.write_bytes(cut.read_bytes()[:900])
     shutil.copy(copied, copied.with_name(f"{copied.stem} (conflicted copy).seg"))
     stranger = open_vault("stranger")
     stranger.sync("elsewhere")
@@ -166,45 +179,58 @@ def test_bad_objects_are_reported_and_passed_over_and_their_writer_heals_the_gap
     for stray in (".DS_Store", "Icon\r" if os.name == "posix" else ".icon"):
         (altered.parent / stray).write_text("x")
     warnings = " ".join(b.sync()["warnings"])
-    assert everything(b) == ["Copied", "Whole"] and "DS_Store" not in warnings
+    assert everything(b) == ["Copied", "Whole"]
+    assert "DS_Store" not in warnings
     assert (warnings.count("passed over"), warnings.count("conflict copy"), warnings.count("A gap")) == (3, 1, 1)
     a.sync()
-    assert len(b.sync()["warnings"]) == 1 and everything(b) == everything(a) and b.verify()
+    assert len(b.sync()["warnings"]) == 1
+    assert everything(b) == everything(a)
+    assert b.verify()
 
 
 def test_a_wiped_or_rolled_back_replica_deletes_nothing_and_is_filled_again(linked, open_vault):
     a, b = linked()
     id = a.store("Diagnosis xqprivate").id
-    a.store("Kept"), settle([a, b])
+    a.store("Kept")
+    settle([a, b])
     shutil.copytree("replica", "earlier")
-    a.erase(id), settle([a, b])
+    a.erase(id)
+    settle([a, b])
     shutil.rmtree("replica")
     assert b.sync()["pushed"] == 5
     shutil.copytree("earlier", "replica", dirs_exist_ok=True)
     a.sync()
     new = open_vault("new")
     new.link("replica", a.recovery_code()["code"])
-    assert everything(a) == everything(new) == ["Kept"] and b"xqprivate" not in replica_content(a, "replica")
+    assert everything(a) == everything(new) == ["Kept"]
+    assert b"xqprivate" not in replica_content(a, "replica")
 
 
 def test_after_a_rotation_the_old_key_reads_nothing_new_and_adds_nothing(linked, url):
     a, honest, stolen = linked(url, 3)
     old_code = a.recovery_code()["code"]
-    a.rotate_key(), a.store("After the rotation"), honest.store("Written while apart")
-    stolen.store("Planted"), stolen.sync(), a.sync()
+    a.rotate_key()
+    a.store("After the rotation")
+    honest.store("Written while apart")
+    stolen.store("Planted")
+    stolen.sync()
+    a.sync()
     for attempt in (honest.sync, stolen.sync, lambda: stolen.link(url, old_code)):
         with pytest.raises(errors.RelinkError, match="memseal link"):
             attempt()
-    assert "rotated" in str(honest.status()["warnings"]) and everything(stolen) == ["Planted"]
+    assert "rotated" in str(honest.status()["warnings"])
+    assert everything(stolen) == ["Planted"]
     assert list(Replica.at(url, store_of(a).settings).names(MasterKey.from_recovery_code(old_code).id)) == ["moved"]
-    honest.link(url, a.recovery_code()["code"]), a.sync()
+    honest.link(url, a.recovery_code()["code"])
+    a.sync()
     assert everything(a) == everything(honest) == ["After the rotation", "Written while apart"]
 
 
 def test_compaction_bounds_the_objects_and_an_idle_sync_is_one_request(linked, monkeypatch):
     a, b = linked()
     for text in filler(100):
-        a.store(text), a.sync()
+        a.store(text)
+        a.sync()
         assert len(objects()) <= exchange.MOST_SMALL_OBJECTS + 1
     b.sync()
     calls = []
@@ -215,12 +241,14 @@ def test_compaction_bounds_the_objects_and_an_idle_sync_is_one_request(linked, m
     for name in ("names", "get", "put", "delete"):
         monkeypatch.setattr(Replica, name, counted(getattr(Replica, name)))
     b.sync()
-    assert calls == ["names"] and everything(b) == sorted(filler(100))
+    assert calls == ["names"]
+    assert everything(b) == sorted(filler(100))
 
 
 def test_a_server_syncs_in_the_background_and_carries_on_while_the_replica_is_away(linked):
     a, b = linked("drive/replica")
-    b.store("Waiting in the replica"), b.sync()
+    b.store("Waiting in the replica")
+    b.sync()
     with Server("--home", "device0") as server:
         wait_for(lambda: everything(a) == ["Waiting in the replica"])
         Path("drive").rename("unplugged")
@@ -272,7 +300,8 @@ def test_devices_converge_through_random_writes_erases_compactions_and_kills(ope
                 fuse[0] = pick.choice([0, 0.3])
                 device.sync(push=pick.random() < 0.8, pull=pick.random() < 0.8)
             elif action == "keep":
-                kept.add(f"kept {step}"), device.store(f"kept {step}")
+                kept.add(f"kept {step}")
+                device.store(f"kept {step}")
             elif action == "store" or target is None:
                 device.store(f"fact {pick.randrange(12)}")
             elif action == "supersede":
@@ -288,9 +317,12 @@ def test_devices_converge_through_random_writes_erases_compactions_and_kills(ope
     for device in devices:
         with store_of(device).reading() as tx:
             states.append(snapshot(tx))
-            assert erased and all(map(tx.is_erased, erased))
+            assert erased
+            assert all(map(tx.is_erased, erased))
             intact = {record.content for _, record in tx.records()}
-        assert states[-1] == states[0] and kept <= set(everything(device)) and device.verify()
+        assert states[-1] == states[0]
+        assert kept <= set(everything(device))
+        assert device.verify()
         assert device.sync()["warnings"] == []
     in_replica = replica_content(devices[0], url)
     for content in filter(None, intact):
@@ -301,30 +333,39 @@ def test_devices_converge_through_random_writes_erases_compactions_and_kills(ope
 
 def test_a_rotation_first_takes_in_what_a_lost_device_had_pushed(linked):
     a, lost = linked()
-    lost.store("Its last words"), lost.sync()
-    a.rotate_key(), a.sync()
+    lost.store("Its last words")
+    lost.sync()
+    a.rotate_key()
+    a.sync()
     assert everything(a) == ["Its last words"]
 
 
 def test_a_rotation_while_sync_is_off_still_retires_the_key_and_a_second_rotation_splits_nothing(linked):
     a, b = linked()
-    a.stop_sync(), a.rotate_key(), a.sync("replica")
-    b.store("From b"), b.rotate_key()
+    a.stop_sync()
+    a.rotate_key()
+    a.sync("replica")
+    b.store("From b")
+    b.rotate_key()
     with pytest.raises(errors.RelinkError):
         b.sync()
-    b.link("replica", a.recovery_code()["code"]), a.sync()
+    b.link("replica", a.recovery_code()["code"])
+    a.sync()
     assert everything(a) == ["From b"]
 
 
 def test_a_new_device_that_syncs_is_told_to_link(linked, url):
     linked(url)
-    assert "memseal link" in failure("sync", url)["help"] and failure("sync", "s3:/typo")["code"] == "invalid_input"
+    assert "memseal link" in failure("sync", url)["help"]
+    assert failure("sync", "s3:/typo")["code"] == "invalid_input"
     assert not data("status")["exists"]
 
 
 def test_a_vault_that_was_never_used_gives_way_to_a_link_under_a_running_server(linked, vault, home):
     first, _ = linked()
-    first.store("From the first device"), first.sync(), data("init")
+    first.store("From the first device")
+    first.sync()
+    data("init")
     with Server() as server:
         assert server.call("recall_memory", query="first device")["memories"] == []
         assert "memseal link" in vault.sync("replica")["warnings"][0]
@@ -332,7 +373,8 @@ def test_a_vault_that_was_never_used_gives_way_to_a_link_under_a_running_server(
         server.call("store_memory", content="From the new device")
     settle([vault, first])
     assert everything(vault) == everything(first) == ["From the first device", "From the new device"]
-    assert vault.verify()["warnings"] == [] and not list(home.glob("damaged*"))
+    assert vault.verify()["warnings"] == []
+    assert not list(home.glob("damaged*"))
 
 
 def test_an_observation_is_enough_to_keep_a_vault_from_being_replaced(linked, vault):
@@ -345,21 +387,30 @@ def test_an_observation_is_enough_to_keep_a_vault_from_being_replaced(linked, va
 
 def test_a_wipe_after_a_rotation_leaves_no_device_syncing_apart(linked):
     a, b = linked()
-    a.rotate_key(), a.sync(), shutil.rmtree("replica")
-    b.store("From b"), b.sync(), a.sync()
+    a.rotate_key()
+    a.sync()
+    shutil.rmtree("replica")
+    b.store("From b")
+    b.sync()
+    a.sync()
     with pytest.raises(errors.RelinkError):
         b.sync()
-    b.link("replica", a.recovery_code()["code"]), a.sync()
-    assert everything(a) == ["From b"] and len({path.parent for path in objects()}) == 1
+    b.link("replica", a.recovery_code()["code"])
+    a.sync()
+    assert everything(a) == ["From b"]
+    assert len({path.parent for path in objects()}) == 1
 
 
 def test_an_old_code_does_not_undo_a_rotation(linked):
     a, _ = linked()
     old_code = a.recovery_code()["code"]
-    a.rotate_key(), shutil.move("replica", "away"), Path("replica").touch()
+    a.rotate_key()
+    shutil.move("replica", "away")
+    Path("replica").touch()
     with pytest.raises(errors.RemoteError):
         a.sync()
-    Path("replica").unlink(), shutil.move("away", "replica")
+    Path("replica").unlink()
+    shutil.move("away", "replica")
     with pytest.raises(errors.WrongKeyError):
         a.link("replica", old_code)
     assert a.recovery_code()["code"] != old_code
