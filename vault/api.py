@@ -41,7 +41,6 @@ from vault.search.embedding.loader import Loader
 from vault.store import chains
 from vault.store.store import Store
 from vault.sync import devices, linking, syncing
-from vault.transfer import importing
 from vault.workflows import replay, running
 
 # The list is stored with a vault, which rebuilds its views whenever it differs.
@@ -305,6 +304,8 @@ class Vault:
         With no `format`, the content tells it. `encoding` is for a file that is not UTF-8 and has no BOM. `date_order`
         is dmy or mdy, for dates like 01/02/2026. `dry_run` gives a preview and changes nothing.
         """
+        from vault.transfer import importing  # hooks load this module, and must not pay for it
+
         return importing.import_file(self._context, file, format, encoding, date_order, scope, dry_run=dry_run)
 
     def export(

@@ -6,6 +6,7 @@ A change to what `of_text` returns needs a new version of the search view.
 import re
 import unicodedata
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 STOP_WORDS = frozenset(
@@ -21,7 +22,7 @@ _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1100-\u11ff\u1780-\u17ff\u3005\u3041-\u
 _UNSPACED += "\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003ffff"
 _MARKS = "\u0300-\u036f\u0591-\u05bd\u064b-\u065f"
 _LETTER = rf"(?:[^\W_{_UNSPACED}]|[{_MARKS}\u0900-\u0963\u0970-\u0dff])"
-_WORD = re.compile(
+_WORD = (
     rf"(?P<unspaced>[{_UNSPACED}]+)|(?P<symbol>[\u2600-\u27bf\U0001f300-\U0001faff])"
     rf"|{_LETTER}+(?:[-_.:/\\@]{{1,3}}{_LETTER}+)*(?:\+\+|#(?!\w))?"
 )
@@ -30,11 +31,11 @@ _HUMPS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _ACCENTS = re.compile(f"[{_MARKS}]")
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "+": "⁺", "#": "♯"})
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n")
-_KOREAN_WORD = re.compile(
-    "([\uac00-\ud7af]{1,16}?)(?:에서|에게|한테|으로|부터|까지|이랑|[이가을를의에로와과랑])?[은는도만]?"
-)
+_KOREAN_WORD = "([\uac00-\ud7af]{1,16}?)(?:에서|에게|한테|으로|부터|까지|이랑|[이가을를의에로와과랑])?[은는도만]?"
 _JOINT = "·"  # not ASCII, so that the index keeps a whole identifier as one term and does not stem it
 _LONGEST = 200
+# Wide ranges of characters take milliseconds to compile, which a briefing must not pay for.
+_compiled = cache(re.compile)
 
 
 class Word(NamedTuple):
@@ -45,7 +46,7 @@ class Word(NamedTuple):
 
 
 def words(text: str) -> Iterator[Word]:
-    for found in _WORD.finditer(text):
+    for found in _compiled(_WORD).finditer(text):
         word = found[0]
         if word.isascii() and word.isalpha() and (word[1:].islower() or len(word) == 1):
             yield Word(*found.span(), [] if word.lower() in STOP_WORDS else [word.lower()[:_LONGEST]], [])
@@ -74,7 +75,7 @@ def question_share(text: str) -> float:
 
 def _korean_wholes(word: str) -> list[str]:
     """Korean spaces its words, so each is known whole, with and without what may be a particle."""
-    found = _KOREAN_WORD.fullmatch(word)
+    found = _compiled(_KOREAN_WORD).fullmatch(word)
     return [whole + _JOINT for whole in dict.fromkeys((word, found[1]))] if found else []
 
 
