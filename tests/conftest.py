@@ -90,3 +90,11 @@ def no_model(tmp_path, monkeypatch):
     monkeypatch.setattr(default, "path_of", lambda name: tmp_path / "empty-cache" / name)
     monkeypatch.setattr(default, "download", lambda progress: None)
     return lambda: monkeypatch.setattr(default, "path_of", cached)
+
+
+@pytest.fixture
+def passphrase(tmp_path, monkeypatch):
+    path = tmp_path / "passphrase"
+    path.write_text("correct horse\n")
+    monkeypatch.setenv("MEMSEAL_PASSPHRASE_FILE", str(path))
+    return path

@@ -271,3 +271,12 @@ def filler(count, seed=1):
         words = {name: pick.choice(choices) for name, choices in lists.items()}
         made[pick.choice(_SHAPES).format(n=pick.randrange(2, 999), **words)] = None
     return list(made)
+
+
+def key_files(user_home):
+    return list(user_home.rglob("*.key"))
+
+
+def tamper(vault, statement):
+    with store_of(vault).writing() as tx:
+        tx.db.execute(statement)

@@ -51,13 +51,6 @@ def wrapped_key(home):
     return bytes.fromhex(json.loads((home / "vault.json").read_text())["key"]["wrapped"])
 
 
-@pytest.fixture
-def passphrase(monkeypatch):
-    Path("passphrase").write_text("correct horse")
-    monkeypatch.setenv("MEMSEAL_PASSPHRASE_FILE", "passphrase")
-    return b"correct horse"
-
-
 def test_each_part_of_a_record_gets_a_fresh_nonce_and_another_at_a_rotation(open_vault):
     for vault in turns(open_vault):
         vault.store("The same fact")
@@ -127,5 +120,5 @@ def test_a_new_passphrase_key_opens_with_argon2id_at_the_documented_cost(passphr
     key = MasterKey.from_recovery_code(vault.recovery_code()["code"])
     wrapped = wrapped_key(home)
     argon2 = Argon2id(salt=wrapped[WRAPPED_SALT], length=32, iterations=3, lanes=4, memory_cost=64 * 1024)
-    cipher = AESGCM(argon2.derive(passphrase))
+    cipher = AESGCM(argon2.derive(b"correct horse"))
     assert cipher.decrypt(wrapped[WRAPPED_NONCE], wrapped[WRAPPED_CIPHERTEXT], key.id.encode()) == key.secret

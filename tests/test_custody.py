@@ -6,7 +6,7 @@ import keychain as secret_service
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import Server, ToolError, data, decrypted, everything, failure, posix_only, run, store_of
+from support import Server, ToolError, data, decrypted, everything, failure, key_files, posix_only, run, store_of
 
 from vault import errors
 from vault.custody import keychain as keychain_calls
@@ -21,18 +21,6 @@ def keychain(monkeypatch):
         monkeypatch.delenv("MEMSEAL_CUSTODY")
         monkeypatch.setenv("DBUS_SESSION_BUS_ADDRESS", running.address)
         yield running
-
-
-@pytest.fixture
-def passphrase(tmp_path, monkeypatch):
-    path = tmp_path / "passphrase"
-    path.write_text("correct horse\n")
-    monkeypatch.setenv("MEMSEAL_PASSPHRASE_FILE", str(path))
-    return path
-
-
-def key_files(user_home):
-    return list(user_home.rglob("*.key"))
 
 
 def test_the_key_goes_to_the_keychain_and_a_bare_environment_finds_it(keychain, user_home):

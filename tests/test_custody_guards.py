@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import pytest
 from keyring.backend import KeyringBackend
-from support import everything, posix_only
+from support import everything, key_files, posix_only
 
 from vault import errors
 from vault.custody import keychain, keyfile
@@ -24,10 +24,6 @@ class PlainKeyring(KeyringBackend):
 
     def set_password(self, service, username, password):
         self.entries[service, username] = password
-
-
-def key_files(user_home):
-    return list(user_home.rglob("*.key"))
 
 
 def test_a_keyring_back_end_that_is_no_keychain_never_gets_the_key(vault, monkeypatch):

@@ -5,7 +5,19 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import pytest
-from support import Server, data, decrypted, everything, failure, filler, import_texts, posix_only, store_of, texts
+from support import (
+    Server,
+    data,
+    decrypted,
+    everything,
+    failure,
+    filler,
+    import_texts,
+    posix_only,
+    store_of,
+    tamper,
+    texts,
+)
 
 from vault import errors
 from vault.ledger import segments
@@ -26,11 +38,6 @@ def flip(path, offset):
     content = bytearray(path.read_bytes())
     content[offset] ^= 0x40
     path.write_bytes(content)
-
-
-def tamper(vault, statement):
-    with store_of(vault).writing() as tx:
-        tx.db.execute(statement)
 
 
 @pytest.mark.parametrize("offset", [3, 2000, 4030])

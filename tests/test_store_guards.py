@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 import sqlcipher3
-from support import decrypted, everything, posix_only, program, store_of
+from support import decrypted, everything, posix_only, program, store_of, tamper
 
 from vault import errors
 from vault.ledger.records import NO_PREVIOUS, Entry, Record
@@ -48,11 +48,6 @@ def nameless_open_files():
             if status.st_nlink == 0:
                 found.add(status.st_ino)
     return found
-
-
-def delete_record(vault, n):
-    with store_of(vault).writing() as tx:
-        tx.db.execute("DELETE FROM records WHERE n = ?", (n,))
 
 
 def test_a_sqlcipher_that_does_not_encrypt_makes_no_vault(vault, home, monkeypatch):
@@ -153,10 +148,10 @@ def test_verify_notices_a_record_that_does_not_follow_from_the_one_before(vault)
 def test_a_loss_that_repair_recorded_excuses_no_other(vault, lost_later):
     for i in range(7):
         vault.store(f"Fact {i}")
-    delete_record(vault, 4)
+    tamper(vault, "DELETE FROM records WHERE n = 4")
     assert vault.repair()["lost"] == 1
     assert vault.verify()["warnings"] == []
-    delete_record(vault, lost_later)
+    tamper(vault, f"DELETE FROM records WHERE n = {lost_later}")
     with pytest.raises(errors.DamagedError, match=f"record {lost_later} of writer .* is missing"):
         vault.verify()
 

@@ -1,6 +1,5 @@
 """Observations and candidates as local rows, whose key is their id."""
 
-from dataclasses import fields
 from typing import TYPE_CHECKING, TypeVar
 
 from vault.ledger.records import Fields
@@ -17,5 +16,5 @@ def as_row(thing: "DataclassInstance") -> Fields:
 
 def from_row(kind: type[T], id: str, row: Fields) -> T:
     """A newer memseal may share the vault, so fields that this one does not know are passed over."""
-    stored = {**row, "id": id}
-    return kind(**{field.name: stored[field.name] for field in fields(kind) if field.name in stored})
+    known = kind.__dataclass_fields__
+    return kind(**{name: value for name, value in {**row, "id": id}.items() if name in known})

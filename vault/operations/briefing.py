@@ -6,7 +6,7 @@ from vault.context import Context
 from vault.memories import handoffs, reading, visibility
 from vault.memories.filters import AskedFilters
 from vault.memories.rows import Row
-from vault.memories.wording import CORE, RECURRING, TITLE, WORKFLOWS, handoff_lines, line
+from vault.memories.wording import CORE, RECURRING, TITLE, WORKFLOWS, dated_line, handoff_lines, line
 from vault.store.transaction import Transaction
 from vault.types import Briefing
 from vault.workflows import replay as workflows
@@ -49,7 +49,7 @@ def briefing(context: Context, max_tokens: int = BRIEFING_TOKENS) -> Briefing:
 
 def recent(context: Context) -> str:
     listed = reading.list_memories(context, AskedFilters(), _MOST_RECENT).memories
-    return "\n".join([TITLE, *(line(f"{memory.kind}, {memory.created[:10]}", memory.text) for memory in listed)])
+    return "\n".join([TITLE, *map(dated_line, listed)])
 
 
 def _fitting(lines: list[str], room: int) -> list[str]:

@@ -25,7 +25,7 @@ def for_prompt(context: Context, prompt: str) -> str:
     lines = masked.strip().splitlines() if len(masked) > inputs.LONGEST_TYPED else []
     queries = dict.fromkeys(part[: inputs.MAX_QUERY] for part in (*lines[-1:], *lines[:1], masked))
     clear = {memory.id: memory for query in queries for memory in _clearly_about(context, query)}
-    shown = [wording.line(f"{each.kind}, {each.created[:10]}", each.passage or each.text) for each in clear.values()]
+    shown = [wording.dated_line(memory) for memory in clear.values()]
     return "\n".join([wording.TITLE, *shown[:_MOST]]) if shown else ""
 
 

@@ -65,7 +65,10 @@ class Index:
 
     @classmethod
     def of(cls, tx: Transaction, table: str) -> "Index":
-        """The index as of this transaction, which must only read: a rollback would leave the copy ahead."""
+        """The index as of this transaction, which must only read: a rollback would leave the copy ahead.
+
+        A connection keeps one index, so every call on it must name the same table.
+        """
         kept = tx.per_connection(_Kept)
         if not kept.has_extension:
             tx.db.enable_load_extension(True)

@@ -37,10 +37,7 @@ def read(
     text = file.text(MAX_PROSE)
     if shape == "text":
         return _whole(shape, dates, lambda: plain_text.read(text, dates))
-    from vault.transfer.readers import (
-        claude_memory,  # their parsers are slow to import
-        markdown,
-    )
+    from vault.transfer.readers import claude_memory, markdown  # their parsers are slow to import
 
     return _whole(shape, dates, lambda: (markdown.read if shape == "markdown" else claude_memory.read)(text, dates))
 
