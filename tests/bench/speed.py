@@ -102,7 +102,7 @@ def index_recall(given, home):
         stored = default.unit(stored.astype(np.float32))
         embedder, everything, kept = vault._context.models.embedder(index.model), np.ones(index.size, bool), []
         for text in common.questions(given.locomo)[::2]:
-            vector = query.Query(text, embedder.query(text), index, everything, 0).vector
+            vector = query.Query(text, embedder.query(text), index, index.corpus(("1", ())), everything, 0).vector
             near = index.nearest(vector, everything, query.vector_candidates(index.size))
             kept.append(np.isin(np.argsort(-(stored @ vector))[:10], near).mean())
     return np.mean(kept)

@@ -22,8 +22,9 @@ from vault.store.transaction import Transaction
 from vault.types import Memory, Recalled
 
 if TYPE_CHECKING:  # numpy is imported by the first search, so that a briefing or a status never pays for it
+    from vault.search.corpus import Mask
     from vault.search.embedding.embedder import QueryVectors
-    from vault.search.index import Index, Mask
+    from vault.search.index import Index
 
 MAX_TOP_K = 20
 WEAK = 0.4
@@ -116,7 +117,8 @@ def search(
             allowed = allowed_by(index, seen, filters, now)
             if not allowed.any():
                 return Matches([], filters.unknown_tags(tx, seen.active(now)))
-            prepared = Query(query, embedded, index, allowed, now)
+            corpus = index.corpus(visibility.visible(tx, context, all_projects=True))
+            prepared = Query(query, embedded, index, corpus, allowed, now)
             hits = ranking.rank(prepared, count, _passage_reader(tx), intent)
             rows = {row.n: row for row in seen.active(now).among(tx, [hit.n for hit in hits])}
             memories = []

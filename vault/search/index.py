@@ -10,13 +10,12 @@ from numpy.typing import NDArray
 
 from vault.base.vocabulary import KINDS
 from vault.search import tables, vectors
+from vault.search.corpus import Corpus, Mask, Positions
 from vault.search.embedding import choice
-from vault.search.embedding.embedder import Vectors, unit
+from vault.search.embedding.embedder import Vectors
 from vault.search.passages import NUMBER_BITS
 from vault.store.transaction import IN_LIST, Transaction
 
-Positions = NDArray[np.intp]
-Mask = NDArray[np.bool_]
 Condition = tuple[str, tuple[Any, ...]]  # SQL, and its parameters
 
 _COLUMNS = {
@@ -30,8 +29,7 @@ _COLUMNS = {
     "embedded": np.bool_,
 }
 _KIND = " ".join(f"WHEN '{kind}' THEN {code}" for code, kind in enumerate(KINDS))
-_MOST_MASKS = 32
-_SAMPLE = 512
+_MOST_MASKS, _MOST_CORPORA = 32, 8
 _BARRED = 1 << 15
 _SCANNED = 5  # candidates from counting bits, for each one that is passed on
 _WORTH_KEEPING = 64  # a shorter posting list is as quick to read again
@@ -60,7 +58,7 @@ class Index:
         self._bits = np.zeros((0, 0), np.uint64)  # a row for each word of a sketch, which scans fastest
         self._masks: OrderedDict[Condition, tuple[Mask, int]] = OrderedDict()
         self._postings: dict[str, tuple[Positions, int]] = {}
-        self._common: tuple[list[int], Any] = [], 0
+        self._corpora: OrderedDict[Condition, tuple[Corpus, int]] = OrderedDict()
         self._load(f"passages JOIN {table} ON n = passages.id >> ?", NUMBER_BITS)
 
     @classmethod
@@ -105,6 +103,16 @@ class Index:
             self._masks.popitem(last=False)
         return mask
 
+    def corpus(self, condition: Condition) -> Corpus:
+        """The passages of the rows that meet `condition`, whether or not they are active."""
+        corpus, sequence = self._corpora.pop(condition, (Corpus(self._tx), -1))
+        if sequence != self._sequence:
+            corpus.update(self.mask(condition), self["id"], self["embedded"], self._base)
+        self._corpora[condition] = corpus, self._sequence
+        if len(self._corpora) > _MOST_CORPORA:
+            self._corpora.popitem(last=False)
+        return corpus
+
     def postings(self, term: str) -> Positions:
         """The passages that hold `term`. Ids only grow, so a long list is read once and then extended."""
         known, size = self._postings.get(term, (np.zeros(0, np.intp), 0))
@@ -136,20 +144,6 @@ class Index:
             (vectors.quantised(vector).tobytes(), json.dumps((self["id"][positions] + self._base).tolist())),
         )
         return np.array(rows.fetchall(), np.float32).reshape(-1)
-
-    def common_direction(self) -> Vectors | None:
-        """The mean of an even sample of the vectors, or None while there are none."""
-        step = 1 << (self.size // _SAMPLE).bit_length()
-        sample = np.arange(0, self.size - step + 1, step)
-        ids = (self["id"][sample[self["embedded"][sample]]] + self._base).tolist()
-        known, total = self._common
-        if ids[: len(known)] != known:
-            known, total = [], 0
-        if len(ids) > len(known):
-            stored = self._tx.column(f"SELECT vector FROM vectors WHERE id {IN_LIST}", json.dumps(ids[len(known) :]))
-            total = total + np.frombuffer(b"".join(stored), np.int8).reshape(len(stored), -1).sum(axis=0)
-        self._common = ids, total
-        return unit(total.astype(np.float32)) if ids else None
 
     def _scan(self, vector: Vectors, allowed: Mask, count: int) -> Positions:
         distance = (~allowed).astype(np.uint16) * np.uint16(_BARRED)

@@ -7,8 +7,9 @@ from math import log
 import numpy as np
 
 from vault.search import query_dates, terms, verbatim
+from vault.search.corpus import Corpus, Mask, Positions
 from vault.search.embedding.embedder import QueryVectors, Vectors, unit
-from vault.search.index import Index, Mask, Positions
+from vault.search.index import Index
 from vault.search.passages import NUMBER_BITS
 
 SITTING_GAP = 30 * 60_000
@@ -26,14 +27,17 @@ class Term:
 
 
 class Query:
-    def __init__(self, text: str, embedded: QueryVectors | None, index: Index, allowed: Mask, now: int) -> None:
-        self.index, self.allowed, self.now = index, allowed, now
+    def __init__(
+        self, text: str, embedded: QueryVectors | None, index: Index, corpus: Corpus, allowed: Mask, now: int
+    ) -> None:
+        """`allowed` is the part of `corpus` that may be found."""
+        self.index, self.corpus, self.allowed, self.now = index, corpus, allowed, now
         self.words = list(terms.words(text))
         literal = {term for word in self.words for term in word.literal}
         self.terms: dict[str, Term] = {}
         for term in dict.fromkeys(term for word in self.words for term in word.terms):
-            postings = index.postings(term)
-            rarity = log(1 + (index.size - len(postings) + 0.5) / (len(postings) + 0.5))
+            postings = corpus.among(index.postings(term))
+            rarity = log(1 + (corpus.size - len(postings) + 0.5) / (len(postings) + 0.5))
             self.terms[term] = Term(postings, rarity, term in literal)
         # The rarest of the terms that occur stand for a long query.
         self.scored = sorted(self.terms.values(), key=lambda term: (not len(term.postings), -term.rarity))[:_MOST_TERMS]
@@ -57,7 +61,7 @@ class Query:
     def around(self, positions: Positions, reach: int) -> Positions:
         """For each position, those within `reach` places that were stored at the same sitting; itself otherwise."""
         created, own = self.index["created"], positions[:, None]
-        near = np.minimum(np.maximum(own + np.arange(-reach, reach + 1), 0), self.index.size - 1)
+        near = self.corpus.around(positions, reach)
         return np.where(self.allowed[near] & (np.abs(created[near] - created[own]) <= SITTING_GAP), near, own)
 
     def candidates(self, memories: int) -> Positions:
@@ -65,7 +69,7 @@ class Query:
         widening = 1
         while True:
             found = [_best(self.matched, max(_KEYWORD_CANDIDATES, memories) * widening)]
-            count = max(vector_candidates(self.index.size), memories) * widening
+            count = max(vector_candidates(self.corpus.size), memories) * widening
             if self.vector is not None:
                 found.append(self.index.nearest(self.vector, self.allowed, count))
                 if self.dates:
@@ -73,7 +77,7 @@ class Query:
                     found.append(self.index.nearest(self.vector, dated, memories))
             pool = np.array(sorted(set(np.concatenate(found).tolist())), np.intp)
             owners = len(set((self.index["id"][pool] >> NUMBER_BITS).tolist()))
-            if owners >= memories or owners == len(pool) or count >= min(self.index.size, 8192):
+            if owners >= memories or owners == len(pool) or count >= min(self.corpus.size, 8192):
                 return pool
             widening *= 4  # a few long notes have filled the pool
 
@@ -96,12 +100,12 @@ def pooled_by_rarity(query: Query, embedded: QueryVectors) -> Vectors:
 
 def without_common_direction(query: Query, vector: Vectors) -> Vectors:
     """What all memories are about cannot tell them apart."""
-    common = query.index.common_direction()
+    common = query.corpus.common_direction()
     if common is None:
         return vector
     shared = float(vector @ common)
     # A query that is nearly the theme itself would be left with nothing but noise.
-    share = min(1, query.index.size / _VAULT_WITH_A_THEME) * min(1, max(0, (0.9 - shared) / 0.2))
+    share = min(1, query.corpus.size / _VAULT_WITH_A_THEME) * min(1, max(0, (0.9 - shared) / 0.2))
     return unit(vector - np.float32(share * shared) * common)
 
 

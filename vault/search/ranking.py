@@ -9,8 +9,8 @@ import numpy as np
 from vault.base import times
 from vault.base.vocabulary import HALF_LIFE_DAYS, KINDS
 from vault.search import verbatim
+from vault.search.corpus import Positions
 from vault.search.embedding.embedder import Vectors
-from vault.search.index import Positions
 from vault.search.passages import NUMBER_BITS
 from vault.search.query import Query, Term
 
