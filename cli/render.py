@@ -7,6 +7,7 @@ import typer
 
 from vault.base.inputs import one_line, printable
 from vault.base.replies import Reply
+from vault.types import ErasePreview, Quotation
 
 _LONGEST_SHOWN = 600
 
@@ -125,3 +126,23 @@ def explanation(reply: Reply) -> Iterator[str]:
 
 def outcome(reply: Reply) -> str:
     return f"{short(reply['id'])} is {reply['state']}{': ' if reply['text'] else '.'}{indented(reply['text'], 2)}"
+
+
+def erase_preview(preview: ErasePreview) -> Iterator[str]:
+    """Without styles, since it goes with a question to standard error."""
+    yield "Memories, with their history:"
+    for memory in preview["memories"]:
+        yield f"{_quoted(memory)} ({memory['state']}, {one_line(memory['project'] or 'global')})"
+    sections = {
+        "Evidence that quotes them, taken from memories that stay:": list(map(_quoted, preview["evidence"])),
+        "Observations:": list(map(_quoted, preview["observations"])),
+        "Candidates:": list(map(_quoted, preview["candidates"])),
+        "Relations:": [f"  {one_line(relation)}" for relation in preview["relations"]],
+        "These stay:": [f"  {warning}" for warning in preview["warnings"]],
+    }
+    for heading, lines in sections.items():
+        yield from [heading, *lines] if lines else []
+
+
+def _quoted(thing: Quotation) -> str:
+    return f"  {thing['id'][:8]}  {one_line(thing['text'])[:200]}"

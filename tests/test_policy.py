@@ -48,10 +48,6 @@ def test_pii_is_withheld_from_every_tool_resource_and_hook_until_the_owner_allow
         for tool, more in (("explain_memory", {}), ("forget_memory", {}), ("rate_memory", {"signal": "helpful"})):
             with pytest.raises(ToolError, match="not found"):
                 server.call(tool, id=hidden, **more)
-        probe = server.call("store_memory", content=text)
-        assert not probe["reinforced"]
-        assert probe["id"] != hidden
-        assert not any(all_that_an_agent_sees())
         data("policy", "set", "agents_read", "public,internal,pii")
         assert all(all_that_an_agent_sees())
         assert (

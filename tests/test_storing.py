@@ -202,3 +202,10 @@ def test_a_whole_run_opens_no_connection_and_writes_only_in_its_own_folders(user
     own = (f"{user_home}/.memseal", f"{user_home}/.config", "/dev/")
     assert f"{user_home}/.memseal/vault.db" in written
     assert not [path for path in written if not path.startswith(own)]
+
+
+def test_repeats_add_tags_only_up_to_the_limit_and_say_so(vault):
+    replies = [vault.store("A fact", tags=["kept", *(f"t{round}-{i}" for i in range(20))]) for round in range(3)]
+    assert [bool(reply.warnings) for reply in replies] == [False, True, True]
+    assert len(vault.explain(replies[0].id).memory.tags) == 32
+    assert vault.store("A fact", tags=["KEPT"]).warnings == []

@@ -18,11 +18,12 @@ from vault.curation import destroying, distilling, language_model, observing, re
 from vault.errors import explained
 from vault.graph import edges, relating, walking
 from vault.masking.names import client_name
-from vault.memories import catching_up, changes, erasing, fold, handoffs, indexing, projects, reading
+from vault.memories import catching_up, changes, fold, handoffs, indexing, projects, reading
 from vault.memories.filters import AskedFilters
 from vault.operations import (
     backup,
     briefing,
+    erasing,
     health,
     keys,
     policies,
@@ -253,10 +254,14 @@ class Vault:
     def erase(self, id: str) -> types.Erased:
         """Destroy a memory for good, on every device.
 
-        Its versions and duplicates go too, with all that was drawn from them, and so does every observation or
-        candidate that quotes one of them.
+        Its versions and duplicates go too, with all that was drawn from them, and so does every observation, candidate
+        or piece of evidence that quotes one of them. An agent's erase takes nothing that the agent may not change.
         """
         return erasing.erase(self._context, id)
+
+    def preview_erase(self, id: str) -> types.ErasePreview:
+        """All that `erase` would destroy on this device. Nothing changes."""
+        return erasing.preview(self._context, id)
 
     @for_agents
     def handoff(

@@ -150,6 +150,26 @@ class Erased(Outcome):
     warnings: NotRequired[list[str]]
 
 
+class DoomedMemory(Outcome):
+    project: str | None
+
+
+class Quotation(TypedDict):
+    id: str
+    text: str
+
+
+class ErasePreview(TypedDict):
+    """All that an erase would destroy."""
+
+    memories: list[DoomedMemory]
+    relations: list[str]
+    evidence: list[Quotation]  # each with the id of the memory that stays, and loses only this
+    observations: list[Quotation]
+    candidates: list[Quotation]
+    warnings: list[str]
+
+
 class Rated(TypedDict):
     id: str
     reinforcement: float  # the factor on its score

@@ -136,8 +136,8 @@ def forget(
 ) -> None:
     """Retire a memory, or erase it for good."""
     if erase and not yes:
-        versions = [f"  {one_line(version.text)[:200]}" for version in session.vault.explain(id).chain]
-        session.confirm("\n".join([*versions, "Erase this, and whatever was drawn from it, for good?"]), yes)
+        session.note("\n".join(render.erase_preview(session.vault.preview_erase(id))))
+        session.confirm("Erase all this for good?", yes)
     session.show(session.vault.erase(id) if erase else session.vault.forget(id, reason), render.outcome)
 
 

@@ -14,7 +14,7 @@ from vault.curation.local_rows import as_row, from_row
 from vault.curation.observations import Source
 from vault.ledger.records import Fields
 from vault.memories import visibility, writing
-from vault.memories.rows import Clause, Row
+from vault.memories.rows import EVERYTHING, Clause, Row
 from vault.memories.writing import Draft
 from vault.search import terms
 from vault.store.transaction import Transaction
@@ -55,22 +55,25 @@ def add(tx: Transaction, context: Context, text: str, kind: str, sources: list[S
     project = next((source.project for source in sources if source.project), "")
     draft = Draft(text, kind, project=project)
     destination = writing.destination(tx, context, draft)
-    id, now = _id_of(tx, destination, text), context.settings.now()
+    project = project if context.caller.may_change(project) else destination
+    sensitivity = max((source.sensitivity for source in sources), key=SENSITIVITIES.index)
+    id, now = _id_of(tx, text, project, sensitivity), context.settings.now()
     verdict = tx.local.get(JUDGED, id)
+    if verdict is None:
+        verdict = tx.local.get(JUDGED, _id_of(tx, text, destination))
     if verdict == _REJECTED:
         return {"id": id, "state": "rejected"}
-    same = writing.same_text(tx, text, destination)
-    stored = visibility.visible(tx, context, all_projects=True).also(same.sql, *same.parameters)
+    stored = _stored(tx, context, text, destination)
     is_promoted = verdict and {source.id for source in sources} <= set(verdict["promoted_from"])
-    if is_promoted or stored.active(now).total(tx) or tx.local.get(WAITING, id, now):
+    if is_promoted or stored.active(now).total(tx) or starting(tx, context, id):
         return {"id": id, "state": "known"}
     was_taken_back = verdict or stored.also("state != 'active'").total(tx)
     candidate = Candidate(
         id=id,
         text=text,
         kind=kind,
-        project=project if context.caller.may_change(project) else destination,
-        sensitivity=max((source.sensitivity for source in sources), key=SENSITIVITIES.index),
+        project=project,
+        sensitivity=sensitivity,
         trusted=all(source.is_trusted for source in sources) and not was_taken_back,
         by=by,
         evidence=[_citation(source, text) for source in sources[:MOST_SOURCES]],
@@ -108,14 +111,22 @@ def promote(
     draft.sources = [each["id"] for each in cited if each["source"] == MEMORY]
     local_ids = [candidate.id, *(each["id"] for each in cited if each["source"] != MEMORY)]
     draft.more = {"promoted_by": by, "reason": reason, "distilled_by": candidate.by, "drawn_from": local_ids}
-    if not supersedes and writing.same_text(tx, draft.text, writing.destination(tx, context, draft)).active().total(tx):
+    if not supersedes and _stored(tx, context, draft.text, writing.destination(tx, context, draft)).active().total(tx):
         draft.evidence = None  # this only reinforces, and a quotation there would outlive its source's erasure
     _judge(tx, candidate, {"promoted_from": [each["id"] for each in cited]})
     return writing.add(tx, context, draft, supersedes)[0]
 
 
-def reject(tx: Transaction, candidate: Candidate) -> None:
+def reject(tx: Transaction, context: Context, candidate: Candidate) -> None:
     _judge(tx, candidate, _REJECTED)
+    # A preference is global, and so is the owner's verdict on one that is no secret.
+    if candidate.kind == "preference" and candidate.sensitivity != "pii" and context.caller.may_act_everywhere:
+        tx.local.put(JUDGED, _id_of(tx, candidate.text, ""), _REJECTED)
+
+
+def _stored(tx: Transaction, context: Context, text: str, project: str) -> Clause:
+    same = writing.same_text(tx, text, project)
+    return visibility.visible(tx, context, all_projects=True).also(same.sql, *same.parameters)
 
 
 def _judge(tx: Transaction, candidate: Candidate, verdict: Fields) -> None:
@@ -140,14 +151,18 @@ def _as_private_as_its_sources(tx: Transaction, candidate: Candidate) -> Candida
     """A memory may have been made more private since a candidate quoted it."""
     level = SENSITIVITIES.index(candidate.sensitivity)
     for cited in candidate.evidence:
-        twins = Clause("fingerprint = (SELECT fingerprint FROM memories WHERE id = ?)", (cited["id"],))
-        level = max([level, *(row.sensitivity for row in twins.rows(tx))])
+        level = max([level, *(row.sensitivity for row in EVERYTHING.also("id = ?", cited["id"]).rows(tx))])
     return replace(candidate, sensitivity=SENSITIVITIES[level])
 
 
-def _id_of(tx: Transaction, project: str, text: str) -> str:
-    """The same for the same statement, so that a verdict can be kept without the text. Its key outlasts a rotation."""
+def _id_of(tx: Transaction, text: str, project: str, sensitivity: str = "internal") -> str:
+    """The same for the same statement, so that a verdict can be kept without the text. Its key outlasts a rotation.
+
+    It differs with who may read the candidate, or proposing a guess would tell of one that is withheld.
+    """
     salt = tx.local.get("curation", "salt") or {"salt": secrets.token_hex(32)}
     tx.local.put("curation", "salt", salt)
     statement = f"{project}\n{inputs.folded(text).rstrip('.!')}"
+    if sensitivity != "internal":
+        statement += f"\n{sensitivity}"
     return str(uuid.UUID(bytes=hmac.digest(salt["salt"].encode(), statement.encode(), "sha256")[:16], version=4))

@@ -1,46 +1,87 @@
 """Destroying observations and candidates: on the owner's word, or along with a memory that is erased."""
 
-import re
+from collections.abc import Iterable
+from dataclasses import replace
 
-from vault.base import inputs
+from vault import policy
+from vault.base.vocabulary import SENSITIVITIES
+from vault.context import Context
 from vault.curation import observations
 from vault.curation.candidates import JUDGED, WAITING, Candidate
-from vault.curation.local_rows import from_row
+from vault.curation.local_rows import as_row, from_row
 from vault.curation.observations import Observation
 from vault.ledger.records import Entry
-from vault.memories import fold
+from vault.memories import erasing, fold, visibility
+from vault.memories.quoting import Quotes, subject_of
 from vault.store.transaction import Transaction, View
 
-
-def _retract(tx: Transaction, erased: list[Entry]) -> None:
-    """An erased memory takes along its sources, and any observation or candidate that quotes it."""
-    memories = [entry for entry in erased if entry.type in (fold.STORE, fold.REINFORCE)]
-    ids = {id for entry in memories for id in (entry.id, *entry.fields.get("drawn_from", ()))}
-    quotes = [inputs.folded(entry.fields["text"]).rstrip(".!") for entry in memories if "text" in entry.fields]
-    if memories:
-        destroy(tx, ids, quotes)
+Kept = tuple[str, Observation | Candidate]  # each with its space among the local rows
 
 
-def destroy(tx: Transaction, ids: set[str], quotes: list[str]) -> None:
-    """Every observation and candidate that has or cites one of `ids`, or holds one of the folded `quotes`."""
+def related(tx: Transaction, ids: set[str], quotes: Quotes) -> list[Kept]:
+    """Every observation and candidate that has or cites one of `ids`, or holds one of `quotes`."""
 
-    def is_doomed(id: str, text: str) -> bool:
-        text = inputs.folded(text)
-        # As whole words: erasing "Al" must not take every "always".
-        found = (rf"(?<![a-z0-9]){re.escape(quote)}(?![a-z0-9])" for quote in quotes if quote and quote in text)
-        return id in ids or any(re.search(pattern, text) for pattern in found)
+    def is_related(id: str, text: str) -> bool:
+        return id in ids or quotes.are_in(text)
 
-    doomed = [(JUDGED, id) for id in ids]
+    found: list[Kept] = []
     for space in observations.SPACES:
-        doomed += [
-            (space, id) for id, row in tx.local.items(space) if is_doomed(id, from_row(Observation, id, row).text)
-        ]
+        seen = (from_row(Observation, id, row) for id, row in tx.local.items(space))
+        found += [(space, each) for each in seen if is_related(each.id, each.text)]
     for id, row in tx.local.items(WAITING):
         candidate = from_row(Candidate, id, row)
-        if is_doomed(id, candidate.text) or any(is_doomed(each["id"], each["text"]) for each in candidate.evidence):
-            doomed.append((WAITING, id))
-    for space, id in doomed:
-        tx.destroy_local(space, id)
+        if is_related(id, candidate.text) or any(is_related(each["id"], each["text"]) for each in candidate.evidence):
+            found.append((WAITING, candidate))
+    return found
+
+
+def related_to_memories(tx: Transaction, entries: list[Entry]) -> list[Kept]:
+    """What they were drawn from, what was drawn from them, and whatever quotes them."""
+    quotes = Quotes(entry.fields["text"] for entry in entries if entry.type == fold.STORE)
+    return related(tx, _own_and_source_ids(entries), quotes) if entries else []
+
+
+def within_reach(tx: Transaction, context: Context, kept: list[Kept]) -> list[Kept]:
+    may_see = visibility.predicate(tx, context, all_projects=True)
+    return [
+        (space, each)
+        for space, each in kept
+        if may_see(each.project, each.sensitivity) and context.caller.may_change(each.project)
+    ]
+
+
+def destroy(tx: Transaction, kept: list[Kept]) -> None:
+    for space, each in kept:
+        tx.destroy_local(space, each.id)
+
+
+def raise_quoting(tx: Transaction, context: Context, text: str, sensitivity: str) -> None:
+    """Make the observations and candidates that quote `text` at least as private as it is."""
+    for space, each in within_reach(tx, context, related(tx, set(), Quotes([text]))):
+        if SENSITIVITIES.index(each.sensitivity) < SENSITIVITIES.index(sensitivity):
+            tx.local.put(space, each.id, as_row(replace(each, sensitivity=sensitivity)), _expiry(tx, space, each.id))
+
+
+def _expiry(tx: Transaction, space: str, id: str) -> int:
+    return int(tx.value("SELECT expires FROM local WHERE space = ? AND key = ?", space, id))
+
+
+def _own_and_source_ids(entries: Iterable[Entry]) -> set[str]:
+    return {id for entry in entries for id in (entry.id, *entry.fields.get("drawn_from", ()))}
+
+
+def _retract(tx: Transaction, stripped: list[Entry]) -> None:
+    """On every device. There an agent's erase takes only what agents read, and only in the memory's own scope."""
+    erased = [entry for entry in stripped if entry.type in (fold.STORE, fold.REINFORCE) and tx.is_erased(entry.id)]
+    by_agents = {id for id in {subject_of(entry) for entry in erased} if erasing.is_held_to_its_scope(tx, id)}
+    held = [entry for entry in erased if subject_of(entry) in by_agents]
+    destroy(tx, related_to_memories(tx, [entry for entry in erased if subject_of(entry) not in by_agents]))
+    scopes = {fold.renamed(tx, entry.fields["project"]) for entry in held if entry.type == fold.STORE}
+    for space, each in related_to_memories(tx, held):
+        if fold.renamed(tx, each.project) in scopes and each.sensitivity in policy.current(tx).agents_read:
+            tx.destroy_local(space, each.id)
+    for id in _own_and_source_ids(erased):
+        tx.destroy_local(JUDGED, id)
 
 
 VIEW = View(name="curation", version=1, retract=_retract)

@@ -12,6 +12,7 @@ from vault.curation.candidates import Candidate
 from vault.curation.observations import Observation, Source
 from vault.errors import AmbiguousIdError, NotFoundError
 from vault.memories import catching_up, similarity, visibility
+from vault.memories.quoting import Quotes
 from vault.memories.writing import Draft
 from vault.search.embedding import choice
 from vault.store.transaction import Transaction
@@ -90,9 +91,9 @@ def reject(context: Context, id: str) -> Rejected:
         found = _only(matches, prefix)
         context.caller.require_may_change(found.project)
         if isinstance(found, Candidate):
-            candidates.reject(tx, found)
+            candidates.reject(tx, context, found)
             return {"id": found.id, "state": "rejected"}
-        destroying.destroy(tx, {found.id}, [])
+        destroying.destroy(tx, destroying.related(tx, {found.id}, Quotes([])))
     context.store.finish_erasing(found.id)
     return {"id": found.id, "state": "erased"}
 

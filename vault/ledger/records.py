@@ -18,6 +18,7 @@ HEADER = struct.Struct(">H16sQ32s32s32s")
 SALT_SIZE = 32
 NO_PREVIOUS = bytes(32)
 ERASE = "erase"
+REDACTED = "redacted"  # a field, set in a record that takes the place of a fuller one with the same id
 
 Fields = dict[str, Any]
 Refs = Mapping[str, Sequence[str]]

@@ -1,5 +1,7 @@
 """Changing a memory that is there: forgetting, undoing and rating."""
 
+import json
+
 from vault import policy
 from vault.base import inputs
 from vault.base.vocabulary import SIGNALS
@@ -7,7 +9,7 @@ from vault.context import Context
 from vault.errors import ConflictError
 from vault.memories import fold, visibility, writing
 from vault.memories.rows import EVERYTHING, Row, with_twins
-from vault.store.transaction import Transaction
+from vault.store.transaction import IN_LIST, Transaction
 from vault.types import Outcome, Rated, Undone
 
 
@@ -28,12 +30,13 @@ def undo(context: Context, id: str) -> Undone:
         restores: list[str] = []
         undoes: list[str] = []
         if row.state == "forgotten":
-            together = [entry.refs["forgets"] for entry in tx.mentioning(row.id) if "forgets" in entry.refs][-1]
+            events = tx.mentioning(row.id, also_stripped=True)
+            together = [entry.refs["forgets"] for entry in events if "forgets" in entry.refs][-1]
             twins = (id for id in together if EVERYTHING.also("id = ? AND state = 'forgotten'", id).total(tx))
             restores = list(dict.fromkeys([row.id, *twins]))
         elif row.state == "superseded":
             ids = [entry.id for entry in tx.mentioning(row.id) if row.id in entry.refs.get("supersedes", ())]
-            successors = [successor for id in ids for successor in EVERYTHING.also("id = ?", id).rows(tx)]
+            successors = EVERYTHING.also(f"(parent = ? OR id {IN_LIST})", row.id, json.dumps(ids)).rows(tx)
             if any(successor.state == "superseded" for successor in successors):
                 raise writing.no_longer_current(tx, context, row)
             restores, undoes = [row.id], [each.id for each in successors if each.state != "undone"]
@@ -43,7 +46,7 @@ def undo(context: Context, id: str) -> Undone:
             if not EVERYTHING.also(
                 "parent = ? AND +state = 'active' AND fingerprint != ?", row.parent, row.fingerprint
             ).total(tx):
-                restores = list(tx.entry(row.n).refs.get("supersedes", ()))
+                restores = [id for id in fold.predecessors(tx.entry(row.n)) if not tx.is_erased(id)]
         else:
             raise ConflictError(f"Memory {row.id} has nothing to undo.", f"see its history: `memseal why {row.id[:8]}`")
         context.append(tx, fold.UNDO, {}, {"restores": restores, "undoes": undoes})

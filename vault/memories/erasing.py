@@ -1,36 +1,108 @@
-"""Erasing a memory. This names what is to go; `Transaction` strips the records, and `Store` clears their traces."""
+"""Which records an erase takes, and what it writes so that all else stays as it was, on devices of any release.
 
+`Transaction` strips the records, and `Store` clears their traces.
+"""
+
+import json
+import uuid
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from vault.base.vocabulary import SENSITIVITIES
 from vault.context import Context
-from vault.ledger.records import ERASE
-from vault.memories import reading, visibility
+from vault.errors import RefusedError
+from vault.ledger.records import ERASE, Entry
+from vault.memories import fold, reading, visibility, writing
 from vault.memories.rows import EVERYTHING, Row
-from vault.store.transaction import Transaction
-from vault.types import Erased
+from vault.store.transaction import IN_LIST, Transaction
+
+# The roles under which an erase lists its ids. The second says that an agent asked for it.
+EVERYWHERE, IN_SCOPE = "erases", "removes"
+_ROLE_BY_STATE = {state: role for role, state in fold.STATE_BY_ROLE.items()}
 
 
-def erase(context: Context, id: str) -> Erased:
-    with context.store.writing(create=False) as tx:
-        # An erase that was cut short is finished by asking again.
-        if gone := visibility.erased_id(tx, visibility.id_prefix(id)):
-            outcome: Erased = {"id": gone, "state": "erased", "text": ""}
-        else:
-            row, before = visibility.find(tx, context, id, to_change=True), EVERYTHING.total(tx)
-            outcome = {"id": row.id, "state": "erased", "text": tx.entry(row.n).fields["text"]}
-            tx.append(ERASE, {}, {"erases": _copies(tx, row)})
-            outcome["erased"] = before - EVERYTHING.total(tx)
-            same = visibility.visible(tx, context, all_projects=True).also("fingerprint = ?", row.fingerprint)
-            outcome["warnings"] = [f"Another scope has the same text, as {other.id}." for other in same.rows(tx)]
-    context.store.finish_erasing(outcome["id"])
-    return outcome
+def taken_with(tx: Transaction, context: Context, row: Row) -> list[Row]:
+    """Every memory that goes if this one is erased, oldest first. A handoff takes no other handoff."""
+    named = {row.id} if row.kind == fold.HANDOFF else _versions_and_copies(tx, context, row)
+    resting = _rows(tx, (entry.id for entry in tx.resting_on(named)))
+    taken = [each for each in resting if each.kind != fold.HANDOFF or each == row]
+    if not all(visibility.may_change(tx, context, each) for each in taken):
+        raise RefusedError(
+            f"Erasing {row.id} would destroy a later version, or a memory drawn from it, that you may not change.",
+            f"forget it instead, or ask the owner to run `memseal forget {row.id[:8]} --erase`",
+        )
+    return taken
 
 
-def _copies(tx: Transaction, row: Row) -> list[str]:
+def erase(tx: Transaction, context: Context, taken: list[Row]) -> None:
+    ids = sorted(row.id for row in taken)
+    resting = tx.resting_on(ids)
+    spared = [row for row in _rows(tx, (entry.id for entry in resting)) if row not in taken]
+    handoffs = list(_written_anew(tx, spared))
+    covered = EVERYTHING.also("sensitivity != stored_sensitivity").rows(tx)
+    tx.append(ERASE, {}, {EVERYWHERE if context.caller.may_act_everywhere else IN_SCOPE: ids})
+    for entry in [*handoffs, *restatements(tx, resting)]:
+        tx.append(entry.type, entry.fields, entry.refs, id=entry.id, time=entry.time)
+    for row in covered:
+        if EVERYTHING.also("n = ? AND sensitivity < ?", row.n, row.sensitivity).total(tx):
+            writing.raise_to(tx, context, row.id, SENSITIVITIES[row.sensitivity])
+
+
+def is_held_to_its_scope(tx: Transaction, id: str) -> bool:
+    """Whether only agents have asked for this memory's erasure."""
+    erases = (entry for entry in tx.mentioning(id, also_stripped=True) if entry.type == ERASE)
+    return {role for entry in erases for role in entry.refs} == {IN_SCOPE}
+
+
+def restatements(tx: Transaction, erased: Iterable[Entry]) -> list[Entry]:
+    """Records that repeat each state which an erased record decided. Exports and older releases would lose it."""
+    named = {id for entry in erased for role in fold.STATE_BY_ROLE for id in entry.refs.get(role, ())}
+    found = []
+    for row in _rows(tx, named):
+        events = tx.mentioning(row.id, also_stripped=True)
+        changes = [(each, role) for each in events for role in fold.STATE_BY_ROLE if row.id in each.refs.get(role, ())]
+        last, role = changes[-1]
+        if last.stripped:
+            found.append(_stating(row.id, role, last))
+    return found
+
+
+def _stating(id: str, role: str, after: Entry) -> Entry:
+    type = fold.FORGET if role in ("forgets", "supersedes") else fold.UNDO
+    fields = {"at": after.time >> 16, "source": "erase"}
+    return Entry(type, after.time + 1, _derived_id(f"{after.id} {id}"), {role: [id]}, fields)
+
+
+def _written_anew(tx: Transaction, handoffs: list[Row]) -> Iterator[Entry]:
+    """A handoff from an older release refers to the one before, so it goes with that one, and needs a new id."""
+    new_ids = {row.id: _derived_id(row.id) for row in handoffs}
+    for row in handoffs:
+        entry = tx.entry(row.n)
+        follows = {"follows": new_ids[row.parent]} if row.parent in new_ids else {}
+        copy = replace(entry, id=new_ids[row.id], refs={}, fields=entry.fields | follows)
+        yield copy
+        if row.state != "active":
+            yield _stating(copy.id, _ROLE_BY_STATE[row.state], copy)
+
+
+def _derived_id(seed: str) -> str:
+    """The same on each device, so that two which erase at once write what counts as one record."""
+    return str(uuid.uuid5(uuid.NAMESPACE_OID, seed))
+
+
+def _versions_and_copies(tx: Transaction, context: Context, row: Row) -> set[str]:
+    """Those that the caller may change. What it may not is left, and leads no further."""
     found: set[str] = set()
     pending = [row]
     while pending:
-        if (row := pending.pop()).id not in found:
+        if (row := pending.pop()).id not in found and visibility.may_change(tx, context, row):
             for version in reading.lineage(tx, row.id)[0]:
-                found.add(version.id)
-                same = EVERYTHING.also("fingerprint = ? AND +project = ?", version.fingerprint, version.project)
-                pending += same.rows(tx)
-    return sorted(found)
+                if version.id not in found and visibility.may_change(tx, context, version):
+                    found.add(version.id)
+                    same = EVERYTHING.also("fingerprint = ? AND +project = ?", version.fingerprint, version.project)
+                    pending += same.rows(tx)
+    return found
+
+
+def _rows(tx: Transaction, ids: Iterable[str]) -> list[Row]:
+    return EVERYTHING.also(f"id {IN_LIST}", json.dumps(list(ids))).rows(tx, "ORDER BY stamp")

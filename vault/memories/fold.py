@@ -6,12 +6,13 @@ from math import log2
 
 from vault.base import inputs, times, token_estimate
 from vault.base.vocabulary import SENSITIVITIES
-from vault.ledger.records import Entry
-from vault.store.transaction import Transaction, View
+from vault.ledger.records import REDACTED, Entry
+from vault.memories import privacy
+from vault.store.transaction import IN_LIST, Transaction, View
 
 STORE, REINFORCE, RATE, FORGET, UNDO, MOVE = "store", "reinforce", "rate", "forget", "undo", "move"
-HANDOFF = "handoff"
-_STATE_BY_ROLE = {"supersedes": "superseded", "forgets": "forgotten", "restores": "active", "undoes": "undone"}
+RAISE, HANDOFF = "raise", "handoff"
+STATE_BY_ROLE = {"supersedes": "superseded", "forgets": "forgotten", "restores": "active", "undoes": "undone"}
 _POINTS = {"helpful": 2, "harmful": -4, "outdated": -3, "duplicate": -1}
 _MOST_RAISED, _MOST_LOWERED = 0.025, 0.15
 
@@ -39,9 +40,12 @@ class Standing:
         return cls(entry.fields["created"], entry.fields.get("expires") or times.NEVER, entry.fields["tags"])
 
     def take(self, event: Entry, id: str) -> None:
-        for role, state in _STATE_BY_ROLE.items():
+        """An erased event still sets the state, so that no erase brings a retired memory back."""
+        for role, state in STATE_BY_ROLE.items():
             if id in event.refs.get(role, ()) and event.stamp > self.stamp:
                 self.state, self.stamp = state, event.stamp
+        if event.stripped:
+            return
         if event.type == REINFORCE:
             self.count += 1
             self.touched = max(self.touched, event.fields["at"])
@@ -59,13 +63,28 @@ def renamed(tx: Transaction, project: str) -> str:
     return tx.value("SELECT project FROM aliases WHERE origin = ?", project) or project if project else ""
 
 
+def predecessors(entry: Entry) -> list[str]:
+    """A handoff names its own in a field, since a reference would have it erased along with that one."""
+    return [entry.fields["follows"]] if "follows" in entry.fields else list(entry.refs.get("supersedes", ()))
+
+
 def _apply(tx: Transaction, entry: Entry) -> None:
     if entry.type == MOVE:
         _move(tx, entry)
     elif entry.type == STORE:
         _add(tx, entry)
+    elif entry.type == RAISE:
+        _merge_twins_of(tx, privacy.add_raise(tx, entry))
+    _update_referred(tx, entry)
+
+
+def _update_referred(tx: Transaction, entry: Entry) -> None:
     for id in entry.referred:
-        if n := tx.value("SELECT n FROM memories WHERE id = ?", id):
+        if not (n := tx.value("SELECT n FROM memories WHERE id = ?", id)):
+            continue
+        if REDACTED in entry.fields:  # the record whose place it takes may be counted already
+            _refold(tx, n, id)
+        else:
             standing = _standing(tx, n)
             standing.take(entry, id)
             _save(tx, n, standing)
@@ -76,21 +95,21 @@ def _add(tx: Transaction, entry: Entry) -> None:
     mark = None if fields["kind"] == HANDOFF else fingerprint(tx, fields["text"])
     project = renamed(tx, fields["project"])
     has_twin = tx.value("SELECT 1 FROM memories WHERE fingerprint = ? AND project = ?", mark, project)
+    level = SENSITIVITIES.index(fields["sensitivity"])
     tx.db.execute(
-        "INSERT INTO memories VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 'active', NULL, 1, 1.0, ?, ?)",
+        "INSERT INTO memories VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 'active', NULL, 1, 1.0, ?, ?)",
         (
             *(entry.n, entry.id, mark, fields["project"], project, fields["kind"]),
-            *(SENSITIVITIES.index(fields["sensitivity"]), fields["created"], entry.stamp),
-            *(
-                next(iter(entry.refs.get("supersedes", ())), None),
-                token_estimate.estimate(inputs.one_line(fields["text"])),
-            ),
+            *(level, level, bool(fields.get("apart")), fields["created"], entry.stamp),
+            next(iter(predecessors(entry)), None),
+            token_estimate.estimate(inputs.one_line(fields["text"])),
             *(standing.touched, standing.expires),
         ),
     )
     _tag(tx, entry.n, standing.tags)
-    if has_twin or tx.value("SELECT 1 FROM mentions WHERE id = ? AND n != ?", entry.id, entry.n):
+    if has_twin or entry.refs or tx.value("SELECT 1 FROM mentions WHERE id = ? AND n != ?", entry.id, entry.n):
         _refold(tx, entry.n, entry.id)
+        _merge_twins_of(tx, privacy.add_memory(tx, entry))
 
 
 def _standing(tx: Transaction, n: int) -> Standing:
@@ -100,7 +119,7 @@ def _standing(tx: Transaction, n: int) -> Standing:
 
 def _refold(tx: Transaction, n: int, id: str) -> None:
     standing = Standing.initial(tx.entry(n))
-    for event in tx.mentioning(id):
+    for event in tx.mentioning(id, also_stripped=True):
         if id in event.referred:
             standing.take(event, id)
     _save(tx, n, standing)
@@ -112,19 +131,27 @@ def _save(tx: Transaction, n: int, standing: Standing) -> None:
     _merge_twins(tx, *tx.db.execute("SELECT fingerprint, project FROM memories WHERE n = ?", (n,)).fetchone())
 
 
+def _merge_twins_of(tx: Transaction, ids: set[str]) -> None:
+    query = f"SELECT DISTINCT fingerprint, project FROM memories WHERE id {IN_LIST}"
+    for mark, project in tx.db.execute(query, (json.dumps(list(ids)),)).fetchall():
+        _merge_twins(tx, mark, project)
+
+
 def _merge_twins(tx: Transaction, mark: bytes | None, project: str) -> None:
-    """Show active memories with one text as one: the most private, then the longest lived, then the first."""
+    """Show active memories with one text and sensitivity as one: that stored as the most private, then the longest
+    lived, then the first. Across sensitivities, one that an agent reads would tell of one that it may not."""
     rows = tx.db.execute(
-        "SELECT n, id, sensitivity, stamp FROM memories "
+        "SELECT n, id, stored_sensitivity, stamp, sensitivity FROM memories "
         "WHERE fingerprint = ? AND project = ? AND state IN ('active', 'duplicate')",
         (mark, project),
     ).fetchall()
     standings = {row[0]: _standing(tx, row[0]) for row in rows}
     rows.sort(key=lambda row: (-row[2], -standings[row[0]].expires, row[3]))
-    for n, *_ in rows[1:]:
-        _publish(tx, n, [standings[n]], twin_of=rows[0][1])
-    if rows:
-        _publish(tx, rows[0][0], [standings[row[0]] for row in rows])
+    for sensitivity in {row[4] for row in rows}:
+        twins = [(n, id) for n, id, *_, level in rows if level == sensitivity]
+        for n, _ in twins[1:]:
+            _publish(tx, n, [standings[n]], twin_of=twins[0][1])
+        _publish(tx, twins[0][0], [standings[n] for n, _ in twins])
 
 
 def _publish(tx: Transaction, n: int, standings: list[Standing], twin_of: str | None = None) -> None:
@@ -156,24 +183,26 @@ def _move(tx: Transaction, entry: Entry) -> None:
     tx.db.executemany("INSERT INTO aliases VALUES (?, ?)", [pair for pair in aliases.items() if pair[0] != pair[1]])
     resolved = "coalesce((SELECT project FROM aliases WHERE aliases.origin = memories.origin), origin)"
     tx.db.execute(f"UPDATE memories SET project = {resolved} WHERE project != {resolved}")
-    for mark, project in tx.db.execute(
-        "SELECT DISTINCT fingerprint, project FROM memories "
-        "WHERE fingerprint IN (SELECT fingerprint FROM memories GROUP BY 1 HAVING count(*) > 1)"
-    ).fetchall():
-        _merge_twins(tx, mark, project)
+    changed = privacy.start_over(tx)
+    for id in tx.column(
+        "SELECT id FROM memories WHERE fingerprint IN (SELECT fingerprint FROM memories GROUP BY 1 HAVING count(*) > 1)"
+    ):
+        changed |= privacy.cover(tx, id)
+    _merge_twins_of(tx, changed)
 
 
 def _retract(tx: Transaction, erased: list[Entry]) -> None:
     twins = []
     for entry in erased:
         twins += tx.db.execute("DELETE FROM memories WHERE n = ? RETURNING fingerprint, project", (entry.n,)).fetchall()
-        for table in ("standings", "tags"):
+        for table in ("standings", "tags", *privacy.TABLES):
             tx.db.execute(f"DELETE FROM {table} WHERE n = ?", (entry.n,))
     for id in {id for entry in erased for id in entry.referred}:
         if n := tx.value("SELECT n FROM memories WHERE id = ?", id):
             _refold(tx, n, id)
     for mark, project in twins:
         _merge_twins(tx, mark, project)
+    _merge_twins_of(tx, privacy.start_over(tx))
 
 
 def _rekey(tx: Transaction) -> None:
@@ -187,13 +216,13 @@ def _rekey(tx: Transaction) -> None:
 _FINGERPRINT_INDEX = "CREATE INDEX memories_fingerprint ON memories (fingerprint)"
 VIEW = View(
     name="memories",
-    version=1,
-    tables=("memories", "standings", "tags", "moves", "aliases"),
+    version=2,
+    tables=("memories", "standings", "tags", "moves", "aliases", *privacy.TABLES),
     schema=f"""
         CREATE TABLE memories (
             n INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, fingerprint BLOB, origin TEXT, project TEXT, kind TEXT,
-            sensitivity INTEGER, created INTEGER, stamp TEXT, parent TEXT, tokens INTEGER,
-            state TEXT, twin_of TEXT, count INTEGER, weight REAL, touched INTEGER, expires INTEGER);
+            sensitivity INTEGER, stored_sensitivity INTEGER, apart INTEGER, created INTEGER, stamp TEXT, parent TEXT,
+            tokens INTEGER, state TEXT, twin_of TEXT, count INTEGER, weight REAL, touched INTEGER, expires INTEGER);
         {_FINGERPRINT_INDEX};
         CREATE INDEX memories_active ON memories (project, kind, touched, sensitivity, expires, state)
             WHERE state = 'active';
@@ -206,9 +235,10 @@ VIEW = View(
         CREATE INDEX tags_tag ON tags (tag);
         CREATE TABLE moves (stamp TEXT, old TEXT, new TEXT);
         CREATE TABLE aliases (origin TEXT PRIMARY KEY, project TEXT NOT NULL) WITHOUT ROWID;
-        """,
-    types=(STORE, REINFORCE, RATE, FORGET, UNDO, MOVE),
+        {privacy.SCHEMA}""",
+    types=(STORE, REINFORCE, RATE, FORGET, UNDO, MOVE, RAISE),
     apply=_apply,
+    apply_stripped=_update_referred,
     retract=_retract,
     rekey=_rekey,
     snapshot=(

@@ -7,7 +7,7 @@ from vault.base import inputs, times
 from vault.context import Context
 from vault.errors import InvalidInputError
 from vault.memories import fold, visibility
-from vault.memories.rows import EVERYTHING, Clause, Row
+from vault.memories.rows import Clause, Row
 from vault.store.transaction import Transaction
 from vault.types import HandedOff, Handoff
 
@@ -41,10 +41,13 @@ def handoff(
     }
     with context.store.writing() as tx:
         project = visibility.project(tx, context)
-        earlier = [row.id for row in _active(tx, EVERYTHING, project)]
+        earlier = [row.id for row in _active(tx, visibility.visible(tx, context), project)]
+        latest = next(iter(earlier), None)
         common = {"kind": fold.HANDOFF, "tags": [], "sensitivity": "internal", "created": context.settings.now()}
-        entry = context.append(tx, fold.STORE, {**fields, **common, "project": project}, {"supersedes": earlier})
-        return {"id": entry.id, "superseded": next(iter(earlier), None)}
+        entry = context.append(tx, fold.STORE, {**fields, **common, "project": project, "follows": latest})
+        if earlier:  # in a record of its own, which is all that an erase of one of those takes along
+            context.append(tx, fold.FORGET, {}, {"supersedes": earlier})
+        return {"id": entry.id, "superseded": latest}
 
 
 def current_handoff(context: Context) -> Handoff | None:

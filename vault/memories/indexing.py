@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from vault.ledger.records import Entry
 from vault.memories import fold
+from vault.memories.rows import Clause
 from vault.search import tables
 from vault.search.passages import NUMBER_BITS
 from vault.store.transaction import Transaction, View
@@ -18,6 +19,11 @@ def index(tx: Transaction) -> "Index":
     return Index.of(tx, "memories")
 
 
+def pending_vectors(tx: Transaction, seen: Clause, model_number: int) -> int:
+    lacking = f"SELECT id >> {NUMBER_BITS} FROM passages WHERE {tables.lacking_vector(model_number)}"
+    return seen.also(f"n IN ({lacking})").total(tx)
+
+
 def _apply(tx: Transaction, entry: Entry) -> None:
     if entry.fields["kind"] != fold.HANDOFF:
         tables.add(tx, entry.n, entry.fields["text"], " ".join(entry.fields["tags"]))
@@ -25,12 +31,12 @@ def _apply(tx: Transaction, entry: Entry) -> None:
 
 VIEW = View(
     name="search",
-    version=1,
+    version=2,
     tables=tables.REBUILT_TABLES,
     schema=f"""
         {tables.SCHEMA}
         CREATE TRIGGER added AFTER INSERT ON memories BEGIN INSERT INTO changes (n) VALUES (new.n); END;
-        CREATE TRIGGER changed AFTER UPDATE OF state, project ON memories
+        CREATE TRIGGER changed AFTER UPDATE OF state, project, sensitivity ON memories
             BEGIN INSERT INTO changes (n) VALUES (new.n); END;
         CREATE TRIGGER removed AFTER DELETE ON memories BEGIN INSERT INTO changes (n) VALUES (old.n); END;
         """,

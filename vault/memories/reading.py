@@ -4,6 +4,7 @@ import base64
 import struct
 import zlib
 from typing import cast
+from uuid import UUID
 
 from vault.base import inputs, times
 from vault.base.vocabulary import SENSITIVITIES
@@ -17,7 +18,7 @@ from vault.store.transaction import Transaction
 from vault.types import Explanation, Listing, Memory, MemoryEvent, Version
 
 _MOST_TAGS_LISTED = 200
-_POSITION = struct.Struct(">qq")
+_POSITION = struct.Struct(">q16s")  # a time and an id; a row's number would count the records that are withheld
 
 
 def state_of(tx: Transaction, row: Row) -> str:
@@ -65,26 +66,28 @@ def list_memories(
         seen = visibility.visible(tx, context, all_projects=all_projects)
         listed = seen.also("state != 'duplicate'") if retired else seen.active(context.settings.now())
         matching = filters.narrow(listed)
-        page = matching.also("(created, n) < (?, ?)", *_position(cursor)) if cursor else matching
+        page = matching.also("(created, n) < (?, ?)", *_position(tx, cursor)) if cursor else matching
         rows = page.rows(tx, "ORDER BY created DESC, n DESC LIMIT ?", limit + 1)
         return Listing(
             memories=[show(tx, row, seen) for row in rows[:limit]],
             total=matching.total(tx),
             tags=dict(list(tag_counts(tx, matching).items())[:_MOST_TAGS_LISTED]),
-            cursor=_cursor(_POSITION.pack(rows[-2].created, rows[-2].n)) if len(rows) > limit else None,
+            cursor=_cursor(_POSITION.pack(rows[-2].created, UUID(rows[-2].id).bytes)) if len(rows) > limit else None,
             warnings=[] if rows else filters.unknown_tags(tx, listed),
         )
 
 
 def _cursor(position: bytes) -> str:
-    return base64.b32encode(position + zlib.crc32(position).to_bytes(4)).decode().lower()
+    return base64.b32encode(position + zlib.crc32(position).to_bytes(6)).decode().lower()
 
 
-def _position(cursor: str) -> tuple[int, ...]:
+def _position(tx: Transaction, cursor: str) -> tuple[int, int]:
     try:
         position = base64.b32decode(cursor, casefold=True)[: _POSITION.size]
         if _cursor(position) == cursor:
-            return _POSITION.unpack(position)
+            created, id = _POSITION.unpack(position)
+            query = "SELECT coalesce(max(n), 0) FROM mentions WHERE id = ? AND own"  # it may be erased by now
+            return created, tx.value(query, str(UUID(bytes=id)))
     except (ValueError, TypeError, struct.error):
         pass
     raise InvalidInputError("That cursor is not one that a list gave.", "pass it back unchanged, or leave it out")
@@ -99,7 +102,8 @@ def lineage(tx: Transaction, id: str) -> tuple[list[Row], list[Entry]]:
         visited.add(id := pending.pop())
         for row in EVERYTHING.also("id = ?", id).rows(tx):
             rows[id] = row
-            pending |= {*with_twins(tx, row), row.twin_of or id}
+            pending |= {*with_twins(tx, row), row.twin_of or id, row.parent or id}
+            pending |= set(tx.column("SELECT id FROM memories WHERE parent = ?", id))
         for entry in tx.mentioning(id):
             family = {entry.id, *entry.refs.get("supersedes", ())}
             if entry.type == fold.STORE and id not in family:
@@ -141,8 +145,13 @@ def explain(context: Context, id: str) -> Explanation:
             # A duplicate is a version of its own only where it replaced something that its twin did not.
             if not version.twin_of or version.parent not in (None, parents[version.twin_of])
         ]
-        events = [_event(entry, set(fields)) for entry in entries if entry.type in fold.VIEW.types]
+        events = [_event(entry, set(fields)) for entry in entries if _is_event(entry)]
         return Explanation(show(tx, row, seen), chain, events)
+
+
+def _is_event(entry: Entry) -> bool:
+    only_marks_as_superseded = entry.type == fold.FORGET and "forgets" not in entry.refs
+    return entry.type in fold.VIEW.types and not only_marks_as_superseded
 
 
 def _event(entry: Entry, known: set[str]) -> MemoryEvent:
@@ -155,6 +164,6 @@ def _event(entry: Entry, known: set[str]) -> MemoryEvent:
         "at": times.iso(fields["at"]),
         "source": fields["source"],
         **{name: fields.get(name) for name in details},
-        "supersedes": next((id for id in entry.refs.get("supersedes", ()) if id in known), None),
+        "supersedes": next((id for id in fold.predecessors(entry) if id in known), None),
     }
     return cast(MemoryEvent, {name: value for name, value in event.items() if value})

@@ -39,6 +39,14 @@ def visible(
     return clause.also(f"{'' if indexed else '+'}project IN (?, '')", allowed.project)
 
 
+def may_read(tx: Transaction, context: Context, row: Row) -> bool:
+    return bool(visible(tx, context, all_projects=True).among(tx, [row.n]))
+
+
+def may_change(tx: Transaction, context: Context, row: Row) -> bool:
+    return may_read(tx, context, row) and context.caller.may_change(row.project)
+
+
 def predicate(
     tx: Transaction, context: Context, *, all_projects: bool = False, ceiling: str | None = None
 ) -> Callable[[str, str], bool]:

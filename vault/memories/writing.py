@@ -82,27 +82,58 @@ def add(tx: Transaction, context: Context, draft: Draft, supersedes: str | None 
         raise InvalidInputError(f"{old.id} is a handoff.", "record a new handoff to replace it")
     kind = draft.kind or (old.kind if old else "fact")
     project = old.project if old and not draft.scope else destination(tx, context, draft)
-    level = SENSITIVITIES.index(draft.sensitivity) if draft.sensitivity else old.sensitivity if old else 1
     created = context.settings.now() if draft.created is None else draft.created
     days = draft.ttl_days or policy.current(tx).lifetime_days.get(kind)
-    fields = {
-        "tags": draft.tags or (reading.show(tx, old, EVERYTHING).tags if old else []),
-        "evidence": draft.evidence,
-        "expires": min(created + days * times.DAY, times.NEVER) if days else None,
-        **draft.more,
-    }
-    same = same_text(tx, draft.text, project).also("+state = 'active'")
-    for twin in [] if old else same.rows(tx):
-        # A repeat of what the caller may not read is stored anew, as private as its twin, so the reply tells nothing.
-        if visibility.visible(tx, context, all_projects=True).among(tx, [twin.n]) and (
-            level <= twin.sensitivity or not draft.sensitivity
-        ):
-            return twin.id, context.append(tx, fold.REINFORCE, fields, {"repeats": [twin.id]})
-        level = max(level, twin.sensitivity)
-    fields |= {"text": draft.text, "kind": kind, "project": project, "created": created}
-    refs = {"supersedes": with_twins(tx, old) if old else [], "sources": draft.sources}
-    entry = context.append(tx, fold.STORE, {**fields, "sensitivity": SENSITIVITIES[level]}, refs)
-    return entry.id, entry
+    tags = draft.tags or (reading.show(tx, old, EVERYTHING).tags if old else [])
+    expires = min(created + days * times.DAY, times.NEVER) if days else None
+    fields = {"tags": tags, "evidence": draft.evidence, "expires": expires, **draft.more}
+
+    # A copy that the caller may not read must change nothing that it gets back, or a guess would be confirmed.
+    copies = same_text(tx, draft.text, project).rows(tx, "ORDER BY sensitivity DESC")
+    readable = [copy for copy in copies if visibility.may_read(tx, context, copy)]
+    level = _sensitivity(draft, old, readable)
+    twin = next((copy for copy in readable if copy.state == "active"), None)
+    if twin and not old and (level <= twin.sensitivity or not draft.sensitivity):
+        fields["tags"] = _with_room(tx, twin, tags)
+        id, entry = twin.id, context.append(tx, fold.REINFORCE, fields, {"repeats": [twin.id]})
+    else:
+        fields |= {"text": draft.text, "kind": kind, "project": project, "created": created}
+        fields["apart"] = any(copy.sensitivity > level for copy in copies) or None
+        refs = {"supersedes": with_twins(tx, old) if old else [], "sources": draft.sources}
+        entry = context.append(tx, fold.STORE, {**fields, "sensitivity": SENSITIVITIES[level]}, refs)
+        id = entry.id
+    raise_copies(tx, context, draft)
+    return id, entry
+
+
+def _sensitivity(draft: Draft, old: Row | None, copies: list[Row]) -> int:
+    """No lower than that of a copy that stays active nor, unless it is asked for, than that of a retired one."""
+    level = SENSITIVITIES.index(draft.sensitivity) if draft.sensitivity else old.sensitivity if old else 1
+    others = [copy for copy in copies if copy != old]
+    if draft.sensitivity or old in copies:
+        others = [copy for copy in others if copy.state == "active"]
+    return max([level, *(copy.sensitivity for copy in others)])
+
+
+def _with_room(tx: Transaction, memory: Row, tags: list[str]) -> list[str]:
+    """Those of a repeat's tags that the memory has already, or has room for."""
+    kept = set(tx.column("SELECT tag FROM tags WHERE n = ?", memory.n))
+    new = [tag for tag in tags if inputs.folded(tag) not in kept]
+    beyond = new[max(inputs.MAX_TAGS - len(kept), 0) :]
+    return [tag for tag in tags if tag not in beyond]
+
+
+def raise_copies(tx: Transaction, context: Context, draft: Draft) -> None:
+    """A sensitivity that is asked for holds for that text in every scope that the caller may change."""
+    if draft.sensitivity:
+        lower = "fingerprint = ? AND +sensitivity < ?", fold.fingerprint(tx, draft.text)
+        for copy in EVERYTHING.also(*lower, SENSITIVITIES.index(draft.sensitivity)).rows(tx):
+            if visibility.may_change(tx, context, copy):
+                raise_to(tx, context, copy.id, draft.sensitivity)
+
+
+def raise_to(tx: Transaction, context: Context, id: str, sensitivity: str) -> None:
+    context.append(tx, fold.RAISE, {"sensitivity": sensitivity}, {"raises": [id]})
 
 
 def same_text(tx: Transaction, text: str, project: str) -> Clause:

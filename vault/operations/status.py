@@ -6,14 +6,16 @@ from vault import policy
 from vault.base.endpoint import Endpoint
 from vault.context import Context
 from vault.curation import candidates, language_model, observations
-from vault.memories import visibility
+from vault.memories import indexing, visibility
+from vault.memories.rows import Clause
 from vault.operations import keys
-from vault.search import tables
 from vault.search.embedding import choice
+from vault.store.transaction import Transaction
 from vault.sync import state
 from vault.types import Status
 
 _Purpose = Literal["endpoint", "next_endpoint", "distiller"]
+_MOST_COPIES_NAMED = 5
 
 
 def status(context: Context) -> Status:
@@ -21,7 +23,8 @@ def status(context: Context) -> Status:
     with store.reading() as tx:
         manifest = store.manifest() if store.exists() else None
         current, upcoming, distiller = choice.current(tx), choice.upcoming(tx), language_model.chosen(tx)
-        memories = visibility.visible(tx, context, all_projects=True).active(now).total(tx)
+        seen = visibility.visible(tx, context, all_projects=True)
+        memories = seen.active(now).total(tx)
         pending, waiting = observations.count_pending(tx, context), len(candidates.waiting(tx, context))
         report: Status = {
             "home": str(store.home),
@@ -30,7 +33,7 @@ def status(context: Context) -> Status:
             "memories": memories,
             "custody": manifest.key.custody if manifest else None,
             "model": current.name if manifest else context.settings.model or current.name,
-            "pending_vectors": tables.pending_vectors(tx, current.number),
+            "pending_vectors": indexing.pending_vectors(tx, seen, current.number),
             "capture": policy.current(tx).capture,
             "pending_observations": pending,
             "candidates": waiting,
@@ -39,6 +42,7 @@ def status(context: Context) -> Status:
             "next_step": _next_step(memories, pending, waiting),
             "warnings": keys.reminders(manifest) if manifest else [],
         }
+        report["warnings"] += _about_readable_copies(tx, seen)
     if not context.caller.may_see_locations:
         _leave_out_locations(report)
     _add_endpoint(report, "endpoint", current.endpoint)
@@ -51,6 +55,17 @@ def status(context: Context) -> Status:
     if report["warnings"]:
         report["health"] = "needs attention"
     return report
+
+
+def _about_readable_copies(tx: Transaction, seen: Clause) -> list[str]:
+    """An agent that stores the text of a withheld memory gets a copy of its own. Only one who reads both is told."""
+    withheld = "SELECT 1 FROM memories WHERE fingerprint = copy.fingerprint AND +project = copy.project "
+    withheld += f"AND +sensitivity > copy.sensitivity AND +state = 'active' AND {seen.sql}"
+    query = f"SELECT id FROM memories copy WHERE apart AND +state = 'active' AND EXISTS ({withheld})"
+    return [
+        f"Memory {id[:8]} repeats a more private one. To withhold it too, store its text with that sensitivity."
+        for id in tx.column(f"{query} LIMIT {_MOST_COPIES_NAMED}", *seen.parameters)
+    ]
 
 
 def _leave_out_locations(report: Status) -> None:

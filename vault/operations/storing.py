@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 
 from vault import policy
+from vault.base import inputs
 from vault.context import Context
+from vault.curation import destroying
 from vault.memories import fold, similarity, visibility, writing
 from vault.memories.writing import Draft
 from vault.search import passages
@@ -42,16 +44,17 @@ def store(
         id, entry = writing.add(tx, context, draft, supersedes)
         if embedded is not None and entry.type == fold.STORE:
             vectors.save(tx, model, [entry.n << NUMBER_BITS | i for i in range(len(embedded))], embedded)
-        if (
-            (level := entry.fields.get("sensitivity"))
-            and draft.sensitivity
-            and level not in visibility.reach(tx, context).sensitivities
-        ):
+        level = entry.fields.get("sensitivity")
+        if level and draft.sensitivity and level not in visibility.reach(tx, context).sensitivities:
             warnings.append(f"Stored. Under the owner's policy, agents cannot read back what is marked {level}.")
+        if draft.sensitivity == "pii":
+            destroying.raise_quoting(tx, context, draft.text, draft.sensitivity)
         if entry.type == fold.REINFORCE:
             kept = visibility.find(tx, context, id)
             if draft.ttl_days or draft.kind not in (None, kept.kind):
                 warnings.append("A repeat changes no kind and shortens no lifetime. To do that, use `supersedes`.")
+            if entry.fields["tags"] != draft.tags:
+                warnings.append(f"A memory has at most {inputs.MAX_TAGS} tags, so some of these were not added.")
             if draft.text.split() != tx.entry(kept.n).fields["text"].split():
                 warnings.append(
                     "This repeats a memory but for letter case or form, which is kept as it was. "

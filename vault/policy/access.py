@@ -5,7 +5,7 @@
   the sensitivities that the policy names.
 - A confined agent also changes nothing outside its project, not even global memories.
 
-An erase is checked on the memory that is named, and not on what it takes along. SECURITY.md lists that limit.
+What a caller may not read has no effect on what it gets back, and nothing that it does reaches what it may not change.
 """
 
 from dataclasses import dataclass
@@ -90,6 +90,11 @@ class Caller:
 
     @property
     def may_destroy_observations(self) -> bool:
+        return self._is_owner
+
+    @property
+    def may_act_everywhere(self) -> bool:
+        """Whether an erase takes quotations from every project, and a rejected preference stays so in all."""
         return self._is_owner
 
     @property

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from vault.base.settings import Settings
-from vault.ledger.records import ERASE, NO_PREVIOUS, Entry, Fields, Header, Record, Refs, Seals, damaged
+from vault.ledger.records import ERASE, NO_PREVIOUS, REDACTED, Entry, Fields, Header, Record, Refs, Seals, damaged
 from vault.store.database import Connection, run_script
 from vault.store.local import Local
 
@@ -30,7 +30,9 @@ class View:
     tables: tuple[str, ...] = ()  # dropped before a rebuild
     types: tuple[str, ...] = ()
     apply: Callable[["Transaction", Entry], None] = _nothing
-    # Given, once they have lost it, the entries of any type whose content was erased.
+    # Given the entries of those types that arrive without content. Their type, time and references are still known.
+    apply_stripped: Callable[["Transaction", Entry], None] = _nothing
+    # Given, once they have lost it, the entries of any type whose content was erased or redacted.
     retract: Callable[["Transaction", list[Entry]], None] = _nothing
     rekey: Callable[["Transaction"], None] = _nothing
     # Writes anew any table that only marks its rows as deleted.
@@ -143,10 +145,23 @@ class Transaction:
     def entries(self, rows: Iterable[int]) -> list[Entry]:
         return [record.entry(n) for n, record in self.records(f"n {IN_LIST}", json.dumps(list(rows)))]
 
-    def mentioning(self, id: str) -> list[Entry]:
+    def mentioning(self, id: str, *, also_stripped: bool = False) -> list[Entry]:
         """The intact entries that have or refer to `id`, oldest first."""
-        found = (self.entry(n) for n in self.column("SELECT n FROM mentions WHERE id = ?", id))
-        return sorted({entry.id: entry for entry in found if not entry.stripped}.values(), key=lambda e: e.stamp)
+        found = [self.entry(n) for n in self.column("SELECT n FROM mentions WHERE id = ?", id)]
+        stripped = {entry.id: entry for entry in found if entry.stripped and also_stripped}
+        intact = {entry.id: entry for entry in found if not entry.stripped}
+        return sorted((stripped | intact).values(), key=lambda entry: entry.stamp)
+
+    def resting_on(self, ids: Iterable[str]) -> list[Entry]:
+        """What an erase of `ids` strips: every record that mentions one, and then whatever mentions those records."""
+        pending, seen, found = set(ids), set(ids), {}
+        while pending:
+            for n in self.column("SELECT n FROM mentions WHERE id = ?", pending.pop()):
+                found[n] = entry = self.entry(n)
+                if entry.id not in seen and not self.is_erased(entry.id):
+                    seen.add(entry.id)
+                    pending.add(entry.id)
+        return list(found.values())
 
     def knows(self, id: str) -> bool:
         return self.value("SELECT 1 FROM mentions WHERE id = ? AND own", id) is not None or self.is_erased(id)
@@ -155,7 +170,7 @@ class Transaction:
         return self.value("SELECT 1 FROM erased WHERE id = ?", id) is not None
 
     def append(self, type: str, fields: Fields, refs: Refs | None = None, *, id: str = "", time: int = 0) -> Entry:
-        """Add a record to this device's chain. Only an import of history gives `id` and `time`."""
+        """Add a record to this device's chain. `id` and `time` are for one that stands for an earlier record."""
         head = self.head()
         if head is None:  # a new database, or one whose chain lost its end: either way, a new chain
             writer, sequence, previous = os.urandom(16), 1, NO_PREVIOUS
@@ -169,17 +184,25 @@ class Transaction:
         self.set_meta("head", record.hash)
         return entry
 
+    def redact(self, entry: Entry, dropped: Iterable[str]) -> None:
+        """Destroy some fields of a record, on every device. A copy without them keeps its id, time and references."""
+        kept = {name: value for name, value in entry.fields.items() if name not in dropped}
+        self.append(entry.type, {**kept, REDACTED: True}, entry.refs, id=entry.id, time=entry.time)
+
     def ingest(self, record: Record) -> tuple[int, bool]:
         """Take in a record from elsewhere. Returns its row, and whether it brought anything new."""
         known = self.db.execute("SELECT n, content IS NULL FROM records WHERE hash = ?", (record.hash,)).fetchone()
         if known is None:
             return self._insert(record, record.entry()), True
         n, stripped = known
-        if stripped and record.content is not None and not self.is_erased((entry := record.entry(n)).id):
-            self.db.execute("UPDATE records SET content = ? WHERE n = ?", (self.seals.seal(record)[2], n))
-            self._apply(entry)
-            return n, True
-        return n, False
+        if not stripped or record.content is None:
+            return n, False
+        entry = record.entry(n)
+        if self.is_erased(entry.id) or any(_redacts(other, entry) for other in self._namesakes(entry)):
+            return n, False
+        self.db.execute("UPDATE records SET content = ? WHERE n = ?", (self.seals.seal(record)[2], n))
+        self._apply(entry)
+        return n, True
 
     def views_version(self) -> str:
         return " ".join(f"{view.name}/{view.version}" for view in self.views)
@@ -212,29 +235,42 @@ class Transaction:
             self._erase({entry.id})
         elif not entry.stripped:  # otherwise it waits for its erase, or for a whole copy
             self._apply(entry)
+        if entry.stripped:
+            for view in self.views:
+                if entry.type in view.types:
+                    view.apply_stripped(self, entry)
 
     def _apply(self, entry: Entry) -> None:
+        others = self._namesakes(entry)
+        if any(_redacts(other, entry) for other in others):
+            self._strip([entry])
+            return
+        replaced = [other for other in others if _redacts(entry, other)]
+        self._strip(replaced)
         # Two devices that import one export each write a record with this id. It counts once.
-        others = self.column("SELECT n FROM mentions WHERE id = ? AND own AND n != ?", entry.id, entry.n)
-        if all(self.entry(n).stripped for n in others):
+        if len(replaced) == len(others):
             for view in self.views:
                 if entry.type in view.types:
                     view.apply(self, entry)
 
+    def _namesakes(self, entry: Entry) -> list[Entry]:
+        """The other intact records with this one's id."""
+        rows = self.column("SELECT n FROM mentions WHERE id = ? AND own AND n != ?", entry.id, entry.n)
+        return [other for other in map(self.entry, rows) if not other.stripped]
+
     def _erase(self, ids: set[str]) -> None:
-        """Strip every record that mentions one of `ids`, and then whatever mentions those records."""
-        pending, stripped = set(ids), []
-        while pending:
-            id = pending.pop()
-            self.db.execute("INSERT OR IGNORE INTO erased VALUES (?)", (id,))
-            for n in self.column("SELECT n FROM mentions WHERE id = ?", id):
-                entry = self.entry(n)
-                if not entry.stripped:
-                    self.db.execute("UPDATE records SET content = NULL WHERE n = ?", (n,))
-                    stripped.append(entry)
-                if not self.is_erased(entry.id):
-                    pending.add(entry.id)
-        if stripped:
+        entries = self.resting_on(ids)
+        marked = ids | {entry.id for entry in entries}
+        self.db.executemany("INSERT OR IGNORE INTO erased VALUES (?)", [(id,) for id in marked])
+        self._strip([entry for entry in entries if not entry.stripped])
+
+    def _strip(self, entries: list[Entry]) -> None:
+        if entries:
+            self.db.executemany("UPDATE records SET content = NULL WHERE n = ?", [(entry.n,) for entry in entries])
             self.has_traces = True
             for view in self.views:
-                view.retract(self, stripped)
+                view.retract(self, entries)
+
+
+def _redacts(one: Entry, other: Entry) -> bool:
+    return REDACTED in one.fields and REDACTED not in other.fields

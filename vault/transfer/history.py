@@ -3,7 +3,16 @@
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, Field, StrictInt, ValidationError, ValidationInfo, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    Field,
+    StrictBool,
+    StrictInt,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
 
 from vault.base import inputs, times
 from vault.base.vocabulary import KINDS, SENSITIVITIES, SIGNALS
@@ -66,6 +75,12 @@ class _StoreContent(_ReinforceContent):
     sensitivity: Annotated[str, _one_of(SENSITIVITIES[:-1])]
     open_questions: Texts | None = None
     next_steps: Texts | None = None
+    follows: Id | None = None
+    apart: StrictBool | None = None
+
+
+class _RaiseContent(_Content):
+    sensitivity: Annotated[str, _one_of(SENSITIVITIES[:-1])]
 
 
 class _RateContent(_Content):
@@ -115,6 +130,7 @@ CONTENT_OF: dict[str, type[_Content]] = {
     fold.FORGET: _ForgetContent,
     fold.UNDO: _Content,
     fold.MOVE: _MoveContent,
+    fold.RAISE: _RaiseContent,
     edges.ENTITY: _EntityContent,
     edges.RELATION: _RelationContent,
     replay.DEFINE: _WorkflowContent,

@@ -118,11 +118,14 @@ class _Run:
         if item.created is not None:
             draft.created = inputs.number("The date", item.created, times.EARLIEST, times.NEVER)
         project = writing.destination(tx, self._context, draft)
-        known = writing.same_text(tx, draft.text, project).rows(tx, "ORDER BY state != 'active' LIMIT 1")
+        best = "ORDER BY state != 'active', sensitivity DESC LIMIT 1"
+        known = writing.same_text(tx, draft.text, project).rows(tx, best)
         level = SENSITIVITIES.index(draft.sensitivity or "public")
         if known and known[0].state == "active" and level > known[0].sensitivity:
             known = []  # stored again, it becomes as private as the file says
         if not self._count(mask, bool(known), (project, draft.text)):
+            if not self._dry_run:
+                writing.raise_copies(tx, self._context, draft)
             return known[0].id if known else None
         if self._dry_run:
             created = None if draft.created is None else times.iso(draft.created)
