@@ -14,19 +14,22 @@ import uvicorn
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse
-from starlette.types import Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from vault.base import inputs
 from vault.base.endpoint import is_loopback
 from vault.errors import InvalidInputError, MemsealError, RefusedError, StorageError
 from vault.server import stdio
+from vault.server.connections import IDLE_SECONDS, Acceptor, HttpConnection
 from vault.server.protocol import App, Grant
+from vault.types import Token
 
 PATH = "/mcp"
 PROJECT_HEADER = "Memseal-Project"
 DEFAULT_PROJECT_HEADER = "Memseal-Default-Project"  # yields to a token's own project
 MAX_BODY_BYTES = 1 << 20
 _STRANGERS_RATE = 20
+_BACKLOG = 2048
 
 
 class TurnedAwayError(Exception):
@@ -65,8 +68,7 @@ class Listener:
             access_log=False,
             server_header=False,
             proxy_headers=False,
-            limit_concurrency=512,
-            timeout_keep_alive=75,
+            timeout_keep_alive=IDLE_SECONDS,
             timeout_graceful_shutdown=5,
             ssl_certfile=certificate,
             ssl_keyfile=key,
@@ -78,7 +80,8 @@ class Listener:
                 "The TLS certificate or its key cannot be read.", "give both as PEM files"
             ) from None
         try:
-            self._socket = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+            family = socket.AF_INET6 if ":" in host else socket.AF_INET
+            self._socket = socket.create_server((host, port), family=family, backlog=_BACKLOG)
         except OSError as error:
             raise StorageError(
                 f"Cannot listen on {host}, port {port}: {error.strerror}.", "choose another --port"
@@ -90,22 +93,43 @@ class Listener:
 
     def run(self) -> None:
         async def serve() -> None:
-            async with self._protocol.run():
-                await uvicorn.Server(self._config).serve([self._socket])
+            server = uvicorn.Server(self._config)
+            async with self._protocol.run(), anyio.create_task_group() as tasks:
+                tasks.start_soon(Acceptor(server).accept_from, self._socket)
+                await server.serve(sockets=[])
+                tasks.cancel_scope.cancel()
 
         stdio.silence_logs()
         with suppress(KeyboardInterrupt):
             anyio.run(serve)
 
     async def _gate(self, scope: Scope, receive: Receive, send: Send) -> None:
-        try:
-            scope["memseal.grant"] = await self._admit(Request(scope))
-        except TurnedAwayError as refusal:
-            await refusal.response(scope, receive, send)
-        else:
-            await self._protocol.handle_request(scope, receive, send)
+        connection, request = HttpConnection.of(scope), Request(scope)
 
-    async def _admit(self, request: Request) -> Grant:
+        async def receive_body() -> Message:
+            message = await receive()
+            if message["type"] == "http.request" and not message.get("more_body"):
+                connection.serving()
+            return message
+
+        connection.checking_token()
+        token = None
+        try:
+            token = await self._token_of(request)
+            scope["memseal.grant"] = self._admit(request, token)
+        except TurnedAwayError as refusal:
+            answer: ASGIApp = refusal.response
+        else:
+            answer = self._protocol.handle_request
+        finally:
+            wait_for_client = connection.waiting_with_token if token else connection.refused
+            wait_for_client()
+        try:
+            await answer(scope, receive_body, send)
+        finally:
+            wait_for_client()
+
+    async def _token_of(self, request: Request) -> Token:
         host, origin = request.headers.get("host", "").lower(), request.headers.get("origin")
         name = None
         with suppress(ValueError):
@@ -115,13 +139,18 @@ class Listener:
         if origin is not None and origin.lower() != f"{request.scope['scheme']}://{host}":
             raise TurnedAwayError(403, "Requests from web pages are refused.", "use an MCP client")
         scheme, _, presented = request.headers.get("authorization", "").partition(" ")
+        token = None
         try:
-            token = await anyio.to_thread.run_sync(self._app.vault.look_up_token, presented.strip())
+            if scheme.lower() == "bearer":
+                token = await anyio.to_thread.run_sync(self._app.vault.look_up_token, presented.strip())
         except MemsealError:
             raise TurnedAwayError(503, "The vault cannot be opened.", "run `memseal doctor` on the server") from None
-        if token is None or scheme.lower() != "bearer":
+        if token is None:
             self._spend("", _STRANGERS_RATE)
             raise TurnedAwayError(401, "A valid bearer token is needed.", "run `memseal token create` on the server")
+        return token
+
+    def _admit(self, request: Request, token: Token) -> Grant:
         self._spend(token["id"], self._rate)
         if request.scope["path"].rstrip("/") != PATH:
             raise TurnedAwayError(404, "There is nothing at this path.", f"use {PATH}")
