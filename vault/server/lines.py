@@ -1,46 +1,119 @@
-"""Standard input as lines for the SDK, which would mend bad UTF-8 unasked and call a lone surrogate a parse error.
-
-A host written in JavaScript sends one whenever it has cut a string through an emoji.
-"""
+"""Standard input as messages, a line each. The SDK's reader has no limit, and passes over most faults in silence."""
 
 import json
 import os
 import re
-from collections.abc import AsyncIterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import anyio
+import mcp_types as types
+import pydantic_core
 from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
 
 from vault.base import inputs
 from vault.server.protocol import failed
 
-_SUSPECT = re.compile(r"\\u[dD][89a-fA-F]|[\ud800-\udfff]")
+MAX_LINE_BYTES = 8 << 20
+_END_BYTES = 1024  # how much of each end of an unreadable line is searched for its id
+# Clients write the id either before or after `params`. An `id` anywhere else may be a tool's argument.
+_ID = rb'\s*"id"\s*:\s*(-?\d{1,20}|"[ !#-\[\]-~]*")\s*'
+_OTHER_MEMBER = rb'\s*"(?:jsonrpc|method)"\s*:\s*"[^"\\]*"\s*'
+_ID_FIRST = re.compile(rb"\s*\{(?:%s,)*%s[,}]" % (_OTHER_MEMBER, _ID))
+_ID_LAST = re.compile(rb",%s(?:,%s)*\}\s*\Z" % (_ID, _OTHER_MEMBER))
+
+
+class BadLineError(Exception):
+    """Its reply never quotes the line, which may be private."""
+
+    def __init__(self, id: object, code: int, cause: str, help: str) -> None:
+        error = types.ErrorData(code=code, message=f"{cause}\nhelp: {help}")
+        self.reply = types.JSONRPCError(jsonrpc="2.0", id=_usable(id), error=error)
 
 
 class Lines:
     def __init__(self) -> None:
-        self._input = anyio.wrap_file(os.fdopen(os.dup(0), encoding="utf-8", errors="surrogateescape"))
+        self._input = os.fdopen(os.dup(0), "rb")
         with Path(os.devnull).open("rb") as nothing:  # a program that a tool starts must not read the protocol
             os.dup2(nothing.fileno(), 0)
         self._spoilt: set[object] = set()
 
-    async def __aiter__(self) -> AsyncIterator[str]:
-        async for line in self._input:
-            yield self._checked(line) if _SUSPECT.search(line) else line
-
-    def _checked(self, line: str) -> str:
-        with suppress(ValueError, RecursionError, LookupError, TypeError):  # the SDK answers what is no request
-            message = json.loads(line)
-            line = json.dumps(message, ensure_ascii=False)
-            if not inputs.is_unicode(line) and message["method"] == "tools/call":
-                self._spoilt.add(message["id"])
-        return line.encode(errors="replace").decode()
+    def next_message(self) -> types.JSONRPCMessage | None:
+        """Waits for it. None means that the input has closed."""
+        while line := self._input.readline(MAX_LINE_BYTES + 1):
+            if len(line) > MAX_LINE_BYTES and not line.endswith(b"\n"):
+                raise BadLineError(
+                    _id_at_an_end(line, self._skip_rest_of(line)),
+                    types.INVALID_REQUEST,
+                    f"The message is longer than the limit of {MAX_LINE_BYTES >> 20} MiB.",
+                    "send less at a time",
+                )
+            if not line.isspace() and (message := self._message(line)):
+                return message
+        return None
 
     async def refuse_spoilt(self, ctx: ServerRequestContext[Any, Any], call_next: CallNext) -> HandlerResult:
         if ctx.request_id in self._spoilt:
             self._spoilt.remove(ctx.request_id)
             return failed(inputs.not_unicode("call"))
         return await call_next(ctx)
+
+    def _skip_rest_of(self, line: bytes) -> bytes:
+        """Returns the line's end."""
+        end = line[-_END_BYTES:]
+        while not end.endswith(b"\n") and (piece := self._input.readline(1 << 20)):
+            end = (end + piece)[-_END_BYTES:]
+        return end
+
+    def _message(self, line: bytes) -> types.JSONRPCMessage | None:
+        try:
+            value, is_spoilt = pydantic_core.from_json(line), False
+        except ValueError:
+            value, is_spoilt = _parse_spoilt(line), True
+        fields = value if isinstance(value, dict) else {}
+        if "method" not in fields and fields.keys() & {"result", "error"}:
+            with suppress(ValueError):
+                return types.jsonrpc_message_adapter.validate_python(fields, by_name=False)
+            return None  # to answer a faulty answer could go on for ever
+        # Some clients write the id that a notification lacks as null.
+        has_no_id = fields.get("id") is None and str(fields.get("method")).startswith("notifications/")
+        kind = types.JSONRPCNotification if has_no_id or "id" not in fields else types.JSONRPCRequest
+        try:
+            message = kind.model_validate(fields)
+        except ValueError:
+            raise BadLineError(
+                fields.get("id"),
+                types.INVALID_REQUEST,
+                "Batches are not supported." if isinstance(value, list) else "The line is not a JSON-RPC 2.0 request.",
+                "send one object a line, with `jsonrpc`, `id`, `method` and an object as `params`",
+            ) from None
+        if is_spoilt and isinstance(message, types.JSONRPCRequest) and message.method == "tools/call":
+            self._spoilt.add(message.id)
+        return message
+
+
+def _parse_spoilt(line: bytes) -> Any:
+    """JSON whose only fault is text that is not Unicode, with `?` in its place.
+
+    A host written in JavaScript sends a lone surrogate whenever it has cut a string through an emoji.
+    """
+    try:
+        text = json.dumps(json.loads(line.decode(errors="surrogateescape")), ensure_ascii=False)
+        return pydantic_core.from_json(text.encode(errors="replace"))
+    except json.JSONDecodeError:
+        # It may be cut short, and then its end is that of an argument.
+        id, cause = _id_at_an_end(line, b""), "The line is not valid JSON."
+    except (ValueError, RecursionError):
+        id, cause = _id_at_an_end(line, line), "The message is nested too deeply, or holds too long a number."
+    raise BadLineError(id, types.PARSE_ERROR, cause, "send one JSON object a line, in UTF-8, at most 200 levels deep")
+
+
+def _id_at_an_end(start: bytes, end: bytes) -> object:
+    if found := _ID_FIRST.match(start[:_END_BYTES]) or _ID_LAST.search(end[-_END_BYTES:]):
+        with suppress(ValueError):
+            return json.loads(found[1])
+    return None
+
+
+def _usable(id: object) -> int | str | None:
+    return id if isinstance(id, int | str) and not isinstance(id, bool) else None

@@ -1,15 +1,17 @@
 """Serving on standard input and output until the input closes."""
 
+import io
 import logging
-from typing import Any, cast
+from typing import Any
 
 import anyio
+import anyio.to_thread
 from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
 from mcp.server.lowlevel import NotificationOptions, Server
 from mcp.server.stdio import stdio_server
 from mcp.shared.message import SessionMessage
 
-from vault.server.lines import Lines
+from vault.server.lines import BadLineError, Lines
 
 _LAST_REPLIES_SECONDS = 15
 _TICK_SECONDS = 0.03
@@ -38,13 +40,21 @@ async def serve(server: Server[Any], *, tools_change: bool = False) -> None:
     options = server.create_initialization_options(NotificationOptions(tools_changed=tools_change))
     relay, relayed = anyio.create_memory_object_stream[SessionMessage | Exception](16)
     async with (
-        stdio_server(cast(anyio.AsyncFile[str], lines)) as (incoming, outgoing),
+        stdio_server(anyio.wrap_file(io.StringIO())) as (unused, outgoing),  # it only writes
+        unused,
         anyio.create_task_group() as tasks,
     ):
         tasks.start_soon(server.run, relayed, outgoing, options)
         async with relay:
-            async for message in incoming:
-                await relay.send(message)
+            while True:
+                try:
+                    message = await anyio.to_thread.run_sync(lines.next_message)
+                except BadLineError as error:
+                    await outgoing.send(SessionMessage(error.reply))
+                    continue
+                if message is None:
+                    break
+                await relay.send(SessionMessage(message))
             with anyio.move_on_after(_LAST_REPLIES_SECONDS):
                 quiet_ticks = 0
                 while quiet_ticks < 2:
