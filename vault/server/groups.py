@@ -131,9 +131,11 @@ GROUPS = {"curation": CURATION, "graph": GRAPH, "workflow": WORKFLOW}
 
 
 def _of_each_workflow(*parts: str) -> Callable[[Vault], str]:
+    full = "states" in parts or "history" in parts
+
     def read(vault: Vault) -> str:
         names = [each["workflow"] for each in vault.workflows()["workflows"]]
-        described = (dict(vault.inspect_workflow(name, full=True)) for name in names)
+        described = (dict(vault.inspect_workflow(name, full=full)) for name in names)
         return inputs.json_text(
             {"workflows": [{part: each[part] for part in ("workflow", "state", *parts)} for each in described]}
         )

@@ -2,21 +2,22 @@
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
+from copy import deepcopy
 from pathlib import Path
 from typing import Any, cast
 
 from vault import policy
-from vault.base import files, inputs, times, toml_file
+from vault.base import inputs, times, toml_file
 from vault.context import Context
-from vault.errors import ConflictError, NotFoundError, RefusedError
+from vault.errors import ConflictError, InvalidInputError, NotFoundError, RefusedError
 from vault.ledger.records import ERASE, Fields
 from vault.memories import writing
 from vault.store.transaction import Transaction
 from vault.types import WorkflowEvent, WorkflowRemoved, Workflows, WorkflowStatus, WorkflowSummary
-from vault.workflows import definition, replay
+from vault.workflows import definition, replay, turns
 from vault.workflows.replay import Machine
 
-_MOST_NOTES = 100
+MOST_VALUE_CHARACTERS = 1_000_000
 
 
 def add(context: Context, source: str | Path | dict[str, Any], *, scope: str | None) -> WorkflowStatus:
@@ -25,10 +26,12 @@ def add(context: Context, source: str | Path | dict[str, Any], *, scope: str | N
         mask = policy.masker(tx)
         checked = definition.checked(mask, given)
         project = writing.destination(tx, context, writing.Draft.read(mask, checked["name"], scope=scope))
-    with context.store.writing() as tx:
         name = checked["name"]
-        known = next((each for each in replay.machines(tx, context, name) if each.project == project), Machine(project))
-        if known.definition != checked:
+        is_there = _in_project(tx, context, name, project).definition == checked
+    # An application adds its workflow at each start, and its reads must not wait for a writer because of that.
+    with context.store.reading() if is_there else context.store.writing() as tx:
+        known = _in_project(tx, context, name, project)
+        if not is_there and known.definition != checked:
             # The reference lets an erase on another device take this version along.
             earlier = {"workflow": known.definition_ids[-1:]}
             context.append(tx, replay.DEFINE, {"definition": checked, "project": project}, earlier)
@@ -48,7 +51,7 @@ def inspect(context: Context, workflow: str | None, *, full: bool) -> WorkflowSt
         described = _describe(tx, machine)
         if full:
             described["initial"] = machine.definition["initial"]
-            described["states"] = machine.definition["states"]
+            described["states"] = deepcopy(machine.definition["states"])
             described["history"] = _history(tx, machine)
         return described
 
@@ -71,6 +74,8 @@ def advance(
             "notes": list(map(mask, inputs.texts("note", note, 32, inputs.MAX_NOTE))) or None,
             "values": definition.values_of(mask, values) if values else None,
         }
+        if isinstance(fields["values"], dict):
+            _require_room(_values(tx, machine), fields["values"])
         if any(fields.values()):
             _append(tx, context, machine, replay.SAVE if to is None else replay.MOVE, fields)
         masked = [f"Masked before it was saved: {', '.join(mask.distinct_rules)}."] if mask.rules else []
@@ -104,7 +109,25 @@ def remove(context: Context, workflow: str, *, erase: bool) -> WorkflowRemoved:
 
 
 def turn(context: Context) -> AbstractContextManager[None]:
-    return files.locked(context.store.home / "workflow.lock", 60, "running a workflow's tool")
+    return turns.taken(context.store.home)
+
+
+def _in_project(tx: Transaction, context: Context, name: str, project: str) -> Machine:
+    return next((each for each in replay.machines(tx, context, name) if each.project == project), Machine(project))
+
+
+def _values(tx: Transaction, machine: Machine) -> Fields:
+    return {**machine.definition["values"], **machine.saved(tx).values}
+
+
+def _require_room(values: Fields, changes: Fields) -> None:
+    """Every reply holds all values. Steps from several devices can add up to more, and may then still shrink it."""
+    size = len(inputs.json_text(values | changes))
+    if size > MOST_VALUE_CHARACTERS and size > len(inputs.json_text(values)):
+        raise InvalidInputError(
+            f"The workflow's values would have {size:,} characters, and the limit is {MOST_VALUE_CHARACTERS:,}.",
+            "save null over those that are done with, or reset the workflow",
+        )
 
 
 def _find(tx: Transaction, context: Context, name: str | None, *, removed: bool = False) -> Machine:
@@ -140,13 +163,10 @@ def _summary(machine: Machine) -> WorkflowSummary:
 
 
 def _describe(tx: Transaction, machine: Machine, warnings: Sequence[str] = ()) -> WorkflowStatus:
-    notes, values = [], dict(machine.definition["values"])
-    for entry in sorted(tx.entries(machine.run), key=lambda entry: entry.stamp):
-        notes += entry.fields.get("notes", [])
-        values |= {} if entry.n in machine.overtaken else entry.fields.get("values", {})
-    if len(notes) > _MOST_NOTES:
-        warnings = [*warnings, f"Only the last {_MOST_NOTES} notes are shown; the history has all."]
-    details = {"notes": notes[-_MOST_NOTES:], "values": values, "warnings": list(warnings)}
+    saved = machine.saved(tx)
+    if saved.note_count > replay.MOST_NOTES:
+        warnings = [*warnings, f"Only the last {replay.MOST_NOTES} notes are shown; the history has all."]
+    details = {"notes": list(saved.notes), "values": deepcopy(_values(tx, machine)), "warnings": list(warnings)}
     return cast(WorkflowStatus, {**_summary(machine), **details})
 
 
