@@ -15,7 +15,7 @@ from vault.base.replies import Reply
 from vault.errors import MemsealError, NotFoundError, RefusedError
 from vault.internal import InternalVault
 from vault.server import groups, signatures
-from vault.server.protocol import App, Request, in_thread
+from vault.server.protocol import App, Request
 from vault.server.schema import Tool
 from vault.workflows.step import Step, changes_of
 
@@ -81,7 +81,8 @@ class GatedApp(App):
 
     async def _state(self, request: Request) -> str | None:
         try:
-            return str(await in_thread(lambda: self.caller(request).inspect_workflow(self._name)["state"]))
+            standing = await self.in_thread("the state", lambda: self.caller(request).inspect_workflow(self._name))
+            return str(standing["state"])
         except NotFoundError:  # the owner has removed it, so it starts afresh
             self._defined = False
         except MemsealError:

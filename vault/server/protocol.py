@@ -3,6 +3,7 @@
 It builds on the SDK's low-level server, since the high-level one ignores misspelt arguments and writes `anyOf` schemas.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -23,6 +24,7 @@ from vault.server.memory_tools import Resource
 from vault.server.schema import Tool, quotable
 
 Request = ServerRequestContext[Any, Any]
+_CALLS_AT_ONCE = 16
 
 
 class Grant(NamedTuple):
@@ -46,6 +48,7 @@ class App:
         self.vault = vault
         self._tools = {tool.name: tool for tool in tools}
         self._resources = {resource.uri: resource for resource in resources}
+        self._places = places_by_name()
         self._agent = lru_cache(256)(vault.as_agent)
         self.server: Server[Any] = Server(
             name,
@@ -72,6 +75,9 @@ class App:
         reply: Reply = as_reply(tool.run(self.caller(request), **tool.read(arguments)))
         return reply
 
+    async def in_thread(self, name: str, work: Callable[[], Any]) -> Any:
+        return await anyio.to_thread.run_sync(work, abandon_on_cancel=True, limiter=self._places[name])
+
     async def call_tool(self, request: Request, params: types.CallToolRequestParams) -> types.CallToolResult:
         try:
             tool = self._tools.get(params.name)
@@ -81,7 +87,7 @@ class App:
                 )
             if _grant(request).read_only and not tool.read_only:
                 raise RefusedError("This token is read-only.", "ask the owner for another: `memseal token create`")
-            reply = await in_thread(lambda: self.run(request, tool, params.arguments or {}))
+            reply = await self.in_thread(tool.name, lambda: self.run(request, tool, params.arguments or {}))
             return types.CallToolResult(
                 content=[types.TextContent(text=inputs.json_text(reply))], structured_content=reply
             )
@@ -109,7 +115,7 @@ class App:
             unknown = NotFoundError(f"There is no resource {quotable(params.uri)}.", "list the resources")
             raise MCPError(types.INVALID_PARAMS, str(unknown))
         try:
-            text = await in_thread(lambda: resource.read(self.caller(request)))
+            text = await self.in_thread(resource.uri, lambda: resource.read(self.caller(request)))
         except Exception as error:  # noqa: BLE001 - as for a tool
             raise MCPError(types.INTERNAL_ERROR, str(explained(error))) from None
         contents = types.TextResourceContents(uri=params.uri, text=text, mime_type=resource.mime_type)
@@ -131,5 +137,9 @@ def _grant(request: Request) -> Grant:
     return grant
 
 
-async def in_thread(work: Callable[[], Any]) -> Any:
-    return await anyio.to_thread.run_sync(work, abandon_on_cancel=True)
+def places_by_name() -> defaultdict[str, anyio.CapacityLimiter]:
+    """Each tool and resource has places of its own, so calls that wait for a lock hold up only more of their kind.
+
+    anyio's shared threads are left to standard input and output, and to the look-up of tokens.
+    """
+    return defaultdict(lambda: anyio.CapacityLimiter(_CALLS_AT_ONCE))

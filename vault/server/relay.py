@@ -18,7 +18,7 @@ from vault.errors import MemsealError, RefusedError, RemoteError, explained
 from vault.masking.names import project_name
 from vault.server import memory_tools
 from vault.server.http import DEFAULT_PROJECT_HEADER, PATH, PROJECT_HEADER
-from vault.server.protocol import Request, failed, list_no_templates
+from vault.server.protocol import Request, failed, list_no_templates, places_by_name
 
 _REVISION = "2025-11-25"
 
@@ -30,6 +30,7 @@ class Relay:
             raise RefusedError("Memories would cross the network unencrypted.", "use an https:// address")
         self._url = url if urlsplit(url).path.strip("/") else urlsplit(url)._replace(path=PATH).geturl()
         self._settings, self._certificate = settings, certificate
+        self._places = places_by_name()
         self._found_project = repository.project_of(settings.directory)
         self.server: Server[Any] = Server(
             "memseal",
@@ -52,7 +53,8 @@ class Relay:
 
     async def _call_tool(self, _: Request, params: types.CallToolRequestParams) -> types.CallToolResult:
         try:
-            result = await self._pass_on("tools/call", name=params.name, arguments=params.arguments or {})
+            async with self._places[params.name]:
+                result = await self._pass_on("tools/call", name=params.name, arguments=params.arguments or {})
         except MemsealError as error:
             return failed(error)
         return types.CallToolResult.model_validate(result)
@@ -72,7 +74,12 @@ class Relay:
     @cached_property
     def _client(self) -> httpx2.AsyncClient:
         trusted = ssl.create_default_context(cafile=self._certificate) if self._certificate else True
-        return httpx2.AsyncClient(verify=trusted, trust_env=not self._local, timeout=httpx2.Timeout(150, connect=5))
+        return httpx2.AsyncClient(
+            verify=trusted,
+            trust_env=not self._local,
+            timeout=httpx2.Timeout(150, connect=5),
+            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=20),
+        )
 
     def _headers(self) -> dict[str, str]:
         token = self._settings.token
