@@ -6,7 +6,7 @@ from math import inf
 
 @dataclass(frozen=True)
 class Patience:
-    # How long a recall waits for a model's download. 0 starts none, and None has no limit.
+    # How long a recall waits for a model's download. 0 starts none, and None waits for as long as it moves.
     download_seconds: float | None = None
     # A recall first makes the vectors that are missing, unless more than this many are.
     most_vectors_in_a_recall: float = inf

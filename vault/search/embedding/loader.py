@@ -1,13 +1,12 @@
 """Loads models once for a process, and downloads them where no write has to wait for it."""
 
 import threading
-import time
 from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, TypeVar, cast
 
 from vault.errors import ModelError
-from vault.search.embedding import choice
+from vault.search.embedding import choice, downloads
 from vault.search.embedding.choice import Model
 from vault.store.store import Store
 
@@ -16,7 +15,6 @@ if TYPE_CHECKING:
     from vault.search.embedding.transformer import Reranker
 
 T = TypeVar("T")
-_RETRY_SECONDS = 30
 
 
 class Loader:
@@ -26,10 +24,10 @@ class Loader:
         self._loading = threading.Lock()
         self._loaded: tuple[Model, Embedder] | None = None
         self._by_name: dict[str, object] = {}
-        self._downloads: dict[str, tuple[threading.Thread, float]] = {}
+        self._downloads: dict[str, downloads.Download] = {}
 
     def embedder(self, model: Model, *, wait: float | None = 0) -> "Embedder":
-        """The vault's model. If it must be downloaded, wait that many seconds: 0 starts nothing, None has no limit."""
+        """The vault's model. A download is given `wait` seconds: 0 starts none, and None waits while it moves."""
         loaded = self._loaded
         if loaded is None or loaded[0] != model:
             embedder, measured = self.prepare(model, wait)
@@ -73,14 +71,20 @@ class Loader:
         except ModelError:
             if wait == 0:
                 raise
-        thread, started = self._downloads.get(name, (None, 0.0))
-        if thread is None or (not thread.is_alive() and time.monotonic() > started + _RETRY_SECONDS):
-            thread, started = threading.Thread(target=_attempt, args=[download], daemon=True), time.monotonic()
-            self._downloads[name] = thread, started
-            thread.start()
-        # Counted from the download's start, so that a stalled one holds up one call and not each.
-        thread.join(None if wait is None else max(0, started + wait - time.monotonic()))
-        return self._once(name, load)
+        with self._loading:
+            if name not in self._downloads or self._downloads[name].may_be_retried:
+                self._downloads[name] = downloads.Download(name, download)
+            under_way = self._downloads[name]
+        under_way.wait(wait)
+        try:
+            return self._once(name, load)
+        except ModelError:
+            if not under_way.has_stalled:
+                raise
+        raise ModelError(
+            f"The download of {name} has made no progress for {downloads.STALL_SECONDS:.0f} s.",
+            "check the network, resume or end any stopped process that downloads it, and try again",
+        )
 
     def _once(self, name: str, load: Callable[[], T]) -> T:
         """Calls that arrive together must not each load the model."""
@@ -88,10 +92,3 @@ class Loader:
             if name not in self._by_name:
                 self._by_name[name] = load()
             return cast(T, self._by_name[name])
-
-
-def _attempt(download: Callable[[], object]) -> None:
-    try:
-        download()
-    except Exception:  # noqa: BLE001 - whatever the hub's client raises, the load that follows reports the model missing
-        return
