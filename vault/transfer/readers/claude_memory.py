@@ -14,7 +14,7 @@ from vault.transfer.readers import markdown
 from vault.transfer.readers.fields import memory, named
 from vault.transfer.readers.file_dates import Dates
 from vault.transfer.readers.notes import FRONT_MATTER
-from vault.transfer.readers.textfile import MAX_PROSE, TextFile
+from vault.transfer.readers.textfile import TextFile
 
 _INDEX_LINE = re.compile(r"^[-*+ \t]*\[[^\]\n]*\]\((?:\./)?([^)\n]+)\).*$", re.MULTILINE)
 
@@ -24,7 +24,7 @@ def load_folder(folder: Path, encoding: str | None) -> dict[str, str]:
     for path in sorted(folder.glob("*.[mM][dD]")):
         if path.is_file() and not path.name.startswith("."):
             try:
-                texts[path.name] = TextFile(path, encoding).text(MAX_PROSE)
+                texts[path.name] = TextFile(path, encoding).prose()
             except InvalidInputError as error:
                 raise InvalidInputError(f"{path.name}: {error.message}", error.help) from None
     if not texts:

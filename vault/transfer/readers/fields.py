@@ -1,12 +1,14 @@
 """One record, be it a JSON object or a row, under the names that different tools give its fields."""
 
 import re
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any
 
 from vault.base.vocabulary import KINDS
 from vault.transfer.items import Entity, Found, Item, Position, Relation, Skip
 from vault.transfer.readers.file_dates import Dates
+from vault.transfer.readers.textfile import MAX_LINE
 
 # The earlier name wins when a record has several.
 TEXT = ("text", "memory", "content", "memorytext", "note", "notes", "fact", "body", "observation", "description")
@@ -37,7 +39,7 @@ def named(record: object) -> dict[str, Any]:
     return {field_name(name): value for name, value in record.items() if value is not None and value != ""}
 
 
-def from_json(record: object, place: Position, dates: Dates, *, ours: bool = False) -> list[Found]:
+def from_json(record: object, place: Position, dates: Dates, *, ours: bool = False) -> Iterable[Found]:
     if not isinstance(record, dict):
         return [Skip(place, "not a JSON object")]
     fields = named(record)
@@ -59,6 +61,8 @@ def memory(fields: dict[str, Any], place: Position, dates: Dates, *, ours: bool 
     item = Item(place, text)
     for name in TAGS:
         if name in fields:
+            if isinstance(fields[name], str | list) and len(fields[name]) > MAX_LINE:
+                return Skip(place, "there are too many tags")
             tags = re.split("[,;\n]", fields[name]) if isinstance(fields[name], str) else fields[name]
             if not isinstance(tags, list) or any(isinstance(tag, list | dict) for tag in tags):
                 return Skip(place, "the tags are neither a list of strings nor a string")
@@ -97,15 +101,16 @@ def _relation(fields: dict[str, Any], place: Position) -> Relation | Skip:
     return Skip(place, "a relation needs `from`, `relationType` and `to`")
 
 
-def _entity(fields: dict[str, Any], place: Position) -> list[Found]:
+def _entity(fields: dict[str, Any], place: Position) -> Iterator[Found]:
     name, entity_type, given = fields.get("name"), fields.get("entitytype"), fields.get("observations", [])
     if not isinstance(name, str) or not name.strip() or not isinstance(entity_type, str | None):
-        return [Skip(place, "an entity's `name` and `entityType` must be text")]
+        yield Skip(place, "an entity's `name` and `entityType` must be text")
+        return
     entity = Entity(place, name.strip(), entity_type, [])
-    found: list[Found] = [entity]
-    for observation in given if isinstance(given, list) else [given]:
+    observations = given if isinstance(given, list) else [given]
+    for observation in observations:
         if isinstance(observation, str) and observation.strip():
             entity.observations.append(Item(place, f"{entity.name}: {observation.strip()}"))
-        else:
-            found.append(Skip(place, "an observation is empty or no string"))
-    return found
+    yield entity
+    for _ in range(len(observations) - len(entity.observations)):
+        yield Skip(place, "an observation is empty or no string")

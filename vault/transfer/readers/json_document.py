@@ -1,21 +1,28 @@
 """Exports that are one JSON document: memseal's, mem0's, mcp-memory-service's and the reference server's graph."""
 
 import json
+import re
+from collections.abc import Iterator
 from typing import Any
 
+from vault.base import inputs
 from vault.errors import InvalidInputError, newer_format
 from vault.transfer.items import EXPORT_VERSION, Found, History, Position
 from vault.transfer.readers import json_lines
 from vault.transfer.readers.fields import TEXT, from_json, named
 from vault.transfer.readers.file_dates import Dates
-from vault.transfer.readers.textfile import TextFile, too_deep
+from vault.transfer.readers.textfile import MANY_PIECES, TextFile, too_deep, too_many
 
 _LISTS = {"results": "mem0", "memories": "mcp-memory-service", "entities": "mcp-memory", "relations": "mcp-memory"}
+_LEAST_CHARACTERS_A_CONTAINER = 10  # the shortest memory, {"text":"a"}, has more
+_UP_TO_A_CONTAINER = r'(?:[^"\[{]++|"(?:[^"\\]++|\\.)*+")*+[\[{]'
 
 
 def load(file: TextFile) -> Any:
+    text = _unfenced(file.text())
+    _refuse_swarm(text)
     try:
-        document = json_lines.parse(_unfenced(file.text()))
+        document = json_lines.parse(text)
     except RecursionError:
         raise too_deep() from None
     except ValueError as error:
@@ -42,13 +49,21 @@ def recognise(document: Any) -> str:
     return next((format for name, format in _LISTS.items() if isinstance(fields.get(name), list)), "jsonl")
 
 
-def read(document: Any, format: str, dates: Dates) -> list[Found]:
+def read(document: Any, format: str, dates: Dates) -> Iterator[Found]:
     if format == "memseal":
-        return _history(named(document))
-    found: list[Found] = []
+        yield from _history(named(document))
+        return
     for number, record in enumerate(_records(document), 1):
-        found += from_json(record, Position(number), dates, ours=format == "jsonl")
-    return found
+        yield from from_json(record, Position(number), dates, ours=format == "jsonl")
+
+
+def _refuse_swarm(text: str) -> None:
+    """Parsed, an empty object or list takes over twenty times its size. So they are counted first."""
+    most = max(MANY_PIECES, len(text) // _LEAST_CHARACTERS_A_CONTAINER)
+    most += text.count('"values":') * inputs.MAX_CONTENT  # in our own export, a workflow's values may be any JSON
+    # The quick count includes the brackets inside strings, and the pattern does not.
+    if text.count("[") + text.count("{") > most and re.match(f"(?:{_UP_TO_A_CONTAINER}){{{most + 1}}}+", text):
+        raise too_many(MANY_PIECES, "objects and lists, and they are nearly empty")
 
 
 def _unfenced(text: str) -> str:
@@ -70,7 +85,7 @@ def _records(document: Any) -> list[Any]:
     )
 
 
-def _history(export: dict[str, Any]) -> list[Found]:
+def _history(export: dict[str, Any]) -> Iterator[Found]:
     version, records = export.get("version"), export.get("records")
     if isinstance(version, int) and version > EXPORT_VERSION:
         raise newer_format("This export")
@@ -78,4 +93,4 @@ def _history(export: dict[str, Any]) -> list[Found]:
         raise InvalidInputError(
             "The file lacks the `version` or the `records` of a memseal export.", "make it again with `memseal export`"
         )
-    return [History(Position(number), record) for number, record in enumerate(records, 1)]
+    return (History(Position(number), record) for number, record in enumerate(records, 1))

@@ -1,20 +1,13 @@
 """JSON Lines, ours and the reference MCP memory server's, read a line at a time."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from vault.transfer.items import Found, Position, Skip
 from vault.transfer.readers.fields import from_json
-from vault.transfer.readers.file_dates import DAY_AND_MONTH, Dates
+from vault.transfer.readers.file_dates import Dates
 from vault.transfer.readers.textfile import MAX_DEPTH, MAX_LINE, TextFile
-
-
-def read(file: TextFile, dates: Dates) -> Iterator[Found]:
-    for _ in _records((line for line in file.lines() if DAY_AND_MONTH.search(line[1])), dates):
-        pass
-    dates.settle()
-    return _records(file.lines(), dates)
 
 
 def parse(text: str) -> Any:
@@ -31,8 +24,8 @@ def parse(text: str) -> Any:
     raise RecursionError
 
 
-def _records(lines: Iterable[tuple[int, str]], dates: Dates) -> Iterator[Found]:
-    for number, line in lines:
+def read(file: TextFile, dates: Dates) -> Iterator[Found]:
+    for number, line in file.lines():
         place = Position(number)
         if len(line) > MAX_LINE:
             yield Skip(place, f"longer than {MAX_LINE:,} characters")

@@ -4,18 +4,34 @@ import re
 from collections.abc import Iterator
 
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode
 
 from vault.transfer.items import Found
 from vault.transfer.readers.file_dates import Dates
 from vault.transfer.readers.notes import FRONT_MATTER, MAX_LEAD, Notes
-from vault.transfer.readers.textfile import MAX_DEPTH, too_deep
+from vault.transfer.readers.textfile import MAX_DEPTH, too_deep, too_many
 
 _CODE_OR_COMMENT = re.compile(r"`[^`]*`|<!--.*?(?:(-->)|\Z)", re.DOTALL)
 _ONLY_TAGS = re.compile(r"(?:</?[A-Za-z][\w-]*+(?:[\s/][^<>]*+)?>\s*+)++")
 _NEXT_MEMORY = re.compile(r"\n(?=• |\[[^\[\]\n]{1,80}\]\s*[-–—]\s)")
 _MARKER = re.compile(r"^[ \xa0]*+(?:#{1,6}|[-*+]|\d{1,9}[.)])[ \xa0]+", re.MULTILINE)
-_PARSER = MarkdownIt("commonmark", {"maxNesting": MAX_DEPTH + 2}).enable("table").disable("inline")
+_PARSER = MarkdownIt("commonmark", {"maxNesting": MAX_DEPTH + 2}).enable("table")
+MAX_BLOCKS = 500_000
+
+
+class _Tokens(list[Token]):
+    """Stops the parser as soon as a limit is passed. One character can open a block, and a block takes a kilobyte."""
+
+    blocks = 0
+
+    def append(self, token: Token) -> None:
+        if token.level > MAX_DEPTH:  # the parser silently drops what lies deeper
+            raise too_deep()
+        self.blocks += token.nesting != -1 and token.type != "inline"
+        if self.blocks > MAX_BLOCKS:
+            raise too_many(MAX_BLOCKS, "paragraphs, bullets, cells and other blocks")
+        super().append(token)
 
 
 def read(text: str, dates: Dates, file_name: str | None = None) -> list[Found]:
@@ -37,9 +53,8 @@ def _uncommented(text: str) -> str:
 
 def _blocks(text: str) -> list[SyntaxTreeNode]:
     # Text copied from a web page has no-break spaces, after which Markdown sees no heading or bullet.
-    tokens = _PARSER.parse(_MARKER.sub(lambda marker: marker[0].replace("\xa0", " "), text))
-    if any(token.level > MAX_DEPTH for token in tokens):  # the parser silently drops what lies deeper
-        raise too_deep()
+    text, tokens = _MARKER.sub(lambda marker: marker[0].replace("\xa0", " "), text), _Tokens()
+    _PARSER.block.parse(text, _PARSER, {}, tokens)
     return SyntaxTreeNode(tokens).children
 
 

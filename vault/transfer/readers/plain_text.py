@@ -8,7 +8,7 @@ from vault.transfer.readers.notes import DATED, Notes
 
 BULLET = re.compile(r"(?:[-*+•◦▪–]|\d{1,6}[.)])(?:\s+|$)")
 HEADING = re.compile(r"(#{1,6})\s+(.*)")
-FENCE = re.compile(r"(`{3,}|~{3,})[^`]*$")
+FENCE = re.compile(r"(`{3,}+|~{3,}+)[^`]*+$")
 PREAMBLE = re.compile(r"(?i)(?=.{,200}$).*\b(memories|I remember|I know about you)\b.*:")
 _RULE = re.compile(r"[-*_=]{3,}")
 

@@ -9,7 +9,7 @@ from vault.transfer.readers import spreadsheet
 from vault.transfer.readers.fields import TEXT, TYPE
 from vault.transfer.readers.notes import DATED, FRONT_MATTER
 from vault.transfer.readers.plain_text import BULLET, FENCE, HEADING, PREAMBLE
-from vault.transfer.readers.textfile import MAX_LINE, MAX_PROSE, TextFile
+from vault.transfer.readers.textfile import MAX_LINE, TextFile
 
 JSON_DOCUMENT = "json"  # whose export it is shows only once it is parsed
 _OPENS_JSON = re.compile(r'\{(?![{%])|\[{3}|\[\[?\s*(?:[{"]|(?:\d[\d, ]*)?\]*$)')
@@ -55,7 +55,7 @@ def _first_record(file: TextFile, opens_json: bool) -> str | None:
 
 
 def _prose(file: TextFile, suffix: str) -> str:
-    text = file.text(MAX_PROSE)
+    text = file.prose()
     if text.startswith(f"{MARKDOWN_TITLE}\n"):
         raise InvalidInputError(
             "This is memseal's Markdown export, which is for reading: retired memories would come back as current.",

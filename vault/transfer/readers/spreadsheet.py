@@ -1,11 +1,10 @@
 """CSV as spreadsheets and shells save it."""
 
 import csv
-import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from typing import Any
 
 from vault.errors import InvalidInputError
@@ -13,7 +12,7 @@ from vault.transfer.items import Found, Position, Skip
 from vault.transfer.readers.fields import DATE, TAGS, TEXT, TYPE, field_name, memory
 from vault.transfer.readers.file_dates import Dates
 from vault.transfer.readers.plain_text import BULLET, FENCE, HEADING
-from vault.transfer.readers.textfile import MAX_LINE, TextFile
+from vault.transfer.readers.textfile import MANY_PIECES, MAX_LINE, MAX_PROSE, TextFile, too_many
 
 HEADER_SEARCH_LINES = 30
 _NO_DELIMITER = "\0"  # no text file holds it, so that a single column may hold commas
@@ -66,30 +65,47 @@ def read(file: TextFile, header: HeaderRow | None, dates: Dates) -> Iterator[Fou
             "The table has no text column.",
             "head the column of memories `text`, or add `--format text` to take each line as a memory",
         )
+    empty_rows = 0
     for line, row in _rows(file.text(), header):
+        if not "".join(row).strip():
+            empty_rows += 1
+            if empty_rows > MANY_PIECES:
+                raise too_many(MANY_PIECES, "empty rows")
+            continue
         cells = [cell.strip() for cell in row]
         if any(cells[len(header.columns) :]):
             yield Skip(Position(line), "more cells than the header has: put quotes around the text")
-        elif any(cells) and not all(field_name(a) == b for a, b in zip(cells, header.columns, strict=False)):
+        elif not all(field_name(a) == b for a, b in zip(cells, header.columns, strict=False)):
             fields: dict[str, Any] = {name: cell for name, cell in zip_longest(header.columns, cells) if cell}
             yield memory(fields, Position(line), dates)
 
 
 def _rows(text: str, header: HeaderRow) -> Iterator[tuple[int, list[str]]]:
     csv.field_size_limit(MAX_LINE)
-    lines = io.StringIO(text.rstrip().removesuffix("\n```")).readlines()[header.line - 1 :]
-    # With a closing quote missing, this last line is swallowed by the open cell, which gives the fault away.
-    rows = csv.reader([*lines, "\n"], delimiter=header.delimiter, skipinitialspace=True)
+    text = text.rstrip().removesuffix("\n```")
+    has_ended = False
+
+    def lines() -> Iterator[str]:
+        nonlocal has_ended
+        for line in islice(re.finditer(r".+\n?|\n", text), header.line - 1, None):
+            if line.end() - line.start() > MAX_PROSE:  # as a row of empty cells it would take eight times its size
+                raise csv.Error
+            yield line[0]
+        has_ended = True
+        yield "\n"  # with a closing quote missing, the open cell swallows this, which gives the fault away
+
+    rows = csv.reader(lines(), delimiter=header.delimiter, skipinitialspace=True)
     start = 0
     try:
         for row in rows:
-            if row and rows.line_num > len(lines):
+            if row and has_ended:
                 raise csv.Error
             yield header.line + start, row
             start = rows.line_num
     except csv.Error:
         raise InvalidInputError(
-            f"A cell at line {header.line + start} has no closing quote, or is over {MAX_LINE:,} characters long.",
+            f"A cell at line {header.line + start} has no closing quote, or is over {MAX_LINE:,} characters long, "
+            f"or its line is over {MAX_PROSE:,}.",
             "mend that row, or save the file as CSV again",
         ) from None
 

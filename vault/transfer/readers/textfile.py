@@ -12,6 +12,10 @@ MAX_FILE = 256 * MEGABYTE
 MAX_PROSE = 16 * MEGABYTE
 MAX_LINE = 1_000_000
 MAX_DEPTH = 100
+MAX_PROSE_LINES = 1_000_000
+# Time and memory go by the number of pieces more than by the size. Past this many, they must not be mostly empty.
+MANY_PIECES = 2_000_000
+_LEAST_BYTES_A_LINE = 8
 
 # UTF-32 comes first because its little-endian mark begins with that of UTF-16.
 _NAME_THE_ENCODING = "save it as UTF-8 text, or name its encoding, as in `--encoding cp1252` or `--encoding utf-16-le`"
@@ -19,6 +23,12 @@ _NAME_THE_ENCODING = "save it as UTF-8 text, or name its encoding, as in `--enco
 
 def too_deep() -> InvalidInputError:
     return InvalidInputError(f"The file is nested more than {MAX_DEPTH} levels deep.", "flatten it, then try again")
+
+
+def too_many(most: int, what: str) -> InvalidInputError:
+    return InvalidInputError(
+        f"The file has more than {most:,} {what}.", "take out those that are empty, or split it and import each part"
+    )
 
 
 class TextFile:
@@ -44,6 +54,8 @@ class TextFile:
             raise InvalidInputError(f"The file is not {self._codec.upper()} text.", _NAME_THE_ENCODING) from None
         except LookupError:
             raise InvalidInputError("That is not a known text encoding.", _NAME_THE_ENCODING) from None
+        if self.line_count > max(MANY_PIECES, self._size // _LEAST_BYTES_A_LINE):
+            raise too_many(MANY_PIECES, "lines, and they are nearly empty")
 
     def _refuse_above(self, limit: int) -> None:
         if self._size > limit:
@@ -51,8 +63,13 @@ class TextFile:
                 f"The file is larger than the limit of {limit // MEGABYTE} MB.", "split it, and import each part"
             )
 
-    def text(self, limit: int = MAX_FILE) -> str:
-        self._refuse_above(limit)
+    def prose(self) -> str:
+        self._refuse_above(MAX_PROSE)
+        if self.line_count > MAX_PROSE_LINES:
+            raise too_many(MAX_PROSE_LINES, "lines")
+        return self.text()
+
+    def text(self) -> str:
         with self._open() as stream:
             return stream.read()
 
