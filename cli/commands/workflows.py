@@ -39,7 +39,9 @@ def add(file: Path, scope: Annotated[str | None, typer.Option(help="project or g
 @workflow.command("list")
 def list_workflows() -> None:
     """List the workflows and where they stand."""
-    session.show(session.vault.workflows(), lambda reply: [each["line"] for each in reply["workflows"]] or "None yet.")
+    session.show(
+        session.vault.workflows(), lambda reply: [one_line(each["line"]) for each in reply["workflows"]] or "None yet."
+    )
 
 
 @workflow.command()

@@ -23,8 +23,8 @@ LONGEST_TYPED = 500  # a longer prompt is taken to hold something pasted
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _RAISED_OR_LOWERED = re.compile("([²³¹¼-¾\u2070-\u209f\u2150-\u215f])")
-_UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]")
 
 
 def text(name: str, value: object, limit: int) -> str:
