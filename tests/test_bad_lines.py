@@ -2,9 +2,10 @@
 
 import json
 import sys
+import threading
 
 import pytest
-from support import MEMSEAL, Server
+from support import MEMSEAL, Server, ToolError
 
 from vault.server.lines import MAX_LINE_BYTES
 
@@ -78,3 +79,30 @@ def test_a_huge_line_is_never_held_in_memory():
         with open(f"/proc/{server.process.pid}/status") as status:  # noqa: PTH123
             [peak_kilobytes] = [int(line.split()[1]) for line in status if line.startswith("VmHWM")]
     assert peak_kilobytes < 250_000
+
+
+ECHO = """
+from vault.errors import RefusedError
+from vault.workflow import Workflow
+flow = Workflow("flow", initial="a", states={"a": []})
+
+@flow.tool()
+def echo(step, words: list, refuse: bool):
+    step.note("Echoed")
+    if refuse:
+        raise RefusedError(f"Not {words[0]}.", "say something else")
+    return words
+
+flow.serve()
+"""
+
+
+def test_a_lone_surrogate_in_an_applications_result_or_error_ends_only_the_call():
+    with Server(command=[sys.executable, "-c", ECHO]) as server:
+        watchdog = threading.Timer(30, server.process.kill)
+        watchdog.start()
+        for refuse in (False, True):
+            with pytest.raises(ToolError, match="help: "):
+                server.call("echo", words='["\\ud83d"]', refuse=refuse)
+        assert server.call("inspect_workflow")["notes"] == []
+        watchdog.cancel()

@@ -21,7 +21,7 @@ def test_no_command_shows_a_steering_character_from_any_field(open_vault):
     Path("notes.jsonl").write_text(json.dumps({"text": f"more {TEXT}"}))
     shown = vault.briefing().text
     for command in (
-        ["show", id],
+        ["why", id],
         ["--json", "list"],
         ["graph"],
         ["workflow", "show"],

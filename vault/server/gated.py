@@ -1,6 +1,7 @@
 """A server whose tools are an application's own, each allowed in certain states of one workflow."""
 
 import inspect
+import json
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from typing import Any
@@ -10,7 +11,6 @@ import mcp_types as types
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from vault.api import Vault
-from vault.base import inputs
 from vault.base.replies import Reply
 from vault.errors import MemsealError, NotFoundError, RefusedError
 from vault.internal import InternalVault
@@ -107,7 +107,9 @@ class GatedApp(App):
                 reply = (
                     dict(result) if isinstance(result, dict) and not result.keys() & _OUR_KEYS else {"result": result}
                 )
-                inputs.json_text(reply)  # a result that cannot be sent must fail before the commit
+                json.dumps(
+                    reply, ensure_ascii=False
+                ).encode()  # a result that cannot be sent must fail before the commit
             except MemsealError:
                 raise
             except (Exception, SystemExit) as error:  # noqa: BLE001 - its message is the application's, and may be private

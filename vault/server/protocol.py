@@ -127,9 +127,9 @@ async def list_no_templates(*_: object) -> types.ListResourceTemplatesResult:
 
 
 def failed(error: Exception) -> types.CallToolResult:
-    return types.CallToolResult(
-        content=[types.TextContent(text=masking.mask(str(explained(error))).text)], is_error=True
-    )
+    # An application's error may hold a lone surrogate, on which the SDK's writer would die.
+    text = str(explained(error)).encode(errors="replace").decode()
+    return types.CallToolResult(content=[types.TextContent(text=masking.mask(text).text)], is_error=True)
 
 
 def _grant(request: Request) -> Grant:
