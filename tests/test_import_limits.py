@@ -16,6 +16,7 @@ from vault.transfer.readers import json_document, json_lines, markdown, spreadsh
 def small_limits(monkeypatch):
     monkeypatch.setattr(readers, "MOST_UNUSABLE", 50)
     monkeypatch.setattr(markdown, "MAX_BLOCKS", 100)
+    monkeypatch.setattr(markdown, "MAX_LINE_READINGS", 1000)
     monkeypatch.setattr(textfile, "MAX_PROSE_LINES", 500)
     for module in (textfile, json_document, spreadsheet):
         monkeypatch.setattr(module, "MANY_PIECES", 100)
@@ -51,6 +52,7 @@ SWARMS = {
     "rows with no text": ("text,tags\n" + ",only a tag\n" * 200, "cannot be imported"),
     "lines of text": ("A short note\n" * 600, "500 lines"),
     "bullets": ("# Title\n" + "- - - - - a\n" * 20, "blocks"),
+    "deep quotes": ("# Title\n" + ">" * 50 + "A quote goes on\n" * 50, "every block"),
     "cells": ("# Title\n" + "|a" * 200 + "\n" + "|-" * 200, "blocks"),
 }
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock
 from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode
 
@@ -18,6 +19,7 @@ _NEXT_MEMORY = re.compile(r"\n(?=• |\[[^\[\]\n]{1,80}\]\s*[-–—]\s)")
 _MARKER = re.compile(r"^[ \xa0]*+(?:#{1,6}|[-*+]|\d{1,9}[.)])[ \xa0]+", re.MULTILINE)
 _PARSER = MarkdownIt("commonmark", {"maxNesting": MAX_DEPTH + 2}).enable("table")
 MAX_BLOCKS = 500_000
+MAX_LINE_READINGS = 2_000_000
 
 
 class _Tokens(list[Token]):
@@ -32,6 +34,17 @@ class _Tokens(list[Token]):
         if self.blocks > MAX_BLOCKS:
             raise too_many(MAX_BLOCKS, "paragraphs, bullets, cells and other blocks")
         super().append(token)
+
+
+def _count_reading(state: StateBlock, *_: object) -> bool:
+    """A rule that matches nothing. The parser reads a line again for each quote that it may continue."""
+    state.env["readings"] += 1
+    if state.env["readings"] > MAX_LINE_READINGS:
+        raise too_many(MAX_LINE_READINGS, "lines, if each counts once for every block around it")
+    return False
+
+
+_PARSER.block.ruler.before("table", "count", _count_reading, {"alt": ["blockquote", "reference"]})
 
 
 def read(text: str, dates: Dates, file_name: str | None = None) -> list[Found]:
@@ -54,7 +67,7 @@ def _uncommented(text: str) -> str:
 def _blocks(text: str) -> list[SyntaxTreeNode]:
     # Text copied from a web page has no-break spaces, after which Markdown sees no heading or bullet.
     text, tokens = _MARKER.sub(lambda marker: marker[0].replace("\xa0", " "), text), _Tokens()
-    _PARSER.block.parse(text, _PARSER, {}, tokens)
+    _PARSER.block.parse(text, _PARSER, {"readings": 0}, tokens)
     return SyntaxTreeNode(tokens).children
 
 
