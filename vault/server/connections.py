@@ -112,12 +112,12 @@ class Acceptor:
 
     def _drop_one(self) -> bool:
         """A stranger, unless idle holders of tokens leave newcomers less than a quarter of the places."""
-        waiting = self.idle if self.idle and len(self.strangers) < self._most // 4 else self.strangers
-        oldest = next(iter(waiting), None)
-        if oldest is None or time.monotonic() < waiting[oldest] + _GRACE_SECONDS:
-            return False
-        oldest.drop()
-        return True
+        for waiting in (self.idle, self.strangers) if len(self.strangers) < self._most // 4 else (self.strangers,):
+            oldest = next(iter(waiting), None)
+            if oldest and time.monotonic() > waiting[oldest] + _GRACE_SECONDS:
+                oldest.drop()
+                return True
+        return False
 
 
 def _most_connections() -> int:
