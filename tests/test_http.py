@@ -12,6 +12,8 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from support import Server, ToolError, data, decrypted, everything, failure, http_call, http_post, http_server
 
+from vault.server import groups, memory_tools
+
 
 @pytest.fixture
 def token(vault):
@@ -130,3 +132,32 @@ def test_the_relay_speaks_stdio_over_tls_and_holds_no_key(vault, token, tmp_path
     story = vault.explain(id)
     assert (story.memory.project, story.chain[0].source) == ("café", "build-box")
     assert list((tmp_path / "thin").iterdir()) == []
+
+
+def test_a_tokens_limits_hold_through_every_reading_tool_and_resource(vault, open_vault):
+    other = open_vault(project="other")
+    other.add_workflow({"name": "xqflow", "initial": "a", "states": {"a": {"next": ["a"]}}})
+    other.add_relation("xqbilling", "uses", "xqpostgres")
+    other.handoff("xqhandoff")
+    other.propose("xqcandidate", [other.store("xqmemory about tea").id])
+    vault.store("A global fact about tea")
+    token = data("token", "create", "--read-only", "--project", "app")["token"]
+    elsewhere = {"Memseal-Default-Project": "other"}
+    needed = {"query": "tea", "text": "tea", "id": other.list_memories().memories[0].id}
+    with http_server("--tools", "curation,graph,workflow") as url, httpx2.Client(trust_env=False, timeout=60) as http:
+
+        def ask(method, **params):
+            return http_post(http, url, token, method, params, elsewhere).raise_for_status()
+
+        offered = {tool["name"]: tool["inputSchema"] for tool in ask("tools/list").json()["result"]["tools"]}
+        shown = [
+            ask("tools/call", name=name, arguments={each: needed[each] for each in schema.get("required", [])}).text
+            for name, schema in offered.items()
+        ]
+        for resource in ask("resources/list").json()["result"]["resources"]:
+            shown.append(ask("resources/read", uri=resource["uri"]).text)
+        for tool in [*memory_tools.tools(), *groups.CURATION, *groups.GRAPH, *groups.WORKFLOW]:
+            if tool.name not in offered:
+                assert "read-only" in ask("tools/call", name=tool.name).text
+    assert "A global fact" in str(shown)
+    assert "xq" not in str(shown)

@@ -2,7 +2,9 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
 import time
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from importlib.util import find_spec
 
 import numpy as np
@@ -23,6 +25,7 @@ from support import (
 )
 
 from vault import errors
+from vault.base.endpoint import Endpoint
 from vault.search.embedding import default, remote, transformer
 
 SHIPPING = "Releases go out on Thursdays"
@@ -203,3 +206,26 @@ def test_a_text_that_the_endpoint_rejects_holds_up_no_other(endpoint, vault):
     endpoint.spoil = lambda reply: 400 if "xqpoison" in endpoint.requests[-1]["input"] else reply
     assert vault.reembed("openai:small")["pending_vectors"] == 1
     assert texts(vault.recall("xqpoison please", 1)) == ["xqpoison"]
+
+
+def test_text_for_this_machine_follows_no_redirect_and_passes_no_proxy(monkeypatch):
+    asked = []
+
+    class Redirecting(BaseHTTPRequestHandler):
+        def do_POST(self):
+            asked.append(self.path)  # as a proxy it would be given the whole address
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.send_response(307)
+            self.send_header("Location", "/elsewhere")
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Redirecting) as server:
+        threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}"
+        for name in ("no_proxy", "NO_PROXY"):
+            monkeypatch.delenv(name, raising=False)
+        monkeypatch.setenv("http_proxy", url)
+        with pytest.raises(errors.RemoteError, match="307"):
+            Endpoint(url, None).post("embeddings", {}, seconds=20)
+        server.shutdown()
+    assert asked == ["/embeddings"]
