@@ -61,6 +61,10 @@ def replica_content(device, url):
     return b"".join(record.content or b"" for segment in opened for record in segment.records)
 
 
+def key_id(device):
+    return store_of(device).manifest().key.key_id
+
+
 def objects():
     return set(Path("replica").rglob("*.seg"))
 
@@ -220,7 +224,8 @@ def test_after_a_rotation_the_old_key_reads_nothing_new_and_adds_nothing(linked,
             attempt()
     assert "rotated" in str(honest.status()["warnings"])
     assert everything(stolen) == ["Planted"]
-    assert list(Replica.at(url, store_of(a).settings).names(MasterKey.from_recovery_code(old_code).id)) == ["moved"]
+    left = Replica.at(url, store_of(a).settings).names(MasterKey.from_recovery_code(old_code).id)
+    assert sorted(left) == ["moved", f"moved-to-{key_id(a)}"]
     honest.link(url, a.recovery_code()["code"])
     a.sync()
     assert everything(a) == everything(honest) == ["After the rotation", "Written while apart"]

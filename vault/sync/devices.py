@@ -1,12 +1,18 @@
-"""The devices that write to a vault. Each names its chain in a record when it first syncs."""
+"""The devices that write to a vault. Each names its chain in a record when it first syncs.
+
+After a rotation it writes another, which adds the ids of the former keys. So a device that links later, or is restored
+from a backup, knows them too.
+"""
 
 import platform
+import re
 from collections import Counter
 
 from vault import policy
 from vault.base import times
 from vault.context import Context
 from vault.store.transaction import Transaction, View
+from vault.sync.state import Setup
 from vault.types import Device, Devices
 
 TYPE = "device"
@@ -21,13 +27,47 @@ def _announcements(tx: Transaction) -> dict[bytes, int]:
     return {header.writer: n for n, header in tx.headers("n IN (SELECT n FROM devices)")}
 
 
-def is_announced(tx: Transaction) -> bool:
-    return _own_writer(tx) in _announcements(tx)
+def _recorded_former_keys(tx: Transaction, key_ids: set[str]) -> set[str]:
+    """Only what came before `key_ids`: a merged backup can bring the records of another vault, or of a later key."""
+    recorded = [entry.fields for entry in tx.entries(tx.column("SELECT n FROM devices"))]
+    found: set[str] = set()
+    while more := {old for each in recorded if each.get("key") in key_ids | found for old in each["former"]} - found:
+        found |= more
+    return found
+
+
+def former_keys(tx: Transaction, context: Context) -> set[str]:
+    """The ids of the keys that this device, or any whose records it has, gave up on the way to the current one."""
+    setup, current = Setup.load(tx), {tx.seals.key.id}
+    own = {*context.store.manifest().former, *(setup.keys if setup else ())}
+    known = (own | _recorded_former_keys(tx, own | current)) - current
+    # They become paths in the replica, and anyone may have altered vault.json.
+    return {key_id for key_id in known if re.fullmatch("[0-9a-f]{16}", str(key_id))}
+
+
+def is_announced(tx: Transaction, context: Context) -> bool:
+    has_a_name = _own_writer(tx) in _announcements(tx)
+    return has_a_name and former_keys(tx, context) <= _recorded_former_keys(tx, {tx.seals.key.id})
 
 
 def announce(tx: Transaction, context: Context) -> None:
-    if not is_announced(tx):
-        context.append(tx, TYPE, {"name": policy.masker(tx)(platform.node()) or "unnamed"})
+    if not is_announced(tx, context):
+        _append(tx, context, tx.seals.key.id, former_keys(tx, context))
+
+
+def announce_next_key(context: Context, key_id: str) -> None:
+    """Just before a rotation, so that no backup has the new key and not the old one's id.
+
+    If the rotation is abandoned, no device ever has that key, and the record means nothing.
+    """
+    with context.store.writing(create=False) as tx:
+        if _announcements(tx):
+            _append(tx, context, key_id, {tx.seals.key.id, *former_keys(tx, context)})
+
+
+def _append(tx: Transaction, context: Context, key_id: str, former: set[str]) -> None:
+    ancestry = {"key": key_id, "former": sorted(former)} if former else {}
+    context.append(tx, TYPE, {"name": policy.masker(tx)(platform.node()) or "unnamed", **ancestry})
 
 
 def devices(context: Context) -> Devices:

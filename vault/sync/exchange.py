@@ -1,4 +1,4 @@
-"""One sync. It trusts neither the replica's order nor its honesty, and deletes only what it has just uploaded anew."""
+"""One sync. It trusts neither the replica's order nor its honesty, and deletes only what is up anew or broken."""
 
 import json
 import secrets
@@ -8,29 +8,26 @@ from contextlib import contextmanager
 
 from vault.base import inputs
 from vault.context import Context
-from vault.errors import BusyError, DamagedError, NewerFormatError, RelinkError, WrongKeyError
+from vault.errors import BusyError, DamagedError, NewerFormatError, WrongKeyError
 from vault.ledger import segments
 from vault.ledger.records import Record
 from vault.ledger.segments import Segment
 from vault.store.transaction import IN_LIST, Transaction
-from vault.sync import state
-from vault.sync.replica import Listed
+from vault.sync import devices, former_keys, state, strays
+from vault.sync.former_keys import FormerKeys
+from vault.sync.replica import NOT_A_FILE, Listed, Listing, ObjectError
 from vault.sync.state import Held, Setup
+from vault.sync.strays import SUFFIX
 
-MARKER = "moved"
-SUFFIX = ".seg"
 MOST_SMALL_OBJECTS = 32
-
-
-def relink(url: str, key_id: str) -> RelinkError:
-    return RelinkError(
-        "The vault's key was rotated on another device, so this key no longer syncs.",
-        f"run `memseal link {url}` with the new recovery code; nothing stored here is lost. "
-        f"If nobody rotated it, delete {key_id}/{MARKER} from the replica",
-    )
+# A broken object may be one that is still arriving. It cannot stay for good, since the key opens what there is of it.
+BROKEN_MILLISECONDS = 86_400_000
+_BROKEN = "is altered or cut off, and was passed over"
 
 
 class Exchange:
+    """`troubles` keep records from arriving or from being destroyed, so `status` tells of them too."""
+
     def __init__(self, context: Context, setup: Setup) -> None:
         self._context, self._setup, self._replica = context, setup, setup.replica
         self.counts: Counter[str] = Counter()
@@ -38,86 +35,141 @@ class Exchange:
             self._key, self._vault, self._era = tx.seals.key, tx.seals.vault, state.era(tx, setup)
             self._objects, stale = state.load_objects(tx, self._era)
         for name in stale:
-            self._remember(name, None)
-        self._unread: dict[str, Listed] = {}
-        self._is_unfamiliar = False
+            with self._transaction(write=True) as tx:
+                state.save_object(tx, self._era, name, None)
+        self.troubles: list[str] = []
+        self._strays: list[str] = []
+        self._listed: Listing = {}
+        self._unread: Listing = {}
+        self._vanished: set[str] = set()
 
     @property
     def problems(self) -> list[str]:
-        return [f"{inputs.one_line(name)[:80]} {held.problem}." for name, held in self._objects.items() if held.problem]
+        remembered = [f"{strays.shown(name)} {held.problem}." for name, held in self._objects.items() if held.problem]
+        return remembered + self._strays
 
     def survey(self) -> None:
-        """The one request of a sync that has nothing to do."""
-        listed = self._replica.names(self._key.id)
-        if MARKER in listed:
-            raise relink(self._replica.url, self._key.id)
-        for old in [] if listed else self._setup.keys:
-            if old != self._key.id and MARKER in self._replica.names(old):  # two rotations would split the vault
-                raise relink(self._replica.url, old)
-        listed = {name: each for name, each in listed.items() if not name.rpartition("/")[2].startswith(".")}
-        self._is_unfamiliar |= self._objects.keys().isdisjoint(listed)
+        """The one request of a sync that has nothing to do, in a vault that was never rotated."""
+        self._listed = self._replica.names(self._key.id)
+        former = self._former_key_ids()
+        former_keys.require_unmarked(self._replica.url, self._key.id, self._listed, former)
+        left = [old for old in self._setup.keys if old in former]
+        if left and not any(map(strays.is_object, self._listed)):
+            FormerKeys(self._replica, self._key.id, former).require_first_to_rotate(left)
+        listed = {
+            name: each
+            for name, each in self._listed.items()
+            if not (strays.is_the_systems(name) or strays.is_half_put(name))
+        }
         for name in self._objects.keys() - listed.keys():
             self._remember(name, None)
         known = {name: (held.size, held.version) for name, held in self._objects.items()}
         self._unread = {name: each for name, each in listed.items() if known.get(name) != each}
 
     def pull(self) -> None:
+        # A sync service can fill a file in without changing its size or time.
+        for name, held in self._objects.items() if self._replica.folder else ():
+            if strays.is_object(name) and not held.rows and not held.replace:
+                self._unread[name] = self._listed[name]
+        passed_over: set[str] = set()
         for _ in range(3):
-            vanished = False
+            vanished_before = len(self._vanished)
             for position, (name, listed) in enumerate(self._unread.items()):
                 self._context.settings.progress("Pulling", position, len(self._unread))
-                vanished |= not self._read(name, listed)
+                try:
+                    self._read(name, listed)
+                except ObjectError as error:
+                    self._pass_over(name, error)
+                    passed_over.add(name)
             self._unread = {}
-            if not vanished:
+            if len(self._vanished) == vanished_before:
                 return
             self.survey()  # another device compacted meanwhile, and its new object was not in the listing
+            self._unread = {name: each for name, each in self._unread.items() if name not in passed_over}
 
     def push(self) -> None:
         with self._transaction() as tx:
             last, missing = tx.last_row(), state.all_rows(tx) & ~state.covered(self._objects.values())
             stripped = state.as_bits(tx.column("SELECT n FROM records WHERE content IS NULL"))
         doomed = [name for name, held in self._objects.items() if held.replace or held.with_content & stripped]
-        if self._unread:
+        if any(map(strays.is_object, self._unread)):
             # What has left the replica may have been erased by a record that is not read yet, so only new rows go up.
             missing = missing >> self._setup.sent + 1 << self._setup.sent + 1
         else:
-            doomed = list({*doomed, *self._worth_merging(last)})
+            doomed = list({*doomed, *self._worth_merging(last), *self._long_broken()})
         # New records go first, so that an erase is there before the records that it strips.
         self.counts["pushed"] += missing.bit_count()
         self._upload(missing)
-        self._upload(state.covered(self._objects[name] for name in doomed))
-        for name in doomed:
-            self._replica.delete(f"{self._key.id}/{name}")
-            self._remember(name, None)
+        self._upload(state.covered(self._objects[name] for name in doomed if name in self._objects))
+        for name in sorted(doomed):
+            self._delete(name)
         self._setup.sent = last
-        for old in [] if self._unread else [id for id in self._setup.keys if id != self._key.id]:
-            self._retire(old)
-        # A wipe takes the markers too, and devices with an old key would then carry on apart, unaware.
-        for old in self._context.store.manifest().former if self._is_unfamiliar and not self._unread else ():
-            self._mark(old)
 
-    def _read(self, name: str, listed: Listed) -> bool:
+    def see_to_former_keys(self, *, retire: bool) -> None:
+        """Last, since a pull can tell of more of them, and they are retired once everything is up under the new key."""
+        former = FormerKeys(self._replica, self._key.id, self._former_key_ids())
+        former.look_for_a_split()
+        if retire:
+            former.retire()
+            self._setup.keys = [self._key.id]
+        self.troubles = former.troubles + self.troubles
+        self._strays += former.strays
+
+    def _former_key_ids(self) -> set[str]:
+        with self._transaction() as tx:
+            return devices.former_keys(tx, self._context)
+
+    def _fetch(self, name: str, listed: Listed) -> bytes | None:
+        """None if another device has just deleted it. What is listed again after that was not deleted."""
+        if listed.size > segments.MAX_BYTES:
+            return b""
+        sealed = self._replica.get(f"{self._key.id}/{name}")
+        if sealed is None and (name in self._vanished or listed == NOT_A_FILE):
+            path = strays.shown(f"{self._key.id}/{name}")
+            raise ObjectError(f"{path} in the replica is listed, and cannot be found.", "sync again")
+        return sealed
+
+    def _pass_over(self, name: str, error: ObjectError) -> None:
+        """Nothing is remembered of it, so the next sync tries again, and any records that it had go up anew."""
+        told = self.troubles if strays.is_object(name) else self._strays
+        told.append(f"{error.message} It was passed over, and each sync tries it again.")
+        self._remember(name, None)
+
+    def _read(self, name: str, listed: Listed) -> None:
+        sealed = self._fetch(name, listed)
+        if sealed is None:
+            self._vanished.add(name)
+            return
         try:
-            if listed.size > segments.MAX_BYTES:
-                raise segments.broken("is too large")
-            sealed = self._replica.get(f"{self._key.id}/{name}")
-            if sealed is None:
-                return False
             segment = segments.unseal(sealed, self._key)
             if segment.vault != self._vault:
-                raise segments.broken("is another vault's")
+                raise WrongKeyError("The object is another vault's.", "pass it over")
         except (DamagedError, WrongKeyError, NewerFormatError) as error:
-            cause = "needs a newer memseal" if isinstance(error, NewerFormatError) else "is altered, cut off or foreign"
             was_ours = name in self._objects and bool(self._objects[name].rows or self._objects[name].replace)
-            self._remember(name, Held(*listed, problem=f"{cause}, and was passed over", replace=was_ours))
-            return True
+            self._remember(name, Held(*listed, problem=_problem(error, sealed), replace=was_ours))
+            return
         outcomes = list(self._context.store.ingest(segment.records))
         self.counts["pulled"] += sum(new for _, new in outcomes)
         held = _holding(listed, [(n, record) for (n, _), record in zip(outcomes, segment.records, strict=True)])
         if name != f"{segment.name}{SUFFIX}":
             held.problem, held.replace = "is a replayed object or a conflict copy", True
         self._remember(name, held)
-        return True
+
+    def _long_broken(self) -> list[str]:
+        """Cut-off objects and the leavings of killed uploads, once they have stayed as they are for a day."""
+        now = self._context.settings.now()
+        broken = {
+            f"{name} {each.size} {each.version}": name
+            for name, each in self._listed.items()
+            if strays.is_half_put(name) or (name in self._objects and self._objects[name].problem == _BROKEN)
+        }
+        with self._transaction() as tx:
+            known = state.broken_since(tx)
+        since = {version: known.get(version, now) for version in broken}
+        if since != known:
+            with self._transaction(write=True) as tx:
+                state.save_broken_since(tx, since)
+        return [name for version, name in broken.items() if now - since[version] >= BROKEN_MILLISECONDS]
 
     def _worth_merging(self, records: int) -> list[str]:
         good = {name: held for name, held in self._objects.items() if held.rows}
@@ -155,18 +207,19 @@ class Exchange:
             self._remember(f"{name}{SUFFIX}", _holding(listed, list(zip(numbers, run, strict=True))))
             numbers.clear()
 
-    def _retire(self, key_id: str) -> None:
-        """Everything is up under the new key, so the old one's prefix is emptied and marked."""
-        self._mark(key_id)
-        for name in self._replica.names(key_id).keys() - {MARKER}:
-            self._replica.delete(f"{key_id}/{name}")
-        self._setup.keys.remove(key_id)
-
-    def _mark(self, key_id: str) -> None:
-        notice = b"This key was rotated. Run `memseal link` with the new recovery code.\n"
-        self._replica.put(f"{key_id}/{MARKER}", notice)
+    def _delete(self, name: str) -> None:
+        try:
+            self._replica.delete(f"{self._key.id}/{name}")
+        except ObjectError as error:
+            self.troubles.append(f"{error.message} It may hold erased text, and each sync tries again.")
+            if held := self._objects.get(name):  # its records are up again, and must not go up on every try
+                self._remember(name, Held(held.size, held.version, replace=True))
+        else:
+            self._remember(name, None)
 
     def _remember(self, name: str, held: Held | None) -> None:
+        if held == self._objects.get(name):
+            return
         with self._transaction(write=True) as tx:
             state.save_object(tx, self._era, name, held)
         self._objects.pop(name, None)
@@ -178,6 +231,14 @@ class Exchange:
             if state.era(tx, self._setup) != self._era:
                 raise BusyError("The vault was rotated or repaired during the sync.", "sync again")
             yield tx
+
+
+def _problem(error: Exception, sealed: bytes) -> str:
+    if isinstance(error, NewerFormatError):
+        return "needs a newer memseal, and was passed over"
+    if isinstance(error, DamagedError) and segments.key_id_of(sealed):
+        return _BROKEN
+    return "is altered, cut off or foreign, and was passed over"
 
 
 def _holding(listed: Listed, records: list[tuple[int, Record]]) -> Held:

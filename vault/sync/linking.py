@@ -7,14 +7,14 @@ from dataclasses import replace
 from vault.context import Context
 from vault.custody.manifest import Manifest
 from vault.custody.master_key import MasterKey
-from vault.errors import ConflictError, DamagedError, WrongKeyError
+from vault.errors import ConflictError, DamagedError, MemsealError, NewerFormatError, WrongKeyError
 from vault.ledger import segments
 from vault.search.embedding import choice
 from vault.store import folder
 from vault.store.store import Store
 from vault.store.transaction import Transaction
-from vault.sync import exchange, state
-from vault.sync.replica import Replica
+from vault.sync import devices, former_keys, state, strays
+from vault.sync.replica import ObjectError, Replica
 from vault.sync.state import Setup
 from vault.sync.syncing import sync
 from vault.types import Synced
@@ -34,8 +34,9 @@ def link(context: Context, url: str, code: str, custody: str | None) -> Synced:
                 "`memseal import mine.json`, then delete that file",
             )
         if manifest.key.key_id != key.id:
-            if key.id in manifest.former:
-                raise WrongKeyError("That code is from before this device's rotation.", "run `memseal sync` here")
+            with store.reading() as tx:
+                if key.id in devices.former_keys(tx, context):
+                    raise WrongKeyError("That code is from before this device's rotation.", "run `memseal sync` here")
             store.rotate(key, shown=True)
     return sync(context, url)
 
@@ -61,13 +62,17 @@ def _is_used(tx: Transaction) -> bool:
 
 def _vault_in(replica: Replica, key: MasterKey) -> str:
     listed = replica.names(key.id)
-    if exchange.MARKER in listed:
-        raise exchange.relink(replica.url, key.id)
-    for name, each in sorted(listed.items(), key=lambda pair: pair[1].size):
-        with suppress(DamagedError, WrongKeyError):
-            if each.size <= segments.MAX_BYTES and (sealed := replica.get(f"{key.id}/{name}")):
-                return segments.unseal(sealed, key).vault
-    raise WrongKeyError(
+    former_keys.require_unmarked(replica.url, key.id, listed)
+    failure: MemsealError = WrongKeyError(
         f"{replica.url} holds nothing that this code opens.",
         "check the address and the code, and run `memseal sync` on a device that has the vault",
     )
+    for name, each in sorted(listed.items(), key=lambda pair: pair[1].size):
+        try:
+            with suppress(DamagedError, WrongKeyError):
+                if each.size <= segments.MAX_BYTES and (sealed := replica.get(f"{key.id}/{name}")):
+                    return segments.unseal(sealed, key).vault
+        except (ObjectError, NewerFormatError) as error:
+            if strays.is_object(name):  # if no other opens, this is more likely the cause than a wrong code
+                failure = error
+    raise failure

@@ -2,22 +2,36 @@
 
 import os
 import re
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import cached_property
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from vault.base import endpoint, files, inputs
 from vault.base.settings import Settings
 from vault.errors import InvalidInputError, RemoteError
+from vault.ledger import segments
+from vault.sync import strays
+
+_PAGE = 1000  # the most names that a bucket gives for one request
 
 
 class Listed(NamedTuple):
     size: int
     version: str  # changes whenever the object does
+
+
+Listing = dict[str, Listed]
+NOT_A_FILE = Listed(-1, "")  # a sub-folder, a pipe, a link that leads nowhere, or whatever else is no regular file
+
+
+class ObjectError(RemoteError):
+    """One name in the replica failed, while the replica itself answers."""
 
 
 @dataclass
@@ -58,22 +72,39 @@ class Replica:
     def folder(self) -> Path | None:
         return None if self.url.startswith("s3://") else Path(self.url)
 
-    def names(self, prefix: str) -> dict[str, Listed]:
+    def names(self, prefix: str) -> Listing:
         """Oldest first, which tends to be the order in which their records were written. Nothing relies on it."""
         if self.folder:
-            return self._files(self.folder / prefix)
+            with self._trying(prefix, "listed"):
+                return _files(self.folder / prefix)
         with self._reaching():
-            found = [each for page in self._store.list(prefix) for each in page]
-        return {
-            each["path"].removeprefix(f"{prefix}/"): Listed(each["size"], _version(each))
-            for each in sorted(found, key=lambda each: each["last_modified"])
-        }
+            return _objects(list(chain.from_iterable(self._store.list(prefix))), prefix)
+
+    def names_under(self, prefixes: list[str]) -> dict[str, Listing]:
+        """One request, unless the bucket is crowded. A folder that is a link or cannot be listed is left out."""
+        if self.folder:
+            listings = {}
+            for prefix in prefixes:
+                # Through a link, the replica could have files deleted anywhere on this machine.
+                with suppress(OSError, RuntimeError):
+                    if (self.folder / prefix).resolve() == self.folder.resolve() / prefix:
+                        listings[prefix] = _files(self.folder / prefix)
+            return listings
+        if len(prefixes) > 1:
+            with suppress(RemoteError), self._reaching():  # it may fail on a name that is none of our business
+                found = list(islice(chain.from_iterable(self._store.list()), _PAGE))
+                if len(found) < _PAGE:
+                    return {prefix: _objects(found, prefix) for prefix in prefixes}
+        return {prefix: self.names(prefix) for prefix in prefixes}
 
     def get(self, path: str) -> bytes | None:
-        """None if another device has just deleted it."""
-        with self._reaching():
+        """None if another device has just deleted it. No more is read than a segment can have."""
+        with self._trying(path, "read"):
             try:
-                return bytes(self._store.get(path).bytes())
+                if self.folder:
+                    return _content(self.folder / path)
+                found = self._store.get(path)
+                return bytes(found.bytes()) if found.meta["size"] <= segments.MAX_BYTES else b""
             except FileNotFoundError:
                 return None
 
@@ -88,20 +119,11 @@ class Replica:
         return any(re.fullmatch("(.*/)?[0-9a-f]{16}", name) for name in names)
 
     def delete(self, path: str) -> None:
-        with self._reaching(), suppress(FileNotFoundError):
-            self._store.delete(path)
-
-    def _files(self, folder: Path) -> dict[str, Listed]:
-        """obstore gives up on a whole folder for one name that it cannot spell, such as macOS's `Icon\\r`."""
-        found = {}
-        with self._reaching():
-            folder.parent.stat()
-            for path in folder.iterdir() if folder.exists() else ():
-                is_half_put = re.search(r"#\d+$", path.name)
-                with suppress(FileNotFoundError):
-                    if path.name.isprintable() and not is_half_put and path.is_file():
-                        found[path.name] = path.stat()
-        return {name: _listed(found[name]) for name in sorted(found, key=lambda name: found[name].st_mtime_ns)}
+        with self._trying(path, "deleted"), suppress(FileNotFoundError):
+            if self.folder:
+                (self.folder / path).unlink()
+            else:
+                self._store.delete(path)
 
     @cached_property
     def _store(self) -> Any:
@@ -118,6 +140,26 @@ class Replica:
         )
 
     @contextmanager
+    def _trying(self, path: str, done: str) -> Iterator[None]:
+        """Lays a failure at the door of `path`, unless the whole replica is out of reach."""
+        from obstore import exceptions
+
+        try:
+            yield
+        except (exceptions.BaseError, OSError, ValueError) as error:
+            with self._reaching():
+                if self.folder:
+                    self.folder.stat()
+                else:
+                    next(iter(self._store.list(path.partition("/")[0])), None)
+            # A bucket's messages can quote credentials.
+            reason = f" ({error.strerror})" if self.folder and isinstance(error, OSError) else ""
+            raise ObjectError(
+                f"{strays.shown(path)} in the replica cannot be {done}{reason}.",
+                f"check it and its permissions in {self.url}, then sync again; nothing is lost",
+            ) from None
+
+    @contextmanager
     def _reaching(self) -> Iterator[None]:
         from obstore import exceptions
 
@@ -131,6 +173,47 @@ class Replica:
                 f"{self.url} {'refused access' if refused or '403' in str(error) else 'cannot be reached or written'}.",
                 "check the address, the credentials and the connection, then sync again; nothing is lost",
             ) from None
+
+
+def _objects(found: list[Any], prefix: str) -> Listing:
+    under = [each for each in found if each["path"].startswith(f"{prefix}/")]
+    return {
+        each["path"].removeprefix(f"{prefix}/"): Listed(each["size"], _version(each))
+        for each in sorted(under, key=lambda each: each["last_modified"])
+    }
+
+
+def _files(folder: Path) -> Listing:
+    """obstore gives up on a whole folder for one name that it cannot spell, such as macOS's `Icon\\r`."""
+    try:
+        paths = list(folder.iterdir())
+    except FileNotFoundError:
+        folder.parent.stat()  # an unplugged drive is not an empty replica
+        return {}
+    found = {}
+    for path in paths:
+        try:
+            found[path.name] = _listed(_regular(path))
+        except OSError:
+            if os.path.lexists(path) or not os.access(folder, os.X_OK):  # otherwise it has just been deleted
+                found[path.name] = NOT_A_FILE
+    return dict(sorted(found.items(), key=lambda pair: (int(pair[1].version or 0), pair[0])))
+
+
+def _regular(path: Path) -> os.stat_result:
+    status = path.stat()
+    if not stat.S_ISREG(status.st_mode):
+        raise OSError(0, "it is a folder" if stat.S_ISDIR(status.st_mode) else "it is not a regular file")
+    if not inputs.is_unicode(path.name):
+        raise OSError(0, "its name is not Unicode")
+    return status
+
+
+def _content(path: Path) -> bytes:
+    """Opening a pipe would wait for ever, and one can take a file's place at any moment."""
+    size = min(_regular(path).st_size, segments.MAX_BYTES)
+    with open(path, "rb", opener=lambda name, flags: os.open(name, flags | getattr(os, "O_NONBLOCK", 0))) as file:
+        return file.read(size + 1) or b""
 
 
 def _version(described: Any) -> str:

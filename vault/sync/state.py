@@ -97,6 +97,15 @@ def save_object(tx: Transaction, era: str, name: str, held: Held | None) -> None
     tx.local.put(_OBJECTS, name, vars(held) | bits | {"shift": shift, "era": era})
 
 
+def broken_since(tx: Transaction) -> dict[str, int]:
+    """When this device first saw each broken object as it is now."""
+    return tx.local.get(_SETTINGS, "broken") or {}
+
+
+def save_broken_since(tx: Transaction, since: dict[str, int]) -> None:
+    tx.local.put(_SETTINGS, "broken", since)
+
+
 def covered(objects: Iterable[Held]) -> int:
     rows = 0
     for held in objects:

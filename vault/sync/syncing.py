@@ -9,7 +9,7 @@ from vault.errors import ConflictError, NotFoundError, RelinkError, RemoteError
 from vault.memories import catching_up
 from vault.store import chains
 from vault.store.store import Store
-from vault.sync import devices, state
+from vault.sync import devices, state, strays
 from vault.sync.exchange import Exchange
 from vault.sync.replica import Replica
 from vault.sync.state import Setup
@@ -67,7 +67,7 @@ def _about_other_vaults(store: Store, replica: Replica) -> list[str]:
             f"{replica.url} holds a vault, and this device has none yet.",
             "to join it run `memseal link` with that address; for a separate vault run `memseal init` first",
         )
-    if any(replica.names(id) for id in store.manifest().key_ids):
+    if any(replica.names_under(list(store.manifest().key_ids)).values()):
         return []
     return [f"{replica.url} also holds another vault, which stays separate. To join that one, run `memseal link`."]
 
@@ -82,7 +82,7 @@ def stop(context: Context) -> SyncStopped:
 
 def _set_up(context: Context, replica: Replica | None) -> Setup:
     with context.store.reading() as tx:
-        known, key_id, announced = Setup.load(tx), tx.seals.key.id, devices.is_announced(tx)
+        known, key_id, announced = Setup.load(tx), tx.seals.key.id, devices.is_announced(tx, context)
         used = state.keys_used_at(tx, replica.url) if replica else []
     if replica is None and known is None:
         raise NotFoundError("Sync has just been turned off.", "run `memseal sync URL` to turn it on")
@@ -113,15 +113,16 @@ def _run(
         run.survey()
         if pull:
             run.pull()
-        problems = run.problems
+        problems = run.problems  # the push clears some away
         if push:
             run.push()
+        run.see_to_former_keys(retire=push)
         if run.counts["pulled"] or setup.gaps:
             context.models.behind.set()
             with context.store.reading() as tx:
                 gaps = chains.unexplained_gaps(tx, chains.check_chains(tx))
             setup.gaps = [f"A gap: {chains.describe_gap(*gap)}. Its device fills it by syncing." for gap in gaps[:20]]
-        setup.last_error = None
+        setup.last_error = run.troubles[0] if run.troubles else None
         if setup != before or abs(now - (setup.last_success or 0)) >= note_success_after:
             setup.last_success = now
     except (RemoteError, RelinkError) as error:
@@ -140,5 +141,5 @@ def _run(
         "pushed": run.counts["pushed"],
         "pulled": run.counts["pulled"],
         "waiting": summary["waiting"] if summary else None,
-        "warnings": problems + setup.gaps,
+        "warnings": strays.at_most_a_screen(list(dict.fromkeys(run.troubles + problems + run.problems))) + setup.gaps,
     }
