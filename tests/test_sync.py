@@ -1,3 +1,4 @@
+import json
 import os
 import random
 import re
@@ -8,14 +9,14 @@ from pathlib import Path
 
 import pytest
 import s3
-from support import Server, data, decrypted, everything, failure, filler, store_of, wait_for
+from support import Server, data, decrypted, everything, failure, filler, posix_only, store_of, wait_for
 
 from vault import errors
 from vault.custody.master_key import MasterKey
 from vault.ledger import segments
 from vault.operations.verify import snapshot
 from vault.sync import exchange
-from vault.sync.replica import Replica
+from vault.sync.replica import Listed, Replica
 
 pytestmark = pytest.mark.usefixtures("no_model")
 
@@ -63,6 +64,18 @@ def replica_content(device, url):
 
 def key_id(device):
     return store_of(device).manifest().key.key_id
+
+
+def requests_of(action, monkeypatch):
+    calls = []
+
+    def counted(real):
+        return lambda *arguments: calls.append(real.__name__) or real(*arguments)
+
+    for name in ("names", "get", "put", "delete"):
+        monkeypatch.setattr(Replica, name, counted(getattr(Replica, name)))
+    action()
+    return calls
 
 
 def objects():
@@ -238,15 +251,7 @@ def test_compaction_bounds_the_objects_and_an_idle_sync_is_one_request(linked, m
         a.sync()
         assert len(objects()) <= exchange.MOST_SMALL_OBJECTS + 1
     b.sync()
-    calls = []
-
-    def counted(real):
-        return lambda *arguments: calls.append(real.__name__) or real(*arguments)
-
-    for name in ("names", "get", "put", "delete"):
-        monkeypatch.setattr(Replica, name, counted(getattr(Replica, name)))
-    b.sync()
-    assert calls == ["names"]
+    assert requests_of(b.sync, monkeypatch) == ["names"]
     assert everything(b) == sorted(filler(100))
 
 
@@ -419,3 +424,284 @@ def test_an_old_code_does_not_undo_a_rotation(linked):
     with pytest.raises(errors.WrongKeyError):
         a.link("replica", old_code)
     assert a.recovery_code()["code"] != old_code
+
+
+def rotate_unheard(device):
+    """It rotates and syncs while its copy of the folder gets nothing. Then what was held back arrives."""
+    Path("replica").rename("held back")
+    device.rotate_key()
+    device.sync()
+    shutil.copytree("held back", "replica", dirs_exist_ok=True)
+    shutil.rmtree("held back")
+
+
+def health(device):
+    device.recovery_code()  # or its reminder would count
+    return device.status()["health"]
+
+
+@pytest.mark.parametrize("joiner", [0, 1])
+def test_devices_that_rotate_apart_both_say_so_until_either_links_with_the_others_code(linked, joiner):
+    devices = a, b = linked()
+    for _ in range(2):
+        a.rotate_key()
+        a.sync()
+    rotate_unheard(b)
+    a.store("From a")
+    b.store("From b")
+    for device in devices:
+        assert "has split" in device.sync()["warnings"][0]
+        assert health(device) == "needs attention"
+    devices[joiner].link("replica", devices[1 - joiner].recovery_code()["code"])
+    settle(devices)
+    for device in devices:
+        assert device.sync()["warnings"] == []
+        assert health(device) == "ok"
+        assert everything(device) == ["From a", "From b"]
+    assert {path.parent.name for path in objects()} == {key_id(a)}
+
+
+def test_devices_that_each_take_up_the_others_key_are_told_a_way_out(linked):
+    a, b = linked()
+    a.rotate_key()
+    a.sync()
+    rotate_unheard(b)
+    b.store("From b")
+    code_of_a, code_of_b = (device.recovery_code()["code"] for device in (a, b))
+    shutil.copytree("replica", "replica of b")
+    a.link("replica", code_of_b)
+    b.link("replica of b", code_of_a)
+    shutil.copytree("replica of b", "replica", dirs_exist_ok=True)
+    with pytest.raises(errors.RelinkError, match="memseal key rotate"):
+        a.sync()
+    a.rotate_key()
+    a.sync()
+    b.link("replica", a.recovery_code()["code"])
+    assert a.sync()["warnings"] == []
+    assert everything(a) == ["From b"]
+
+
+def test_a_holder_of_the_old_key_who_rotates_too_causes_a_warning_and_no_more(linked):
+    a, honest, stolen = linked(count=3)
+    a.rotate_key()
+    a.sync()
+    honest.link("replica", code := a.recovery_code()["code"])
+    stolen.store("Planted")
+    rotate_unheard(stolen)
+    honest.store("Still flows")
+    honest.sync()
+    assert f"delete the folder {key_id(stolen)}" in a.sync()["warnings"][0]
+    assert everything(a) == ["Still flows"]
+    assert a.recovery_code()["code"] == code
+    shutil.rmtree(Path("replica", key_id(stolen)))
+    assert a.sync()["warnings"] == []
+
+
+def test_a_wipe_that_arrives_in_two_steps_does_not_take_the_markers_for_good(linked):
+    a, b = linked()
+    a.rotate_key()
+    a.sync()
+    shutil.rmtree(Path("replica", key_id(a)))
+    a.sync()
+    shutil.rmtree(Path("replica", key_id(b)))
+    b.sync()
+    a.sync()
+    with pytest.raises(errors.RelinkError):
+        b.sync()
+
+
+def test_a_former_keys_objects_go_whenever_they_reappear_and_a_late_device_knows_that_key_too(linked, open_vault, url):
+    [a] = linked(url, 1)
+    id = a.store("Diagnosis xqprivate").id
+    a.sync()
+    replica, old, old_code = Replica.at(url, store_of(a).settings), key_id(a), a.recovery_code()["code"]
+    earlier = {f"{old}/{name}": replica.get(f"{old}/{name}") for name in replica.names(old)}
+
+    def restore_the_replica():
+        for name in replica.names(old):
+            replica.delete(f"{old}/{name}")
+        for path, content in earlier.items():
+            replica.put(path, content)
+
+    for _ in range(2):
+        a.rotate_key()
+        a.sync()
+    late = open_vault("late")
+    late.link(url, a.recovery_code()["code"])
+    a.erase(id)
+    for device in (a, late):
+        restore_the_replica()
+        with pytest.raises(errors.WrongKeyError, match="before this device's rotation"):
+            device.link(url, old_code)
+        device.sync()
+        assert sorted(replica.names(old)) == ["moved", f"moved-to-{key_id(a)}"]
+
+
+def test_merging_another_vaults_backup_does_not_make_its_former_keys_ours(linked, vault):
+    [other] = linked(count=1)
+    other.rotate_key()
+    other.sync()
+    other.backup("backup")
+    vault.init()
+    vault.restore("backup", other.recovery_code()["code"])
+    vault.sync("replica")
+    assert vault.sync()["warnings"] == []
+    assert other.sync()["warnings"] == []
+
+
+@pytest.mark.parametrize("url", [pytest.param("s3", marks=pytest.mark.xdist_group("s3"))], indirect=True)
+def test_an_idle_sync_is_two_requests_however_often_the_key_was_rotated(linked, url, monkeypatch):
+    [a] = linked(url, 1)
+    for _ in range(4):
+        a.rotate_key()
+        a.sync()
+    bucket, requests = Replica.at(url, store_of(a).settings)._store, []
+
+    class Counting:
+        def __getattr__(self, request):
+            requests.append(request)
+            return getattr(bucket, request)
+
+    monkeypatch.setattr(Replica, "_store", Counting())
+    a.sync()
+    assert requests == ["list", "list"]
+
+
+@posix_only
+def test_neither_the_replica_nor_vault_json_can_have_files_deleted_elsewhere(linked):
+    [a] = linked(count=1)
+    old = Path("replica", key_id(a))
+    a.rotate_key()
+    a.sync()
+    Path("elsewhere").mkdir()
+    Path("elsewhere", precious := f"{'0' * 32}.seg").touch()
+    shutil.rmtree(old)
+    old.symlink_to(Path("elsewhere").resolve())
+    manifest = store_of(a).home / "vault.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"former": ["../elsewhere"]}))
+    [warning] = a.sync()["warnings"]
+    assert f"{old.name} in the replica is a link" in warning
+    assert [path.name for path in Path("elsewhere").iterdir()] == [precious]
+
+
+def make_unreadable(path):
+    """Even for root: reading the start of one's own memory is an I/O error."""
+    if not Path("/proc/self/mem").exists():
+        pytest.skip("needs Linux")
+    path.symlink_to("/proc/self/mem")
+
+
+ODD_FILES = {
+    "unreadable": make_unreadable,
+    "loop": lambda path: path.symlink_to(path.name),
+    "dangling": lambda path: path.symlink_to("nowhere"),
+    "pipe": lambda path: os.mkfifo(path),
+    "folder": lambda path: (path / "inner").mkdir(parents=True),
+    "newer": lambda path: path.write_bytes(segments.MAGIC + b"\xff" * 10),
+    "hash#1": lambda path: path.touch(),
+    "bytes": lambda path: path.with_name("bytes\udcff\x1b").touch(),
+}
+
+
+def test_odd_strays_are_named_and_stop_neither_pull_push_compaction_retiring_nor_link(linked, open_vault, monkeypatch):
+    monkeypatch.setattr(exchange, "MOST_SMALL_OBJECTS", 2)
+    a, b = linked()
+    folder = Path("replica", key_id(a))
+    for name, make in ODD_FILES.items():
+        make(folder / name)
+    for text in filler(6):
+        a.store(text)
+        a.sync(pull=False)
+    assert len(objects()) <= 3
+    late = open_vault("late")
+    for synced in (b.sync(), late.link("replica", a.recovery_code()["code"])):
+        assert sorted(re.search("|".join(ODD_FILES), text)[0] for text in synced["warnings"]) == sorted(ODD_FILES)
+        assert all(text.isprintable() for text in synced["warnings"])
+    assert everything(b) == everything(late) == sorted(filler(6))
+    assert health(b) == "ok"
+    a.rotate_key()
+    assert len(a.sync()["warnings"]) == len(ODD_FILES)
+    assert not list(folder.glob("*.seg"))
+    with pytest.raises(errors.RelinkError):
+        b.sync()
+
+
+def new_object(device, text):
+    before = objects()
+    device.store(text)
+    device.sync()
+    [path] = objects() - before
+    return path
+
+
+def test_an_object_that_cannot_be_read_yet_needs_attention_and_is_tried_again(linked):
+    a, b = linked()
+    path = new_object(a, "On its way")
+    path.rename("aside")
+    make_unreadable(path)
+    assert path.name in b.sync()["warnings"][0]
+    assert health(b) == "needs attention"
+    Path("aside").replace(path)
+    assert b.sync()["warnings"] == []
+    assert everything(b) == ["On its way"]
+
+
+def test_an_object_that_is_filled_in_with_no_change_of_size_or_time_is_read_again(linked):
+    a, b = linked()
+    path = new_object(a, "On its way")
+    whole = path.read_bytes()
+    for content, warnings in ((bytes(len(whole)), 1), (whole, 0)):
+        path.write_bytes(content)
+        os.utime(path, (1, 1))
+        assert len(b.sync()["warnings"]) == warnings
+    assert everything(b) == ["On its way"]
+
+
+def test_an_object_that_is_listed_and_never_found_is_named_and_holds_nothing_up(linked, monkeypatch):
+    monkeypatch.setattr(exchange, "MOST_SMALL_OBJECTS", 2)
+    [a] = linked(count=1)
+    names, ghost = Replica.names, f"{'0' * 32}.seg"
+    monkeypatch.setattr(Replica, "names", lambda *arguments: names(*arguments) | {ghost: Listed(9, "1")})
+    for text in filler(6):
+        a.store(text)
+        assert ghost in a.sync()["warnings"][0]
+    assert len(objects()) <= 3
+
+
+def test_an_object_that_cannot_be_deleted_is_named_and_its_records_go_up_only_once(linked, monkeypatch):
+    [a] = linked(count=1)
+    path, unlink = new_object(a, "Diagnosis xqprivate"), Path.unlink
+    a.erase(a.list_memories().memories[0].id)
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            Path, "unlink", lambda each, **options: unlink(each / "x" if each.name == path.name else each, **options)
+        )
+        assert f"{path.name} in the replica cannot be deleted" in a.sync()["warnings"][0]
+        assert health(a) == "needs attention"
+        assert requests_of(a.sync, patch) == ["names", "delete"]
+    assert a.sync()["warnings"] == []
+    assert b"xqprivate" not in replica_content(a, "replica")
+
+
+def test_a_cut_off_object_and_a_killed_upload_go_after_a_day_and_a_stranger_stays(linked, clock):
+    [a] = linked(count=1)
+    path = new_object(a, "Diagnosis xqprivate")
+    whole = path.read_bytes()
+    a.erase(a.list_memories().memories[0].id)
+    a.sync()
+    leavings, placeholder = path.with_name(f"{path.name}#1"), path.with_name(f"{'0' * 32}.seg")
+    path.write_bytes(whole[:-1])
+    leavings.write_bytes(whole)
+    placeholder.touch()
+    for days, are_there in ((0, True), (0.9, True), (0.2, False)):
+        clock.advance(days)
+        a.sync()
+        assert (path.exists(), leavings.exists()) == (are_there, are_there)
+    assert placeholder.exists()
+
+
+def test_a_flood_of_strays_gives_a_screen_of_warnings(linked):
+    [a] = linked(count=1)
+    for number in range(50):
+        Path("replica", key_id(a), str(number)).mkdir()
+    assert a.sync()["warnings"][20:] == ["There are 30 more warnings about the replica."]
