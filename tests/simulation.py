@@ -31,7 +31,7 @@ DEVICES, STEPS, DAY = 4, 70, 86_400
 WEIGHTS = (
     {"store": 8, "store_common_fact": 4, "supersede": 4, "forget": 3, "erase": 4}
     | {"sync": 22, "send": 8, "deliver": 8, "carry_everything": 3, "repeat_deliveries": 3}
-    | {"rotate": 3, "relink": 5, "back_up": 2, "restore_device": 2}
+    | {"rotate": 3, "relink": 5, "swap_codes": 2, "back_up": 2, "restore_device": 2, "lose_a_new_key": 0.3}
     | {"copy_replica": 2, "restore_replica": 2, "wipe": 1, "begin_wipe": 1, "end_wipe": 2}
 )
 
@@ -92,9 +92,11 @@ class Simulation:
         for device in self.devices:
             self.take_note(device)
             self.back_up(device)
+        # Each run has its own mix, since some states take many steps of one kind or few of another.
+        weights = [weight * self.pick.choice([0.3, 1, 1, 3]) for weight in WEIGHTS.values()]
         for self.step in range(STEPS):
             self.time += 60
-            [action], device = self.pick.choices(list(WEIGHTS), list(WEIGHTS.values())), self.pick.choice(self.devices)
+            [action], device = self.pick.choices(list(WEIGHTS), weights), self.pick.choice(self.devices)
             self.tell(f"{self.step:3} {device.name} {device.key_id} {action}")
             getattr(self, action)(device)
             self.take_note(device)
@@ -167,18 +169,27 @@ class Simulation:
         self.deliver(device)
         self.attempt(device.vault.link, str(device.folder), other.code)
 
+    def swap_codes(self, device):
+        """Two devices each take up the other's key, before the folder has told either of it."""
+        other = self.pick.choice([each for each in self.devices if each.key_id != device.key_id] or [device])
+        self.tell(f"      with {other.name}")
+        self.carrier.carry_everything()
+        for each, code in ((device, other.code), (other, device.code)):
+            self.attempt(each.vault.link, str(each.folder), code)
+            self.take_note(each)
+
     def back_up(self, device):
         file = self.root / f"{device.name}-{self.step}.backup"
         device.vault.backup(file)
         device.backup = file, device.code, set(device.records()), set(device.key_ids)
 
     def restore_device(self, device):
-        """Onto a new disk, unless that would lose the only copy of a record; then the backup is merged."""
-        if self.pick.random() < 0.3:
-            self.back_up(device)
+        """Onto a new disk, unless that would lose the only copy of what the owner wrote; then the backup is merged."""
         file, code, backed_up, key_ids = device.backup
         elsewhere = backed_up.union(*(other.records() for other in self.devices if other is not device))
-        if device.records().keys() <= elsewhere:
+        lost = {hash: record.entry().type for hash, record in device.records().items() if hash not in elsewhere}
+        if list(lost.values()) in ([], ["device"]):
+            self.contents = {hash: content for hash, content in self.contents.items() if hash not in lost}
             self.tell("      onto a new disk")
             self.counts["new disks"] += 1
             device.vault.close()
@@ -187,6 +198,13 @@ class Simulation:
             device.key_ids = set(key_ids)
         device.vault.restore(file, code)
         self.attempt(device.vault.sync, str(device.folder))
+
+    def lose_a_new_key(self, device):
+        self.back_up(device)
+        self.rotate(device)
+        self.take_note(device)
+        self.send(device)
+        self.restore_device(device)
 
     def attempt(self, call, *arguments, **options):
         """Returns the refusal, if there is one. Any other error fails the run."""

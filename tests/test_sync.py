@@ -4,12 +4,13 @@ import random
 import re
 import secrets
 import shutil
+import subprocess
 from contextlib import suppress
 from pathlib import Path
 
 import pytest
 import s3
-from support import Server, data, decrypted, everything, failure, filler, posix_only, store_of, wait_for
+from support import Server, data, decrypted, everything, failure, filler, posix_only, program, store_of, wait_for
 
 from vault import errors
 from vault.custody.master_key import MasterKey
@@ -705,3 +706,14 @@ def test_a_flood_of_strays_gives_a_screen_of_warnings(linked):
     for number in range(50):
         Path("replica", key_id(a), str(number)).mkdir()
     assert a.sync()["warnings"][20:] == ["There are 30 more warnings about the replica."]
+
+
+@pytest.mark.parametrize("url", [pytest.param("s3", marks=pytest.mark.xdist_group("s3"))], indirect=True)
+def test_a_name_that_keeps_a_bucket_from_being_listed_is_told(linked, url):
+    [a] = linked(url, 1)
+    address = f"{os.environ['AWS_ENDPOINT_URL']}/{url.removeprefix('s3://')}/{key_id(a)}/Icon%0D"
+    signing = ["--aws-sigv4", "aws:amz:us-east-1:s3", "-u", ":".join(s3.CREDENTIALS.values())]
+    request = ["-X", "PUT", "-d", "x", "-H", "x-amz-content-sha256: UNSIGNED-PAYLOAD", address]
+    subprocess.run([program("curl"), "-sf", "--noproxy", "*", *signing, *request], check=True)
+    with pytest.raises(errors.RemoteError, match=rf"{key_id(a)}/Icon\\r"):
+        a.sync()

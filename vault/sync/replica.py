@@ -166,6 +166,12 @@ class Replica:
         try:
             yield
         except (exceptions.BaseError, OSError, ValueError) as error:  # its messages can quote credentials
+            if isinstance(error, exceptions.InvalidPathError) and (odd := re.search(r'\n +path: "(.*)",', str(error))):
+                # obstore drops the whole page of a listing for it, so it cannot be passed over.
+                raise RemoteError(
+                    f"{self.url} cannot be listed, because of the odd name of {strays.shown(odd[1])}.",
+                    "delete that object from the bucket, then sync again; nothing is lost",
+                ) from None
             refused = isinstance(
                 error, exceptions.PermissionDeniedError | exceptions.UnauthenticatedError | PermissionError
             )
