@@ -15,9 +15,9 @@ def test_four_devices_agree_or_say_that_they_are_stranded_and_the_remedy_joins_t
 
 def test_a_seed_replays_exactly():
     def steps(hash_seed):
-        command = [sys.executable, simulation.__file__, "3"]
+        command = [sys.executable, simulation.__file__, "4"]
         return subprocess.check_output(command, env={**os.environ, "PYTHONHASHSEED": hash_seed}, text=True)
 
     first = steps("1")
-    assert "rotate" in first
+    assert "All agree" in first
     assert steps("2") == first
