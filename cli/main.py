@@ -32,6 +32,9 @@ def main() -> None:
         from . import hooks
 
         hooks.run(options)
+    from vault.base import suspending
+
     from .app import run
 
+    suspending.take_over()
     sys.exit(run(options))

@@ -100,6 +100,9 @@ class Session:
         """Never an argument, which other processes and the shell's history could read."""
         return getpass.getpass(f"{prompt}: ") if self.can_ask else self.text("-")
 
+    def new_passphrase(self) -> str:
+        return self._ask_passphrase(new=True) if self.can_ask else self.text("-")
+
     def progress(self, step: str, done: int, total: int | None) -> None:
         if not sys.stderr.isatty():
             return

@@ -7,9 +7,10 @@ import signal
 from pathlib import Path
 
 import pytest
-from support import decrypted, everything, filler, import_texts, posix_only
+from support import decrypted, everything, filler, import_texts, posix_only, store_of
 
 from vault import Vault, errors
+from vault.custody import passphrase as wrapping
 from vault.custody.master_key import MasterKey
 from vault.store import database
 
@@ -131,6 +132,46 @@ def test_a_kill_at_any_step_loses_nothing(scene):
         if status == 0:
             break
     assert step >= 2
+
+
+def replace_as_linking_does():
+    """A replica cannot be used in a forked child."""
+    store, key = store_of(Vault.open()), MasterKey.generate()
+    with store.alone(), store.replacement(store.new_manifest("11" * 16, "22" * 4, key, "file"), key):
+        pass
+
+
+@pytest.mark.parametrize("name", ["new passphrase", "recover", "make anew", "replace"])
+def test_a_kill_at_any_step_never_leaves_the_pin_refusing_the_vault(user_home, no_model, passphrase, monkeypatch, name):
+    monkeypatch.setattr(wrapping, "COST", wrapping.Cost(13, 1, 1))
+    with Vault.open() as vault:
+        vault.init("passphrase")
+        code = vault.recovery_code()["code"]
+    if name == "make anew":
+        shutil.rmtree(user_home / ".memseal")
+    shutil.copytree(user_home, "template")
+    act = {
+        "new passphrase": lambda: Vault.open().rotate_key(new_passphrase="another"),
+        "recover": lambda: Vault.open().recover_key(code, "file"),
+        "make anew": lambda: Vault.open().init(),
+        "replace": replace_as_linking_does,
+    }[name]
+    for step in itertools.count():
+        shutil.rmtree(user_home)
+        shutil.copytree("template", user_home)
+        passphrase.write_text("correct horse")
+        status = in_child(lambda step=step: die_at(step), act)
+        assert status in (0, -signal.SIGKILL)
+        with Vault.open() as vault:
+            try:
+                vault.status()
+            except errors.WrongKeyError:
+                passphrase.write_text("another")
+            vault.create_token()
+            assert vault.verify()
+        if status == 0:
+            break
+    assert step >= 4
 
 
 def test_a_full_disk_is_a_clear_error_and_loses_nothing(scene):

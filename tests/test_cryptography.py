@@ -19,6 +19,7 @@ NONCE_SIZE = 12
 SEGMENT_NONCE = slice(18, 18 + NONCE_SIZE)
 RECORD_SALT = slice(0, 32)
 WRAPPED_SALT, WRAPPED_NONCE, WRAPPED_CIPHERTEXT = slice(0, 16), slice(16, 28), slice(28, None)
+WRAPPED_SALT_AFTER_COST = slice(3, 16)
 
 
 def assert_random(values):
@@ -109,7 +110,7 @@ def test_one_key_under_one_passphrase_gets_a_fresh_salt_and_nonce_each_time(pass
     open_vault().move_key("passphrase")
     second = wrapped_key(home)
     # Argon2 is too slow for ENOUGH of them. Two random values agree in half of their bytes less than once in 10**11.
-    for part in (WRAPPED_SALT, WRAPPED_NONCE):
+    for part in (WRAPPED_SALT_AFTER_COST, WRAPPED_NONCE):
         equal = [one == other for one, other in zip(first[part], second[part], strict=True)]
         assert sum(equal) < len(equal) / 2
 

@@ -43,7 +43,7 @@ def test_a_keychain_that_drops_the_key_in_silence_does_not_get_custody(vault, op
 
 
 def test_an_old_key_that_could_not_be_deleted_is_reported_and_deleted_at_the_next_try(vault, user_home, monkeypatch):
-    def refuse(*_):
+    def refuse(*_, **__):
         raise PermissionError
 
     vault.init()

@@ -113,6 +113,26 @@ def test_a_checkpoint_that_a_reader_holds_up_is_not_taken_for_damage(vault, home
     leaving.join()
 
 
+@pytest.mark.parametrize("moment", ["before it reads the pin", "before it would write it"])
+def test_a_reader_that_a_rotation_overtakes_does_not_pin_the_old_key(open_vault, monkeypatch, moment):
+    rotator, reader = open_vault(), open_vault()
+    rotator.store("Kept")
+    keeper, step = store_of(reader).keeper, "pin" if moment == "before it reads the pin" else "_new_pin"
+    original = getattr(keeper, step)
+
+    def overtaken(*arguments):
+        monkeypatch.setattr(keeper, step, original)
+        rotator.rotate_key()
+        overtaken.pin = keeper.pins.here()
+        result = original(*arguments)
+        monkeypatch.setattr(keeper.pins, "save", lambda pin: pytest.fail("the pin was written again"))
+        return result
+
+    monkeypatch.setattr(keeper, step, overtaken)
+    assert everything(reader) == ["Kept"]
+    assert keeper.pins.here() == overtaken.pin
+
+
 def test_a_program_that_never_closes_its_vault_ends_quietly(home):
     program = "from vault import Vault; vault = Vault.open(); vault.store('Kept')"
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)

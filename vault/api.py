@@ -3,6 +3,7 @@
 import copy
 import inspect
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from functools import wraps
@@ -75,11 +76,23 @@ def _guard(method: Callable[..., Any]) -> Callable[..., Any]:
         if method not in _FOR_AGENTS:
             self._context.caller.require_owner(method.__name__)
         try:
-            return method(self, *arguments, **options)
+            result = method(self, *arguments, **options)
         except OSError as error:
             raise explained(error) from None
+        if self._context.store.notices:
+            _hand_over(self._context.store.notices, result)
+        return result
 
     return call
+
+
+def _hand_over(notices: list[str], result: Any) -> None:
+    """Any write may have made a vault or set a passphrase on its way. What there is to say joins its warnings."""
+    warnings = result.setdefault("warnings", []) if isinstance(result, dict) else getattr(result, "warnings", None)
+    with suppress(IndexError):  # another thread took the last one
+        while notices and warnings is not None:
+            if (notice := notices.pop(0)) not in warnings:
+                warnings.append(notice)
 
 
 @guarded
@@ -327,8 +340,11 @@ class Vault:
     # Care
 
     def init(self, custody: str | None = None) -> types.Initialised:
-        """Make the vault, unless it is there, as the first write would. `custody` is keychain, file or passphrase."""
-        return keys.init(self._context, custody)
+        """Make the vault, unless it is there, as the first write would. `custody` is keychain, file or passphrase.
+
+        A vault that is refused, for not being the one that this device knows in the folder, is accepted with a warning.
+        """
+        return keys.init(self._context, custody, accept=True)
 
     @for_agents
     def status(self) -> types.Status:
@@ -351,9 +367,12 @@ class Vault:
         """Hand the key to another custody: keychain, file or passphrase. The old copy is deleted last."""
         return keys.move_key(self._context, custody)
 
-    def rotate_key(self) -> types.KeyRotated:
-        """Replace the key, and with it the recovery code. Running servers carry on; other devices must link again."""
-        return keys.rotate_key(self._context, code_is_shown_next=False)
+    def rotate_key(self, *, new_passphrase: str | None = None) -> types.KeyRotated:
+        """Replace the key, and with it the recovery code. Running servers carry on; other devices must link again.
+
+        Under a passphrase, give a `new_passphrase` too: the old one opens every old copy of the folder.
+        """
+        return keys.rotate_key(self._context, new_passphrase, code_is_shown_next=False)
 
     def verify(self, *, accept_rollback: bool = False) -> types.Verified:
         """Returns only if the vault is whole. `accept_rollback` says that going back to an older state was meant."""

@@ -78,6 +78,10 @@ class RollbackError(MemsealError):
     code, status = "rollback", 18
 
 
+class OtherVaultError(MemsealError):
+    code, status = "other_vault", 19
+
+
 class ModelError(MemsealError):
     code, status = "model_unavailable", 20
 

@@ -18,18 +18,22 @@ __all__ = ["InternalVault", "check", "failure_among"]
 class InternalVault(Vault):
     # For the command
 
-    def set_up(self, custody: str | None = None) -> types.Initialised:
-        """`init`, and then `fetch_model`."""
-        made = self.init(custody)
+    def set_up(self, custody: str | None = None, *, accept: bool = False) -> types.Initialised:
+        """`init`, and then `fetch_model`. Without `accept`, a vault that is refused stays so."""
+        made = keys.init(self._context, custody, accept=accept)
         return {**made, "warnings": made["warnings"] + self.fetch_model()}
 
     def fetch_model(self) -> list[str]:
         """Download the vault's model if it is not here. Returns a warning if it cannot be had."""
         return reembed.fetch_model(self._context)
 
-    def rotate_key_before_showing_code(self) -> types.KeyRotated:
+    def is_under_passphrase(self) -> bool:
+        """Whether a rotation would put the new key under a passphrase."""
+        return keys.is_under_passphrase(self._context)
+
+    def rotate_key_before_showing_code(self, *, new_passphrase: str | None = None) -> types.KeyRotated:
         """`rotate_key`, without its reminder to look at the new recovery code."""
-        return keys.rotate_key(self._context, code_is_shown_next=True)
+        return keys.rotate_key(self._context, new_passphrase, code_is_shown_next=True)
 
     # For the server
 

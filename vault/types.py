@@ -278,15 +278,19 @@ class RecoveryCode(TypedDict):
 
 class KeyRecovered(TypedDict):
     custody: str
+    key_file: NotRequired[str]  # where the key was written, in file custody
+    warnings: list[str]
 
 
 class KeyMoved(TypedDict):
     custody: str
+    key_file: NotRequired[str]
     warnings: list[str]
 
 
 class KeyRotated(TypedDict):
     rotated: bool
+    key_file: NotRequired[str]
     warnings: list[str]
 
 
@@ -482,6 +486,7 @@ class Tokens(TypedDict):
 
 class TokenRevoked(TypedDict):
     revoked: str
+    warnings: list[str]
 
 
 # Workflows

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from vault.base.inputs import printable
 from vault.base.replies import Reply
 
 from .. import render
@@ -36,8 +37,8 @@ def offer_code() -> None:
 
 @commands.command(rich_help_panel="Set-up")
 def init(custody: Custody = None) -> None:
-    """Make the vault and fetch the model. The first write would make it too."""
-    result = session.vault.set_up(custody)
+    """Make the vault and fetch the model. The first write would make it too. Accepts a vault that is refused."""
+    result = session.vault.set_up(custody, accept=True)
     verb = "Made a vault" if result["created"] else "There is a vault"
     session.show(result, lambda reply: f"{verb} in {reply['home']}, with its key in {reply['custody']} custody.")
     if result["created"]:
@@ -108,19 +109,35 @@ def recovery() -> None:
 def recover(custody: Custody = None) -> None:
     """Put the key back, from the recovery code."""
     result = session.vault.recover_key(session.secret("Recovery code"), custody)
-    session.show(result, lambda reply: f"The key is back, in {reply['custody']} custody.")
+    session.show(result, lambda reply: _with_key_file(f"The key is back, in {reply['custody']} custody.", reply))
 
 
 @key.command()
 def move(custody: Annotated[str, typer.Argument(help="keychain, file or passphrase.")]) -> None:
     """Hand the key to another custody."""
-    session.show(session.vault.move_key(custody), lambda reply: f"The key is now in {reply['custody']} custody.")
+    result = session.vault.move_key(custody)
+    session.show(result, lambda reply: _with_key_file(f"The key is now in {reply['custody']} custody.", reply))
 
 
 @key.command()
-def rotate(yes: Yes = False) -> None:
+def rotate(
+    new_passphrase: Annotated[
+        bool, typer.Option("--new-passphrase", help="Change the passphrase too. Reads the new one.")
+    ] = False,
+    yes: Yes = False,
+) -> None:
     """Replace the key and the recovery code."""
     session.confirm("Replace the key? The present recovery code will no longer open this vault.", yes)
-    result = session.vault.rotate_key_before_showing_code() if _may_show_code() else session.vault.rotate_key()
-    session.show(result, lambda _: "The vault has a new key.")
+    if session.vault.is_under_passphrase() and not (new_passphrase or yes):
+        question = "Choose a new passphrase too? The present one opens every old copy of the folder."
+        new_passphrase = typer.confirm(question, default=True, err=True)
+    run = session.vault.rotate_key_before_showing_code if _may_show_code() else session.vault.rotate_key
+    result = run(new_passphrase=session.new_passphrase() if new_passphrase else None)
+    session.show(result, lambda reply: _with_key_file("The vault has a new key.", reply))
     offer_code()
+
+
+def _with_key_file(line: str, reply: Reply) -> Iterator[str]:
+    yield line
+    if "key_file" in reply:
+        yield printable(f"It was written to {reply['key_file']}.")

@@ -38,7 +38,7 @@ def launch(program: list[str], options: Options) -> Launch:
     }
     project = ["--project", options.project] if options.project else []
     carried = {name: str(value) for name, value in env.items() if value}
-    return Launch(program, ["--home", str(settings.home), *project], carried)
+    return Launch(program, ["--home", str(settings.home_paths[0]), *project], carried)
 
 
 def inherit(config: Config, host: Host, options: Options) -> None:

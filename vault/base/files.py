@@ -10,7 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
-from vault.errors import BusyError
+from vault.errors import BusyError, StorageError
 
 if TYPE_CHECKING:
     import filelock
@@ -35,6 +35,15 @@ def user_path(name: str | Path) -> Path:
 
 def private_opener(path: str, flags: int) -> int:
     return os.open(path, flags, 0o600)
+
+
+def read_start(path: str | Path, most: int) -> bytes:
+    """For a path that a stranger may have chosen or filled: it neither waits at a pipe nor reads without end."""
+    descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0))
+    try:
+        return os.read(descriptor, most)
+    finally:
+        os.close(descriptor)
 
 
 def make_private_folder(folder: Path) -> None:
@@ -78,6 +87,8 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 @contextmanager
 def locked(path: Path, seconds: float, holder: str) -> Iterator[None]:
+    if path.is_symlink():  # some versions of filelock would make or empty the file that it leads to
+        raise StorageError(f"{path} is a link, where only a lock file belongs.", "delete it and try again")
     lock = _lock_on(path, os.getpid())
     try:
         lock.acquire(timeout=seconds, poll_interval=0.003)

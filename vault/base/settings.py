@@ -50,6 +50,7 @@ class Settings:
     token_file: Path | None
     project: str | None
     directory: Path
+    home_as_named: Path | None = None  # where the path by which it was named leads through a link
     clock: Callable[[], float] = time.time
     progress: Progress = lambda step, done, total: None
     # Given True when the passphrase is a new one. Servers and hooks leave it unset, so they cannot prompt.
@@ -59,8 +60,13 @@ class Settings:
     def from_environment(cls, home: str | Path | None = None, project: str | None = None) -> "Settings":
         fallback = _variable("MEMSEAL_KEY_FALLBACK") or _variable("SOVSEAL_KEY_FALLBACK") or ""
         workspace = (_variable("WORKSPACE_FOLDER_PATHS") or "").split(",")[0]
+        named = files.user_path(home or _variable("MEMSEAL_HOME") or Path.home() / ".memseal").absolute()
+        folder = Path(os.path.realpath(named))  # pathlib raises at a circle of links
+        if os.path.realpath(plain := os.path.normpath(named)) == str(folder):
+            named = Path(plain)
         return cls(
-            home=_path(home or _variable("MEMSEAL_HOME")) or (Path.home() / ".memseal").resolve(),
+            home=folder,
+            home_as_named=None if named == folder else named,
             config=Path.home() / ".config" / "memseal",
             custody=_variable("MEMSEAL_CUSTODY"),
             key_fallback=fallback.lower() == "file",
@@ -75,6 +81,11 @@ class Settings:
             project=project or _variable("MEMSEAL_PROJECT"),
             directory=Path(_variable("CLAUDE_PROJECT_DIR") or workspace or "."),
         )
+
+    @property
+    def home_paths(self) -> tuple[Path, ...]:
+        """The path by which the folder was named and then, if that leads through a link, its own."""
+        return (self.home_as_named, self.home) if self.home_as_named else (self.home,)
 
     def now(self) -> int:
         """Milliseconds since the epoch, the unit of every stored time."""

@@ -1,183 +1,243 @@
-"""Saves, finds and deletes the master key, whichever custody holds it."""
+"""Decides which keys may open the vault at a path, where a key is written, and which copies of it are deleted.
 
-import os
-import re
-import unicodedata
+`vault.json` only says where to look. The pin decides, with the places that nobody but the owner can fill: the
+keychain, the settings folder, a key file that the owner named, and the passphrase.
+"""
+
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
-from cryptography.exceptions import InvalidTag
-from cryptography.hazmat.primitives.kdf.argon2 import Argon2id
-
-from vault.base import files, inputs
+from vault.base import inputs
 from vault.base.settings import Settings
-from vault.custody import keychain, keyfile
 from vault.custody import manifest as manifests
-from vault.custody.manifest import KeyPlace, Manifest
-from vault.custody.master_key import MasterKey, Sealer
-from vault.errors import InvalidInputError, KeyAbsentError, LockedError, MemsealError, NoKeychainError, WrongKeyError
+from vault.custody.manifest import CUSTODIES, KeyPlace, Manifest
+from vault.custody.master_key import MasterKey
+from vault.custody.pins import Pin, Pins, drive_of, proof_of
+from vault.custody.places import Places
+from vault.errors import MemsealError, NoKeychainError, OtherVaultError
 
-CUSTODIES = ("keychain", "file", "passphrase")
-_SALT_SIZE = 16
+
+class _Held(NamedTuple):
+    key: MasterKey
+    place: KeyPlace  # where this process itself found or put it
 
 
 class Keeper:
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-        self._known: dict[str, MasterKey] = {}
-        self._typed: str | None = None
+    def __init__(self, settings: Settings, notices: list[str]) -> None:
+        self._settings, self._notices = settings, notices
+        self.places, self.pins = Places(settings, notices), Pins(settings)
+        self._held: dict[str, _Held] = {}  # only keys that were let in, or saved by this process
+
+    # Which key may open the vault
 
     def load(self, manifest: Manifest, place: KeyPlace) -> MasterKey:
-        if place.key_id not in self._known:
-            self._known[place.key_id] = self.fetch(manifest, self.located(manifest, place))
-        return self._known[place.key_id]
+        pins, name = self.pins.here(manifest), manifest.name_of(place)
+        if not all(pin.is_for(manifest) for pin in pins):
+            raise self._refusal("is not the one that this device knows there")
+        if any(place.key_id in pin.former for pin in pins):
+            raise self._refusal("is a copy from before a key rotation")
+        if name not in self._held:
+            source = self._source(manifest, place, pins)
+            if not all(pin.key_id == place.key_id or self._may_succeed(pin, manifest, source) for pin in pins):
+                raise self._refusal("has a key that this device did not make")
+            key = self.places.fetch(manifest, source)
+            if any(pin.key_id == key.id and pin.proof != proof_of(key) for pin in pins):
+                raise self._refusal("has a key that this device did not make")
+            self._held[name] = _Held(key, source)
+        return self._held[name].key
 
     def load_all(self, manifest: Manifest) -> list[MasterKey]:
         """In the middle of a rotation there are two, and pages and seals may each be under either."""
-        return [self.load(manifest, place) for place in (manifest.key, manifest.next) if place]
-
-    def fetch(self, manifest: Manifest, place: KeyPlace) -> MasterKey:
-        """Read the key from its place, whatever this process remembers."""
-        if place.custody == "file":
-            where = f"The key file {self.key_file(manifest, place)}"
-            found = keyfile.read(self.key_file(manifest, place))
-        elif place.custody == "passphrase":
-            where, found = "The passphrase", self._unwrap(place)
-        else:
-            stored = keychain.read(_name(manifest, place))
-            if stored is None:
-                raise KeyAbsentError(
-                    f"The keychain holds no key for the vault in {self._settings.home}.",
-                    "run `memseal key recover` with your recovery code",
-                )
-            where = "The keychain's entry"
-            found = [MasterKey(bytes.fromhex(stored))] if re.fullmatch("[0-9a-f]{64}", stored) else []
-        for key in found:
-            if key.id == place.key_id:
-                return key
-        self._typed = None
-        raise WrongKeyError(
-            f"{where} gives the wrong key for the vault in {self._settings.home}.",
-            "supply the right one, or run `memseal key recover` with your recovery code",
+        keys = [self.load(manifest, manifest.key)]
+        if manifest.next is None:
+            return keys
+        if manifest.next.path == manifest.key.path or self._is_owners(manifest.next, self._pin_for(manifest)):
+            with suppress(OtherVaultError):
+                return [*keys, self.load(manifest, manifest.next)]
+        raise OtherVaultError(
+            f"The vault in {self._settings.home} is moving to a key that this device did not make, so it is refused.",
+            "run `memseal key recover` with your recovery code",
         )
 
+    def _source(self, manifest: Manifest, place: KeyPlace, pins: list[Pin]) -> KeyPlace:
+        """Where to read a key. A stranger's path must not be the one to which an error asks the owner to bring it."""
+        place = self.places.located(manifest, place)
+        for pin in pins:
+            if pin.key_id == place.key_id and not self._is_owners(place, pin) and self.places.lacks(manifest, place):
+                return pin.place
+        return place
+
+    def _may_succeed(self, pin: Pin, manifest: Manifest, place: KeyPlace) -> bool:
+        """Whether only the owner can have put a new key there, by a rotation that the pin has not yet followed."""
+        if place.custody == "passphrase" and pin.custody != "passphrase":
+            return self.places.lacks(manifest, pin.place)  # a passphrase that was given up may have leaked
+        return self._is_owners(place, pin)
+
+    def _is_owners(self, place: KeyPlace, pin: Pin | None) -> bool:
+        named = [str(self._settings.key_file)] if self._settings.key_file else []
+        return place.custody != "file" or not place.path or place.path in named + (pin.paths if pin else [])
+
+    def _refusal(self, fault: str) -> OtherVaultError:
+        return OtherVaultError(
+            f"The vault in {self._settings.home} {fault}, so it is refused.",
+            "put your own vault back; if you put this one there yourself, accept it with `memseal init`",
+        )
+
+    # Keeping the pin right
+
+    def pin(self, manifest: Manifest, *, key_has_moved: bool = False) -> None:
+        """Note a vault whose key was loaded or saved. Follows a rotation, and costs no write where nothing changed."""
+        # A reader holds no lock, so a writer may have overtaken it. It must then leave the pin alone.
+        on_disk = [self.pins.at(path) for path in self._settings.home_paths]
+        held = self._held[manifest.name_of(manifest.key)]
+        old = self._pin_for(manifest)
+        if old and (not old.is_for(manifest) or held.key.id in old.former):
+            return
+        old = old or self.pins.of_same_key(manifest, held.key)
+        stays = old and old.key_id == held.key.id and not key_has_moved
+        new = self._new_pin(manifest, old.place if old and stays else held.place, old)
+        if any(pin != new for pin in on_disk):
+            self.pins.save_if_possible(new)
+
+    def expect(self, manifest: Manifest) -> None:
+        """This process is about to put a vault of its own making into the folder."""
+        old = self._pin_for(manifest)
+        if old and not old.is_for(manifest):
+            self.pins.announce(self._new_pin(manifest, self._held[manifest.name_of(manifest.key)].place, old))
+
+    def accept(self, manifest: Manifest, only_with: MasterKey | None = None) -> None:
+        """Pin a vault that is refused, on the owner's word or because the owner has given its key."""
+        old, source = self._pin_for(manifest), self.places.located(manifest, manifest.key)
+        key = self.places.fetch(manifest, source)
+        if only_with and key.secret != only_with.secret:
+            return
+        self._held[manifest.name_of(source)] = _Held(key, source)
+        place = old.place if old and not self._is_owners(source, old) else source
+        pin = self._new_pin(manifest, place, old)
+        self.pins.save(replace(pin, former=[id for id in manifest.former if id != key.id], upcoming=None))
+        self._notices.append(
+            f"The vault in {self._settings.home} is not the one that this device knew there, or has an earlier key. "
+            "It is accepted, and whoever has its key can read what you store. If in doubt, run `memseal key rotate`."
+        )
+
+    def _pin_for(self, manifest: Manifest) -> Pin | None:
+        return next(iter(self.pins.here(manifest)), None)
+
+    def _new_pin(self, manifest: Manifest, place: KeyPlace, old: Pin | None) -> Pin:
+        home, key = self._settings.home, self._held[manifest.name_of(manifest.key)].key
+        same = old if old and old.is_for(manifest) else None
+        path = place.path if place.custody == "file" else None
+        if path and self.places.is_in_the_folder(Path(path)):
+            path = None
+        former = {*same.former, same.key_id} if same else set()
+        if not same or same.key_id != key.id:
+            former.update(manifest.former)
+        original = same.original if same else manifest.home
+        return Pin(
+            vault=manifest.vault,
+            slot=manifest.slot,
+            key_id=key.id,
+            proof=proof_of(key),
+            former=sorted(former - {key.id}),
+            custody=place.custody,
+            path=path,
+            paths=sorted({*(old.paths if old else []), *([path] if path else [])}),
+            folder=str(home),
+            drive=drive_of(home),
+            original=original if manifests.is_in(original) else str(home),
+            upcoming=same.upcoming if same and same.folder == str(home) else None,
+        )
+
+    # Where a key is written
+
+    def custody(self, manifest: Manifest) -> str:
+        """The one that the owner chose. With no pin, `vault.json` cannot ask for a plain key file."""
+        if place := self._usual_place(manifest):
+            return place.custody
+        return "passphrase" if manifest.key.custody == "passphrase" else "keychain"
+
     def save(self, manifest: Manifest, key: MasterKey, custody: str, *, may_fall_back: bool = False) -> KeyPlace:
-        """File `key`, and read it back before anything relies on it."""
         place = KeyPlace(key.id, inputs.choice("custody", custody, CUSTODIES))
-        if place.custody == "keychain":
-            try:
-                keychain.write(_name(manifest, place), key.secret.hex())
-                self.fetch(manifest, place)
-            except (LockedError, KeyAbsentError, WrongKeyError):
-                if may_fall_back and self._settings.key_fallback:
-                    return self.save(manifest, key, "file")
-                raise NoKeychainError(
-                    "No keychain can take the vault's key: there is none, it is locked, or it did not answer.",
-                    "unlock or start a keychain; or keep the key in a file that only you can read, with "
-                    "MEMSEAL_KEY_FALLBACK=file or `memseal init --custody file`; or use `--custody passphrase`",
-                ) from None
-        else:
-            place = self._write_file(manifest, key) if place.custody == "file" else self._wrap(key)
-            self.fetch(manifest, place)
-        self._known[key.id] = key
-        return place
-
-    def discard(self, manifest: Manifest) -> Manifest:
-        """Delete the keys that `manifest` no longer needs. One that is out of reach stays listed for a later try."""
-        remaining = []
-        for place in manifest.discard:
-            try:
-                if not self._same(manifest, place, manifest.key) and not self._original_needs(manifest, place):
-                    self.delete(manifest, place)
-            except (MemsealError, OSError):
-                remaining.append(place)
-        return replace(manifest, discard=tuple(remaining)).save(self._settings.home)
-
-    def delete(self, manifest: Manifest, place: KeyPlace) -> None:
         if place.custody == "file":
-            keyfile.remove(self.key_file(manifest, place), place.key_id, manifest.slot)
-        elif place.custody == "keychain":
-            keychain.delete(_name(manifest, place))
-
-    def located(self, manifest: Manifest, place: KeyPlace) -> KeyPlace:
-        """`place`, or the file that MEMSEAL_KEY_FILE names if the owner has put a key there."""
-        chosen = self._settings.key_file
-        if place.custody == "file" and chosen and (chosen.exists() or not self.key_file(manifest, place).exists()):
-            return replace(place, path=str(chosen))
+            place = replace(place, path=self._chosen_file(manifest))
+        try:
+            place = self.places.write(manifest, key, place)
+        except NoKeychainError:
+            if may_fall_back and self._settings.key_fallback:
+                return self.save(manifest, key, "file")
+            raise
+        self._held[manifest.name_of(place)] = _Held(key, place)
         return place
-
-    def key_file(self, manifest: Manifest, place: KeyPlace) -> Path:
-        return Path(place.path) if place.path else self._settings.config / f"{_name(manifest, place)}.key"
-
-    def copies(self, manifest: Manifest) -> tuple[KeyPlace, ...]:
-        """What is to be deleted once the present key has a new place or a successor."""
-        return tuple(dict.fromkeys((*manifest.discard, manifest.key, self.located(manifest, manifest.key))))
 
     def ask_ahead(self, custody: str) -> None:
         """Have a new passphrase typed before the lock is taken, so that no server waits for a person."""
-        self._typed = None
         if inputs.choice("custody", custody, CUSTODIES) == "passphrase":
-            self._passphrase(new=True)
+            self.places.ask_for_new_passphrase()
 
-    def _same(self, manifest: Manifest, one: KeyPlace, other: KeyPlace) -> bool:
-        if one.custody == other.custody == "file" and one.key_id == other.key_id:
-            return self.key_file(manifest, one).resolve() == self.key_file(manifest, other).resolve()
-        return one == other
+    def _chosen_file(self, manifest: Manifest) -> str | None:
+        if self._settings.key_file:
+            return str(self._settings.key_file)
+        pin, usual = self._pin_for(manifest), self._usual_place(manifest)
+        # A new vault does not inherit the file of one that was deleted.
+        return usual.path if pin and usual and (pin.is_for(manifest) or manifest.key.path == usual.path) else None
 
-    def _original_needs(self, manifest: Manifest, place: KeyPlace) -> bool:
+    def _usual_place(self, manifest: Manifest) -> KeyPlace | None:
+        """The pinned one, unless the owner has moved the key by a program that did not keep this pin."""
+        pin, listed = self._pin_for(manifest), manifest.key
+        if pin is None:
+            return None
+        has_moved = (
+            pin.is_for(manifest)
+            and (listed.custody, listed.path) != (pin.custody, pin.path)
+            and manifest.name_of(listed) in self._held
+            and self._is_owners(listed, pin)
+            and not self.places.lacks(manifest, listed)
+            and self.places.lacks(manifest, pin.place)
+        )
+        return listed if has_moved else pin.place
+
+    # Which copies are deleted
+
+    def copies(self, manifest: Manifest) -> tuple[KeyPlace, ...]:
+        """What is to be deleted once the present key has a new place or a successor."""
+        pinned = [pin.place for pin in self.pins.here(manifest) if pin.is_for(manifest)]
+        listed = manifest.key, self.places.located(manifest, manifest.key)
+        return tuple(dict.fromkeys((*manifest.discard, *listed, *pinned)))
+
+    def discard(self, manifest: Manifest) -> Manifest:
+        """Delete the keys that `manifest` no longer needs. One that is out of reach stays listed for a later try."""
+        self.pin(manifest)
+        remaining = []
+        for place in manifest.discard:
+            try:
+                is_settled = self._delete_unless_needed(manifest, place)
+            except (MemsealError, OSError):
+                is_settled = False
+            if not is_settled:
+                remaining.append(place)
+        return replace(manifest, discard=tuple(remaining)).save(self._settings.home)
+
+    def _delete_unless_needed(self, manifest: Manifest, place: KeyPlace) -> bool:
+        pin, held = self.pins.unsaved or self._pin_for(manifest), self._held[manifest.name_of(manifest.key)]
+        if not self._is_owners(place, pin):
+            return self.places.lacks(manifest, place)
+        in_use = manifest.key, held.place, *([pin.place] if pin else [])
+        is_in_use = any(self.places.are_same(manifest, place, each) for each in in_use)
+        if not is_in_use and not self._original_needs(manifest, place, pin):
+            # A line without a slot, in a file that vaults share, is this vault's only if this process has used it.
+            self.places.delete(manifest, place, unmarked_too=manifest.name_of(place) in self._held)
+        return True
+
+    def _original_needs(self, manifest: Manifest, place: KeyPlace, pin: Pin | None) -> bool:
         """A copied folder shares its key with the original, which a rotation of the copy must not lock."""
-        if Path(manifest.home) != self._settings.home:
-            with suppress(MemsealError, OSError):
-                original = manifests.load(Path(manifest.home))
-                return (original.slot, original.key) == (manifest.slot, place)
+        if pin is None or not manifests.is_in(pin.original) or Path(pin.original).samefile(self._settings.home):
+            return False
+        theirs = self.pins.at(Path(pin.original))
+        if theirs and theirs.is_for(manifest) and self.places.are_same(manifest, place, theirs.place):
+            return True
+        with suppress(MemsealError, OSError):
+            original = manifests.load(Path(pin.original))
+            return (original.slot, original.key) == (manifest.slot, place)
         return False
-
-    def _write_file(self, manifest: Manifest, key: MasterKey) -> KeyPlace:
-        chosen = self._settings.key_file or manifest.key.path
-        place = KeyPlace(key.id, "file", str(chosen) if chosen else None)
-        path = self.key_file(manifest, place)
-        if path.resolve().is_relative_to(self._settings.home):
-            raise InvalidInputError(
-                "The key file would lie inside the vault folder, where a copy of the folder would take it along.",
-                "point MEMSEAL_KEY_FILE at a place outside it, or choose another folder with --home",
-            )
-        keyfile.add(path, key, manifest.slot)
-        return place
-
-    def _wrap(self, key: MasterKey) -> KeyPlace:
-        salt = os.urandom(_SALT_SIZE)
-        sealed = _stretch(self._passphrase(new=True), salt).seal(key.secret, key.id.encode())
-        return KeyPlace(key.id, "passphrase", wrapped=(salt + sealed).hex())
-
-    def _unwrap(self, place: KeyPlace) -> list[MasterKey]:
-        passphrase = self._passphrase(new=False)
-        try:
-            wrapped = bytes.fromhex(place.wrapped or "")
-            sealer = _stretch(passphrase, wrapped[:_SALT_SIZE])
-            return [MasterKey(sealer.open(wrapped[_SALT_SIZE:], place.key_id.encode()))]
-        except (InvalidTag, ValueError):
-            return []
-
-    def _passphrase(self, *, new: bool) -> str:
-        path, ask = self._settings.passphrase_file, self._settings.ask_passphrase
-        if path and path.is_file():
-            stored = path.read_bytes()
-            passphrase = stored.decode(files.declared_encoding(stored), "surrogateescape").rstrip("\r\n")
-        elif ask and not path:
-            passphrase = self._typed = self._typed or ask(new)
-        else:
-            raise LockedError(
-                f"The passphrase file {path} is missing." if path else "The vault needs its passphrase.",
-                "set MEMSEAL_PASSPHRASE_FILE to a file that holds the passphrase, or run the command on a terminal",
-            )
-        return inputs.text("passphrase", passphrase, inputs.MAX_NOTE)
-
-
-def _name(manifest: Manifest, place: KeyPlace) -> str:
-    return f"{manifest.vault}-{place.key_id}-{manifest.slot}"
-
-
-def _stretch(passphrase: str, salt: bytes) -> Sealer:
-    argon2 = Argon2id(salt=salt, length=32, iterations=3, lanes=4, memory_cost=64 * 1024)  # RFC 9106, second choice
-    return Sealer(argon2.derive(unicodedata.normalize("NFKC", passphrase).encode()))

@@ -46,12 +46,14 @@ def add(path: Path, key: MasterKey, slot: str) -> None:
     files.flush_folder(path.parent)
 
 
-def remove(path: Path, key_id: str, slot: str) -> None:
+def remove(path: Path, key_id: str, slot: str, *, unmarked_too: bool) -> None:
+    """A line that the owner wrote by hand is marked with no slot."""
     if not path.exists():
         return
     with path.open("r+b") as file:
         for found in _KEY.finditer(file.read(_MAX_BYTES)):
-            if MasterKey(bytes.fromhex(found[1].decode())).id == key_id and found[2] in (None, slot.encode()):
+            is_ours = found[2] == slot.encode() if found[2] else unmarked_too
+            if is_ours and MasterKey(bytes.fromhex(found[1].decode())).id == key_id:
                 file.seek(found.start())
                 file.write(b" " * len(found[0]))
         files.flush(file)

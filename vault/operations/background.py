@@ -34,7 +34,7 @@ def _sync(context: Context) -> float:
 
 
 def _curate(context: Context) -> float:
-    context.store.clear_traces()
+    context.store.clear_traces_if_free()
     if distilling.is_due(context):
         context.distil_asked.clear()
         if "reason" in distilling.distill(context):

@@ -26,6 +26,7 @@ def backup(context: Context, file: str | Path) -> BackedUp:
     with store.reading() as tx:
         records = (record for _, record in context.settings.track("Writing", tx.records(), tx.last_row()))
         count = backup_file.write(path, records, tx.seals.vault, key)
+    store.clear_traces_if_free()  # an erase may have had to leave them for this long read
     return {"file": str(path), "records": count, "warnings": keys.reminders(store.manifest())}
 
 
@@ -49,9 +50,13 @@ def _mend_with(context: Context, key: MasterKey, code: str, custody: str | None)
     store = context.store
     if store.manifest().key.key_id == key.id:
         try:
+            store.accept(key)
             keys.current_key(store)
         except KeyAbsentError:
-            keys.recover_key(context, code, custody)
+            if key_file := keys.recover_key(context, code, custody).get("key_file"):
+                store.notices.append(f"The key was missing, and is back in {key_file}.")
+            store.accept(key)
+        keys.current_key(store)
         with store.locked():
             if not (store.home / database.NAME).exists():
                 with store.replacement(store.manifest(), key):

@@ -46,9 +46,12 @@ def checks(context: Context) -> list[Check]:
     opens = found[-1]["name"] == "cipher" and found[-1]["status"] == "ok"
     found.append(check("model", lambda: _model(context, opens)))
     if opens and context.store.exists():
-        found += [
-            {"name": "key", "status": "warning", "detail": text} for text in keys.reminders(context.store.manifest())
-        ]
+        warnings = keys.reminders(context.store.manifest())
+        if context.store.keeper.pins.unsaved:
+            warnings.append(
+                f"{context.settings.config} cannot be written, so a replaced or rolled-back vault may go unnoticed."
+            )
+        found += [{"name": "key", "status": "warning", "detail": text} for text in warnings]
     return found
 
 

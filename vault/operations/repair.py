@@ -11,7 +11,7 @@ from vault.errors import DamagedError, WrongKeyError
 from vault.ledger import backup_file
 from vault.ledger.records import HEADER, Seals
 from vault.memories import catching_up
-from vault.operations import keys
+from vault.operations import keys, tokens
 from vault.store import chains, database, folder, witness
 from vault.store.local import Local
 from vault.store.salvage import Pages
@@ -49,6 +49,7 @@ def repair(context: Context, backup: str | Path | None, code: str | None) -> Rep
                     "give a backup with --backup FILE, or restore or link into a new folder with --home",
                 )
             losses = _record_losses(tx, before)
+            tokens.delete_revoked(tx)
     store.clear_traces()
     with store.reading() as tx:
         witness.update(tx, accept=True)

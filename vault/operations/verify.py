@@ -4,6 +4,7 @@ from hashlib import sha256
 
 from vault.context import Context
 from vault.errors import DamagedError, RollbackError
+from vault.operations import tokens
 from vault.store import database, witness
 from vault.store.chains import Chains, check_chains, describe_gap, lacking_content, unexplained_gaps
 from vault.store.store import Store
@@ -31,15 +32,36 @@ def verify(context: Context, *, accept_rollback: bool) -> Verified:
                 problems.append("this device's latest record is missing")
         _fail_on(problems or _check_views(store, tx))
         records = tx.value("SELECT count(*) FROM records")
-    with store.locked(), store.reading() as tx:  # the witness has kept up with whoever wrote meanwhile
-        if accept_rollback:
-            witness.update(tx, accept=True)
-        if witness.rolled_back(tx):
-            raise RollbackError(
-                "Rollback: this device has seen a later state of the vault, whose last records are now gone.",
-                "restore or sync to get them back; if it was meant, run `memseal verify --accept-rollback`",
-            )
+    if accept_rollback:
+        _accept_rollback(store)
+    _require_latest(store)
     return {"records": records, "writers": len(chains.lengths), "forks": len(chains.forks), "warnings": chains.forks}
+
+
+def _accept_rollback(store: Store) -> None:
+    with store.locked():
+        with store.writing() as tx:
+            tokens.delete_revoked(tx)
+            tx.set_meta("slot", store.manifest().slot)
+        store.close()  # the connection has found its witness by the slot
+        with store.reading() as tx:
+            witness.update(tx, accept=True)
+
+
+def _require_latest(store: Store) -> None:
+    with store.locked(), store.reading() as tx:  # the witness has kept up with whoever wrote meanwhile
+        if witness.rolled_back(tx):
+            sign = "this device has seen a later state of the vault, whose last records are now gone"
+        elif tokens.have_come_back(tx):
+            sign = "the vault holds a token that was revoked in a later state of it. The token stays refused"
+        elif tx.meta("slot") != store.manifest().slot:
+            sign = "the database is that of another device or of a restored copy, and may lack this one's last records"
+        else:
+            return
+    raise RollbackError(
+        f"Rollback: {sign}.",
+        "restore or sync to get lost records back; if it was meant, run `memseal verify --accept-rollback`",
+    )
 
 
 def _fail_on(problems: list[str]) -> None:

@@ -3,11 +3,13 @@
 import json
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 import numpy as np
 from numpy.typing import NDArray
 
 from vault.base.endpoint import RejectedError
+from vault.errors import BusyError
 from vault.search import passages, tables
 from vault.search.embedding import choice
 from vault.search.embedding.choice import Model
@@ -15,6 +17,7 @@ from vault.search.embedding.embedder import Embedder, Vectors
 from vault.search.passages import NUMBER_BITS
 from vault.store.store import Store
 from vault.store.transaction import IN_LIST, Transaction
+from vault.store.write_lock import BRIEFLY, PATIENTLY
 
 _BATCH = 512
 
@@ -46,7 +49,18 @@ def save(tx: Transaction, model: Model, ids: Sequence[int], vectors: Vectors) ->
 
 
 def fill(store: Store, model: Model, embedder: Embedder, *, seconds: float = float("inf")) -> None:
-    """Embed passages that have no vector, a batch to a transaction, so a kill loses little and others can write."""
+    """Embed passages that have no vector, a batch to a transaction, so a kill loses little and others can write.
+
+    With a limit of `seconds` it is a side job of a read or a write, and is left undone rather than wait for a writer.
+    """
+    if seconds == float("inf"):
+        _fill(store, model, embedder, seconds, PATIENTLY)
+        return
+    with suppress(BusyError):
+        _fill(store, model, embedder, seconds, BRIEFLY)
+
+
+def _fill(store: Store, model: Model, embedder: Embedder, seconds: float, seconds_for_lock: float) -> None:
     with store.reading() as tx:
         file = tx.meta("file")
         total = tx.value(f"SELECT count(*) FROM passages WHERE {tables.lacking_vector(model.number)}")
@@ -58,10 +72,13 @@ def fill(store: Store, model: Model, embedder: Embedder, *, seconds: float = flo
             if not ids or model not in (choice.current(tx), choice.upcoming(tx)):
                 return
             entries = tx.entries({id >> NUMBER_BITS for id in ids})
+        if not done:
+            with store.writing(create=False, seconds=seconds_for_lock):
+                pass  # embedding a batch takes long, and is wasted if it cannot be kept
         pieces = {entry.n: passages.split(entry.fields["text"]) for entry in entries}
         texts = [pieces[id >> NUMBER_BITS][id & tables.LAST_PASSAGE] for id in ids]
         accepted = list(_accepted(embedder, ids, texts, patient=seconds == float("inf")))
-        with store.writing() as tx:
+        with store.writing(create=False, seconds=seconds_for_lock) as tx:
             if tx.meta("file") != file:  # a repair has numbered the rows anew
                 return
             for some, vectors in accepted:

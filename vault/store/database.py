@@ -1,11 +1,12 @@
 """A SQLCipher connection that is proven to encrypt, its schema, and what its failures mean."""
 
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
-from vault.base import files
+from vault.base import files, suspending
+from vault.custody import manifest as manifests
 from vault.custody.master_key import MasterKey
 from vault.errors import BusyError, MemsealError, StorageError, explained, newer_format
 from vault.ledger.records import damaged
@@ -16,8 +17,18 @@ else:
     import sqlcipher3 as driver
 
 Connection = driver.Connection
-NAME = "vault.db"
+AnyConnection = TypeVar("AnyConnection", bound=Connection)
+NAME, STAGED = "vault.db", "staged.db"
 PAGE_SIZE = 4096
+_BUSY_SECONDS = 10
+_SECONDS_TO_OPEN = 0.25
+_FOR_WRITING = (
+    "journal_mode = WAL",
+    "synchronous = FULL",
+    "fullfsync = ON",  # macOS's plain fsync stops at the drive's cache
+    "secure_delete = ON",
+    "journal_size_limit = 8388608",
+)
 _DISK_FAULTS = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_PERM")
 
 
@@ -66,12 +77,29 @@ def key_literal(key: MasterKey) -> str:
     return f"\"x'{key.pages.hex()}'\""
 
 
-def pairing(folder: Path) -> AbstractContextManager[None]:
+@contextmanager
+def pairing(folder: Path, *, to_swap: bool = False) -> Iterator[None]:
     """SQLite finds a file's log by name as a connection opens, and deletes it by name as the last one closes.
 
     In the middle of a swap that would be another database's log. So opening, closing and swapping each hold this.
+    Where no swap is in sight, a slow or stopped holder is only opening or closing, and need not be waited for.
     """
-    return files.locked(folder / "open.lock", 60, "opening or closing the vault")
+    with ExitStack() as stack:
+        stack.enter_context(suspending.put_off())
+        path, holder = folder / "open.lock", "opening or closing the vault"
+        try:
+            stack.enter_context(files.locked(path, _SECONDS_TO_OPEN, holder))
+        except BusyError:
+            if to_swap or _is_swap_in_sight(folder):
+                stack.enter_context(files.locked(path, _BUSY_SECONDS, holder))
+        yield
+
+
+def _is_swap_in_sight(folder: Path) -> bool:
+    try:
+        return (folder / STAGED).exists() or manifests.load(folder).swap
+    except MemsealError:
+        return True
 
 
 class _FileConnection(Connection):
@@ -81,7 +109,7 @@ class _FileConnection(Connection):
         folder, self.folder = self.folder, None
         if folder:
             with ExitStack() as stack:
-                with suppress(BusyError, OSError, ImportError):  # nothing can be imported while Python shuts down
+                with suppress(MemsealError, OSError, ImportError):  # nothing can be imported while Python shuts down
                     if folder.is_dir():  # the lock would bring a deleted folder back
                         stack.enter_context(pairing(folder))
                 super().close()
@@ -97,16 +125,16 @@ def has_first_page(path: Path) -> bool:
 def connect(path: Path | None, key: MasterKey) -> Connection:
     """Open a file that exists or, with no path, a database in memory."""
     if not path:
-        return _prepared(driver.connect(":memory:", isolation_level=None, check_same_thread=False), None)
+        return prepared(driver.connect(":memory:", isolation_level=None, check_same_thread=False), None, _FOR_WRITING)
     with pairing(path.parent):
         db = _FileConnection(
-            f"{path.as_uri()}?mode=rw", uri=True, timeout=10, isolation_level=None, check_same_thread=False
+            f"{path.as_uri()}?mode=rw", uri=True, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
         )
         db.folder = path.parent
-        return _prepared(db, key)
+        return prepared(db, key, _FOR_WRITING)
 
 
-def _prepared(db: Connection, key: MasterKey | None) -> Connection:
+def prepared(db: AnyConnection, key: MasterKey | None, pragmas: Sequence[str]) -> AnyConnection:
     try:
         db.execute("PRAGMA cipher_log_level = NONE")
         if key:
@@ -114,15 +142,7 @@ def _prepared(db: Connection, key: MasterKey | None) -> Connection:
             if db.execute("PRAGMA cipher_status").fetchall() != [("1",)]:
                 raise MemsealError("This build of SQLCipher does not encrypt.", "reinstall the sqlcipher3 package")
         format_of(db)
-        for pragma in (
-            "journal_mode = WAL",
-            "synchronous = FULL",
-            "fullfsync = ON",  # macOS's plain fsync stops at the drive's cache
-            "secure_delete = ON",
-            "temp_store = MEMORY",
-            "cache_size = -49152",
-            "journal_size_limit = 8388608",
-        ):
+        for pragma in (*pragmas, "temp_store = MEMORY", "cache_size = -49152"):
             db.execute(f"PRAGMA {pragma}")
     except BaseException:
         db.close()
@@ -130,12 +150,11 @@ def _prepared(db: Connection, key: MasterKey | None) -> Connection:
     return db
 
 
-def empty_log(db: Connection, *, patient: bool = True) -> None:
+def empty_log(db: Connection, seconds: float = _BUSY_SECONDS) -> None:
     """Move the write-ahead log into the file and cut it to nothing. Beside a reader SQLite only returns a flag."""
-    usual = db.execute("PRAGMA busy_timeout").fetchone()[0]
-    db.execute(f"PRAGMA busy_timeout = {usual if patient else 0}")
+    db.execute(f"PRAGMA busy_timeout = {seconds * 1000:.0f}")
     busy = db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
-    db.execute(f"PRAGMA busy_timeout = {usual}")
+    db.execute(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
     if busy:
         raise BusyError(
             "Another process is in the middle of a long read, so old pages are still in the vault's log.",

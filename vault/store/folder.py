@@ -9,7 +9,7 @@ from vault.custody import manifest as manifests
 from vault.custody.manifest import Manifest
 from vault.store import database
 
-STAGED = "staged.db"
+STAGED = database.STAGED
 _SET_ASIDE = "damaged"
 
 
@@ -24,13 +24,13 @@ def identity(home: Path) -> tuple[bytes | None, int | None]:
 
 def has_moved(home: Path, manifest: Manifest) -> bool:
     """As opposed to having been copied, which leaves an original that needs the same key."""
-    return manifest.home != str(home) and not os.path.exists(f"{manifest.home}/{manifests.NAME}")  # noqa: PTH110 - it never raises
+    return manifest.home != str(home) and not manifests.is_in(manifest.home)
 
 
 def stage(home: Path) -> Path:
     """An empty private file in which to build a database."""
     remove_staged(home)
-    (home / STAGED).touch(0o600)
+    (home / STAGED).touch(0o600, exist_ok=False)  # never through a link
     return home / STAGED
 
 
@@ -54,7 +54,7 @@ def finish_swap(home: Path, manifest: Manifest) -> Manifest:
     """Safe to repeat after a crash at any point. The old log goes first: beside the new file it would corrupt it."""
     if (home / STAGED).exists():
         aside = f"{_SET_ASIDE}-{len(list(home.glob(f'{_SET_ASIDE}-*.db'))) + 1}.db"
-        with database.pairing(home):
+        with database.pairing(home, to_swap=True):
             for suffix in ("-wal", ""):
                 if (old := home / f"{database.NAME}{suffix}").exists():
                     old.replace(home / f"{aside}{suffix}")

@@ -13,7 +13,7 @@ from vault.custody.manifest import Manifest
 from vault.custody.master_key import MasterKey
 from vault.errors import BusyError, DamagedError, StorageError
 from vault.ledger.records import Seals, damaged
-from vault.store import database, folder, rotation
+from vault.store import database, folder, read_only, rotation
 from vault.store.transaction import Transaction, View
 
 
@@ -21,18 +21,23 @@ class Opener:
     def __init__(self, settings: Settings, keeper: Keeper, views: Sequence[View]) -> None:
         self._settings, self._keeper, self._views = settings, keeper, views
 
-    def open(self, manifest: Manifest) -> Transaction:
+    def require_key(self, manifest: Manifest) -> None:
+        self._keeper.load_all(manifest)
+
+    def open(self, manifest: Manifest, *, or_read_only: bool = False) -> Transaction:
         keys = self._keeper.load_all(manifest)
         path = self._settings.home / database.NAME
-        if not database.has_first_page(path):
+        if manifest.swap and (staged := path.with_name(folder.STAGED)).exists():
+            db: database.Connection = read_only.connect(staged, keys[0])  # the disk does not let the swap finish
+        elif not database.has_first_page(path):
             raise damaged(f"{path} is missing or cut off.")
-        try:
-            with database.translating():
-                db = database.connect(path, keys[0])
-        except DamagedError:
-            if not manifest.next:
-                raise
-            db = database.connect(path, keys[1])
+        else:
+            try:
+                db = _connect(path, keys[0], or_read_only=or_read_only)
+            except DamagedError:
+                if not manifest.next:
+                    raise
+                db = _connect(path, keys[1], or_read_only=or_read_only)
         try:
             meta = dict(db.execute("SELECT name, value FROM meta").fetchall())
             sealing_key = next((key for key in keys if key.id == meta.get("key")), None)
@@ -41,6 +46,7 @@ class Opener:
                     f"{path} and {manifests.NAME} do not belong together.",
                     "run `memseal key recover` with your recovery code",
                 )
+            self._keeper.pin(manifest)
         except BaseException:
             db.close()
             raise
@@ -59,10 +65,26 @@ class Opener:
         tx.writable = False
         return tx
 
+    def upgraded_in_memory(self, old: Transaction) -> Transaction:
+        """A copy to read, where the disk has no room for the upgrade. It has no vectors. Closes `old`."""
+        db = read_only.in_memory()
+        tx = self._initialise(db, old.seals, "")
+        with closing(old.db):
+            old.db.execute("BEGIN")
+            for table, columns in (("meta", 2), ("records", 5), ("local", 5)):
+                rows = old.db.execute(f"SELECT * FROM {table}")
+                db.executemany(f"INSERT OR REPLACE INTO {table} VALUES ({', '.join('?' * columns)})", rows)
+        db.watch(self._settings.home / database.NAME)
+        tx.rebuild_views()
+        db.commit()
+        tx.writable = False
+        return tx
+
     def finish_interrupted(self) -> None:
         """Needs the write lock."""
         home = self._settings.home
         manifest = manifests.load(home)
+        self.require_key(manifest)
         if folder.has_moved(home, manifest):
             with suppress(OSError):
                 manifest = replace(manifest, home=str(home)).save(home)
@@ -84,3 +106,14 @@ class Opener:
             tx.set_meta(name, value)
         tx.rebuild_views()
         return tx
+
+
+def _connect(path: Path, key: MasterKey, *, or_read_only: bool) -> database.Connection:
+    try:
+        with database.translating():
+            return database.connect(path, key)
+    except StorageError:
+        if not or_read_only:
+            raise
+    with database.translating():
+        return read_only.connect(path, key)

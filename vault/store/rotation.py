@@ -3,7 +3,6 @@
 `vault.json` names both keys meanwhile, so whoever opens the vault next can end a rotation that was cut short.
 """
 
-from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
 
@@ -17,23 +16,20 @@ from vault.store import database, folder
 from vault.store.transaction import Transaction
 
 
-def rotate(
-    tx: Transaction, key: MasterKey, keeper: Keeper, reopen: Callable[[Manifest], Transaction], *, shown: bool
-) -> None:
-    """Needs the write lock. `shown` says that the owner has the new key's recovery code already."""
+def rotate(tx: Transaction, key: MasterKey, keeper: Keeper, *, shown: bool) -> None:
+    """Needs the write lock and a connection of its own. `shown` says that the owner has the new recovery code."""
     home = tx.settings.home
     if database.failed_pages(tx.db):
         raise damaged("The vault has a damaged page, so its key is not rotated.")
     manifest = manifests.load(home)
+    keeper.load(manifest, manifest.key)  # it may have been replaced during the check
     if manifest.next:
         raise StorageError("An earlier rotation cannot finish.", "free some disk space and try again")
-    place = keeper.save(manifest, key, manifest.key.custody)
+    place = keeper.save(manifest, key, keeper.custody(manifest))
     manifest = replace(manifest, next=place).save(home)
-    tx = reopen(manifest)
-    with closing(tx.db):
-        with tx.committing():
-            _reseal(tx, key)
-        settle(tx, manifest, keeper)
+    with tx.committing():
+        _reseal(tx, key)
+    settle(tx, manifest, keeper)
     if shown:
         replace(manifests.load(home), shown=True).save(home)
 

@@ -67,6 +67,12 @@ class Pages:
         return row, _values(bytes(payload))
 
 
+def has_commits(log: Path) -> bool:
+    with suppress(FileNotFoundError), log.open("rb") as file:
+        return bool(_committed_frames(file))
+    return False
+
+
 def _committed_frames(log: BinaryIO) -> dict[int, tuple[BinaryIO, int]]:
     """The log ends where its running checksum does. Beyond lie the remains of transactions cut short by a kill."""
     committed: dict[int, tuple[BinaryIO, int]] = {}

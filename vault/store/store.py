@@ -1,9 +1,10 @@
-"""Transactions on one vault, which follow other processes' changes to it, and the lock around each write."""
+"""Transactions on one vault, for the threads of one process. No thread waits for the write lock in another's way."""
 
 import secrets
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 
 from vault.base import files, inputs
@@ -12,14 +13,23 @@ from vault.custody import manifest as manifests
 from vault.custody.keeper import Keeper
 from vault.custody.manifest import KeyPlace, Manifest
 from vault.custody.master_key import MasterKey
-from vault.errors import BusyError, DamagedError, MemsealError, NotFoundError, StorageError
+from vault.errors import BusyError, DamagedError, NotFoundError, OtherVaultError, StorageError
 from vault.ledger.records import Record, Seals
-from vault.store import database, folder, rotation, witness
+from vault.store import database, folder, rotation, traces, witness
+from vault.store.absence import Absence
+from vault.store.following import Follower, LockNeededError
 from vault.store.opening import Opener
 from vault.store.transaction import Transaction, View
+from vault.store.write_lock import PATIENTLY, WriteLock
 
 _RECORDS_PER_TRANSACTION = 500
-_LOCK_SECONDS = 120  # longer than a rotation or repair of a large vault
+_SECONDS_BEHIND_A_THREAD = 2
+SECONDS_FOR_READERS = 10.0  # how long clearing traces waits for them in all
+_LOCKED_WAIT, _UNLOCKED_WAIT = 0.2, 0.6  # and in each round: other writers get most of that time
+_MADE_ANEW = (
+    "There was a vault in this folder before, and it is gone, so a new one was made. The old one's key is kept: "
+    "put that folder back and run `memseal init`, or run `memseal restore` with a backup."
+)
 
 
 class Store:
@@ -31,22 +41,26 @@ class Store:
         *,
         clear_traces_on_opening: bool,
     ) -> None:
-        self._clear_traces_on_opening = clear_traces_on_opening
-        self.settings, self.home, self.keeper = settings, settings.home, Keeper(settings)
+        self.notices: list[str] = []  # warnings for whichever call ends next
+        self.settings, self.home, self.keeper = settings, settings.home, Keeper(settings, self.notices)
         self.appended = threading.Event()
         self.opener, self._on_create = Opener(settings, self.keeper, views), on_create
-        self._turn = threading.RLock()
-        self._tx: Transaction | None = None
-        self._opened_as: tuple[bytes | None, int | None] = None, None
-        self._holds_lock = False
+        self.absence, self._lock = Absence(settings, self.keeper.pins), WriteLock(self.home)
+        on_opening = self.clear_traces_if_free if clear_traces_on_opening else lambda: None
+        self._follower = Follower(self.home, self.opener, self._lock, self.absence, on_opening)
+        self._turn = threading.RLock()  # at the connection
 
     def exists(self) -> bool:
+        """Raises where there may be a vault that is out of reach."""
         with database.translating():
-            return (self.home / manifests.NAME).exists() or (self.home / database.NAME).exists()
+            if (self.home / manifests.NAME).exists() or (self.home / database.NAME).exists():
+                return True
+            self.absence.require_real()
+            return False
 
     @property
     def is_open(self) -> bool:
-        return self._tx is not None and self._opened_as[0] is not None
+        return self._follower.is_open
 
     def require(self) -> None:
         if not self.exists():
@@ -58,69 +72,68 @@ class Store:
 
     def close(self) -> None:
         with self._turn:
-            if self._tx:
-                self._tx.db.close()
-            self._tx = None
+            self._follower.close()
+            self.absence.stop_watching()
 
     @contextmanager
-    def locked(self) -> Iterator[None]:
-        """Keep every other writer out. On SQLite's busy timeout alone, some of eight writers would starve."""
-        with self._guarded():
-            if self._holds_lock:
-                yield
-                return
-            with files.locked(self.home / "write.lock", _LOCK_SECONDS, "writing to the vault"):
-                self._holds_lock = True
-                try:
-                    yield
-                finally:
-                    self._holds_lock = False
+    def locked(self, seconds: float = PATIENTLY) -> Iterator[None]:
+        """Keep every other writer out, for long if need be. Reads go on."""
+        with database.translating(), self._lock.held_for_long(seconds):
+            yield
 
     @contextmanager
     def alone(self) -> Iterator[Transaction]:
-        """The current database with no other writer and no transaction open, as checkpoints and VACUUM need it."""
-        with self.locked():
-            tx = self._begin()
-            tx.db.rollback()
+        """The current database with no other writer and no transaction open, as checkpoints and rotation need it."""
+        with self._lock_and_turn(PATIENTLY) as tx, self.locked():
             yield tx
 
     @contextmanager
     def reading(self) -> Iterator[Transaction]:
         """One consistent state of the vault. Where there is no vault it is empty, and nothing is made."""
-        with self._guarded():
-            if self._tx and self._tx.db.in_transaction:
-                yield self._tx
-                return
-            tx = self._begin()
-            try:
-                yield tx
-            finally:
-                if self._tx is tx:
-                    tx.db.rollback()
+        while True:
+            with self._guarded():
+                if (tx := self._follower.tx) and tx.db.in_transaction:
+                    yield tx
+                    return
+                try:
+                    tx = self._follower.begin()
+                except LockNeededError:
+                    pass
+                else:
+                    try:
+                        yield tx
+                        self._follower.require_undisturbed(tx)
+                    finally:
+                        if self._follower.tx is tx:
+                            tx.db.rollback()
+                    return
+            with self._lock_and_turn(PATIENTLY):
+                pass
 
     @contextmanager
-    def writing(self, *, create: bool = True) -> Iterator[Transaction]:
+    def writing(self, *, create: bool = True, seconds: float = PATIENTLY) -> Iterator[Transaction]:
         """Everything inside commits durably, or not at all. Changes to what must already exist pass `create=False`."""
-        with self._guarded():
-            if self._tx and self._tx.writable:
-                yield self._tx
+        if self._lock.is_mine and (tx := self._follower.tx) and tx.writable:
+            with self._guarded():
+                yield tx
+            return
+        if not self.exists():
+            if not create:
+                with self.reading() as empty:
+                    yield empty
                 return
-            if not self.exists():
-                if not create:
-                    with self.reading() as empty:
-                        yield empty
-                    return
-                self.create()
-            if not self.is_open:
-                self._begin().db.rollback()  # a slow keychain must not keep other writers waiting
-            with self.alone() as tx:
-                self.require()  # the folder may have gone meanwhile, and its stand-in keeps nothing
-                last_row = tx.last_row()
-                with tx.committing():
-                    yield tx
-                if tx.last_row() != last_row:
-                    witness.update(tx)
-                    self.appended.set()
+            self.create()
+        if not self.is_open:
+            with self.reading():
+                pass  # a slow keychain must not keep other writers waiting
+        with self._lock_and_turn(seconds) as tx:
+            self.require()  # the folder may have gone meanwhile, and its stand-in keeps nothing
+            last_row = tx.last_row()
+            with tx.committing():
+                yield tx
+            if tx.last_row() != last_row:
+                witness.update(tx)
+                self.appended.set()
 
     def ingest(self, incoming: Iterable[Record]) -> Iterator[tuple[int, bool]]:
         """Each record's row and whether it was new, in short transactions so that other writers get their turns."""
@@ -131,26 +144,40 @@ class Store:
 
     def create(self, custody: str | None = None, key: MasterKey | None = None, vault: str | None = None) -> bool:
         """Make the vault unless another process has. Restoring and linking bring their own key and vault id."""
-        with self._guarded():
+        if self.exists():
+            return False
+        with database.translating():
             files.make_private_folder(self.home)
-            with self.locked():
-                if self.exists():
-                    return False
-                self.home.chmod(0o700)
-                known, key = key is not None, key or MasterKey.generate()
-                manifest = self.new_manifest(vault or secrets.token_hex(16), secrets.token_hex(4), key, custody)
-                try:
-                    with self.replacement(replace(manifest, shown=known), key) as tx:
-                        self._on_create(tx)
-                finally:
-                    if not self.exists():
-                        self.keeper.delete(manifest, manifest.key)
-                return True
+        with self.locked():
+            if self.exists():
+                return False
+            self.home.chmod(0o700)
+            known, key = key is not None, key or MasterKey.generate()
+            replaces_another = any(pin.vault != vault for pin in self.keeper.pins.here())
+            manifest = self.new_manifest(vault or secrets.token_hex(16), secrets.token_hex(4), key, custody)
+            try:
+                with self.replacement(replace(manifest, shown=known), key) as tx:
+                    self._on_create(tx)
+            finally:
+                if not self.exists():
+                    self.keeper.places.delete(manifest, manifest.key)
+            if replaces_another:
+                self.notices.append(_MADE_ANEW)
+            return True
 
     def new_manifest(self, vault: str, slot: str, key: MasterKey, custody: str | None) -> Manifest:
         draft = Manifest(vault, slot, str(self.home), KeyPlace(key.id, ""))
         place = self.keeper.save(draft, key, custody or self.settings.custody or "keychain", may_fall_back=True)
         return replace(draft, key=place)
+
+    def accept(self, key: MasterKey | None = None) -> None:
+        """Stop refusing the vault that is in the folder: whichever it is or, given a key, only that key's."""
+        with suppress(DamagedError):  # whatever opens it next says so
+            if self.exists() and (key is None or self.manifest().key.key_id == key.id):
+                try:
+                    self.keeper.load(manifest := self.manifest(), manifest.key)
+                except OtherVaultError:
+                    self.keeper.accept(manifest, key)
 
     @contextmanager
     def replacement(self, manifest: Manifest, key: MasterKey) -> Iterator[Transaction]:
@@ -160,20 +187,19 @@ class Store:
                 yield tx
                 tx.db.commit()
                 database.empty_log(tx.db)
+            self.keeper.expect(manifest)
         except BaseException:
             folder.remove_staged(self.home)
             raise
-        self.close()
-        folder.finish_swap(self.home, replace(manifest, swap=True).save(self.home))
+        with self._turn:
+            self._follower.close()
+            folder.finish_swap(self.home, replace(manifest, swap=True).save(self.home))
+            self.keeper.pin(manifest)
+            self.absence.watch()
 
     def rotate(self, key: MasterKey, *, shown: bool = False) -> None:
-        def reopen(manifest: Manifest) -> Transaction:
-            self.close()
-            return self.opener.open(manifest)
-
-        with self.alone() as tx:
-            self.require()
-            rotation.rotate(tx, key, self.keeper, reopen, shown=shown)
+        with self.locked(), self._own_connection() as tx:
+            rotation.rotate(tx, key, self.keeper, shown=shown)
 
     def finish_erasing(self, what: str) -> None:
         """`clear_traces`, for a caller who must learn that `what` is erased even if its traces have to wait."""
@@ -185,23 +211,50 @@ class Store:
 
     def clear_traces(self, *, patient: bool = True) -> None:
         """Destroy expired local rows, and leave no trace of them or of anything erased in the file or its log."""
-        with self.reading() as tx:
-            if not (tx.has_traces or tx.local.any_expired(self.settings.now())):
-                return
-        with self.alone() as tx:
-            if not patient:
-                database.empty_log(tx.db, patient=False)
-            with self.writing() as tx:
-                tx.local.delete_expired(self.settings.now())
-                tx.has_traces = True
-                for view in tx.views:
-                    view.clear_traces(tx)
-            folder.remove_leftovers(self.home)
-            # secure_delete clears deleted rows, but not the copies that splitting a page leaves in its free space.
-            tx.db.execute("VACUUM")
-            database.empty_log(tx.db)
-            with tx.committing():
-                tx.has_traces = False
+        deadline = time.monotonic() + (SECONDS_FOR_READERS if patient else 0)
+        while True:
+            with self.reading() as tx:
+                if not traces.are_due(tx):
+                    return
+            with self.locked(PATIENTLY if patient else 0), self._own_connection() as tx:
+                try:
+                    traces.clear(tx, _LOCKED_WAIT if patient else 0)
+                    return
+                except BusyError:
+                    if time.monotonic() >= deadline:
+                        raise
+            time.sleep(_UNLOCKED_WAIT)
+
+    def clear_traces_if_free(self) -> None:
+        """For a caller whose own job must not depend on it."""
+        with suppress(BusyError, StorageError, DamagedError):
+            self.clear_traces(patient=False)
+
+    @contextmanager
+    def _own_connection(self) -> Iterator[Transaction]:
+        """For long work under the lock, beside which the other threads go on reading."""
+        with self.reading():
+            manifest = self.manifest()
+        tx = self.opener.open(manifest)
+        with closing(tx.db):
+            yield tx
+
+    @contextmanager
+    def _lock_and_turn(self, seconds: float) -> Iterator[Transaction]:
+        """Neither is held for long while the other is waited for."""
+        while True:
+            with database.translating(), self._lock.held(seconds):
+                if self._turn.acquire(timeout=_SECONDS_BEHIND_A_THREAD):
+                    try:
+                        with self._guarded():
+                            tx = self._follower.begin()
+                            tx.db.rollback()
+                            yield tx
+                            return
+                    finally:
+                        self._turn.release()
+            with self._turn:
+                pass
 
     @contextmanager
     def _guarded(self) -> Iterator[None]:
@@ -212,45 +265,6 @@ class Store:
             except (DamagedError, StorageError):
                 # After one failed page a SQLCipher connection fails on healthy pages too. One that is still in a
                 # transaction is closed by the caller that began it.
-                if self._tx and not self._tx.db.in_transaction:
-                    self.close()
+                if (tx := self._follower.tx) and not tx.db.in_transaction:
+                    self._follower.close()
                 raise
-
-    def _begin(self) -> Transaction:
-        """Start a read, reopening first if another process has rotated, repaired, upgraded or made the vault."""
-        while True:
-            try:
-                with database.translating():
-                    tx = self._tx or self._connect()
-                    tx.db.execute("BEGIN")
-                    current = tx.meta("views") == tx.views_version()
-            except MemsealError:
-                self.close()
-                if folder.identity(self.home) == self._opened_as:
-                    raise
-            else:
-                if current and folder.identity(self.home) == self._opened_as:
-                    return tx
-                self.close()
-
-    def _connect(self, *, may_clear_traces: bool = True) -> Transaction:
-        self._opened_as = folder.identity(self.home)
-        if self._opened_as == (None, None):
-            self._tx = self.opener.stand_in()
-            return self._tx
-        manifest = manifests.parse(self._opened_as[0], self.home)
-        if manifest.swap or manifest.next or folder.has_moved(self.home, manifest):
-            with self.locked():
-                self.opener.finish_interrupted()
-                # Read any later, it could show the start of another repair or rotation, which would pass for finished.
-                self._opened_as = folder.identity(self.home)
-            manifest = manifests.parse(self._opened_as[0], self.home)
-        self._tx = tx = self.opener.open(manifest)
-        if database.format_of(tx.db) < len(database.MIGRATIONS) or tx.meta("views") != tx.views_version():
-            with self.locked(), tx.committing():
-                database.migrate(tx.db)
-                tx.rebuild_views()
-        if may_clear_traces and self._clear_traces_on_opening:
-            with suppress(BusyError, StorageError, DamagedError):  # reading must not depend on it
-                self.clear_traces(patient=False)
-        return self._tx or self._connect(may_clear_traces=False)

@@ -13,15 +13,16 @@ from vault.store.transaction import Transaction
 class _Location:
     """Worked out once, since every write updates the witness."""
 
-    path: Path | None = None
+    paths: list[Path] | None = None
 
 
-def _path(tx: Transaction) -> Path:
+def _paths(tx: Transaction) -> list[Path]:
+    """One for each of the folder's names, since a link to an older copy can take the folder's place."""
     location = tx.per_connection(_Location)
-    if location.path is None:
-        folder = sha256(os.fsencode(tx.settings.home) + tx.meta("slot").encode()).hexdigest()[:32]
-        location.path = tx.settings.config / f"{folder}.witness"
-    return location.path
+    if location.paths is None:
+        names = (sha256(os.fsencode(home) + tx.meta("slot").encode()) for home in tx.settings.home_paths)
+        location.paths = [tx.settings.config / f"{name.hexdigest()[:32]}.witness" for name in names]
+    return location.paths
 
 
 def _is_gone(tx: Transaction, seen: bytes) -> bool:
@@ -31,21 +32,23 @@ def _is_gone(tx: Transaction, seen: bytes) -> bool:
 
 
 def rolled_back(tx: Transaction) -> bool:
-    try:
-        return _is_gone(tx, _path(tx).read_bytes())
-    except OSError:
-        return False
+    for path in _paths(tx):
+        with suppress(OSError):
+            if _is_gone(tx, path.read_bytes()):
+                return True
+    return False
 
 
 def update(tx: Transaction, *, accept: bool = False) -> None:
     """Best effort, since a witness must never lock the owner out. Later writes do not paper over a rollback."""
     newest = tx.value("SELECT hash FROM records ORDER BY n DESC LIMIT 1") or b""
-    with suppress(OSError):
-        if not _path(tx).exists():
-            files.make_private_folder(tx.settings.config)
-            _path(tx).touch(0o600)
-        # Overwritten in place: truncating makes some file systems flush, which would double a write's time.
-        with _path(tx).open("r+b", buffering=0) as file:
-            if accept or not _is_gone(tx, file.read(64)):
-                file.seek(0)
-                file.write(newest.hex().encode().ljust(64))
+    for path in _paths(tx):
+        with suppress(OSError):
+            if not path.exists():
+                files.make_private_folder(tx.settings.config)
+                path.touch(0o600)
+            # Overwritten in place: truncating makes some file systems flush, which would double a write's time.
+            with path.open("r+b", buffering=0) as file:
+                if accept or not _is_gone(tx, file.read(64)):
+                    file.seek(0)
+                    file.write(newest.hex().encode().ljust(64))

@@ -1,5 +1,6 @@
 """Writing a vault out as plain text: JSON with all history, or Markdown to read."""
 
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from itertools import groupby
@@ -21,6 +22,7 @@ from vault.transfer.items import EXPORT_VERSION, MARKDOWN_TITLE
 from vault.types import Exported, Memory
 
 FORMATS = ("json", "markdown")
+_RUN_CHARACTERS = 1 << 18
 
 
 def export(context: Context, target: str | Path | TextIO, *, format: str, project: str | None) -> Exported:
@@ -30,22 +32,40 @@ def export(context: Context, target: str | Path | TextIO, *, format: str, projec
         chosen = EVERYTHING if project is None else EVERYTHING.also("project = ?", project)
         if project is not None and not chosen.total(tx):
             raise NotFoundError(f"There is no project named {project}.", "`memseal projects` lists them")
-        with _opened(Path(target), context) if isinstance(target, str | Path) else nullcontext(target) as output:
-            if format == "json":
-                output.write(f'{{"format": "memseal", "version": {EXPORT_VERSION}')
-                _write_list(output, "memories", map(as_reply, _memories(tx, chosen)))
-                _write_list(output, "records", map(history.exported, _entries(tx, project)))
-                output.write("}\n")
-            else:
-                output.writelines(f"{line}\n" for line in _markdown(_memories(tx, chosen)))
-        return {"memories": chosen.active(context.settings.now()).total(tx), "format": format}
+        pieces = (
+            _json(tx, chosen, project)
+            if format == "json"
+            else (f"{line}\n" for line in _markdown(_memories(tx, chosen)))
+        )
+        exported: Exported = {"memories": chosen.active(context.settings.now()).total(tx), "format": format}
+        if isinstance(target, str | Path) and (Path(target).is_file() or not Path(target).exists()):
+            with _opened(Path(target), context) as file:
+                file.writelines(pieces)
+            return exported
+        # A pipe's reader may take for ever, and an open read keeps the log from being emptied.
+        packed = [zlib.compress("".join(batch).encode(errors="surrogatepass"), 1) for batch in _runs(pieces)]
+    with _opened(Path(target), context) if isinstance(target, str | Path) else nullcontext(target) as output:
+        for run in packed:
+            output.write(zlib.decompress(run).decode(errors="surrogatepass"))
+    return exported
+
+
+def _runs(pieces: Iterable[str]) -> Iterator[list[str]]:
+    run, size = [], 0
+    for piece in pieces:
+        run.append(piece)
+        if (size := size + len(piece)) >= _RUN_CHARACTERS:
+            yield run
+            run, size = [], 0
+    yield run
 
 
 def _opened(path: Path, context: Context) -> TextIO:
     """Written in place, since plain text must not pass through a temporary file."""
     settings = context.settings
     key_file = context.store.manifest().key.path if context.store.exists() else None
-    own = filter(None, (settings.home, settings.config, settings.key_file, settings.passphrase_file, key_file))
+    key_files = [settings.key_file, key_file, *(pin.path for pin in context.store.keeper.pins.here())]
+    own = filter(None, (settings.home, settings.config, settings.passphrase_file, *key_files))
     if any(path.resolve().is_relative_to(str(each)) for each in own) or (
         path.is_file() and backup_file.key_id_of(path)
     ):
@@ -57,11 +77,18 @@ def _opened(path: Path, context: Context) -> TextIO:
     return open(path, "w", encoding="utf-8", opener=files.private_opener)
 
 
-def _write_list(output: TextIO, name: str, items: Iterable[Any]) -> None:
-    output.write(f',\n"{name}": [')
+def _json(tx: Transaction, chosen: Clause, project: str | None) -> Iterator[str]:
+    yield f'{{"format": "memseal", "version": {EXPORT_VERSION}'
+    yield from _json_list("memories", map(as_reply, _memories(tx, chosen)))
+    yield from _json_list("records", map(history.exported, _entries(tx, project)))
+    yield "}\n"
+
+
+def _json_list(name: str, items: Iterable[Any]) -> Iterator[str]:
+    yield f',\n"{name}": ['
     for position, item in enumerate(items):
-        output.write(f"{',' if position else ''}\n{inputs.json_text(item)}")
-    output.write("\n]")
+        yield f"{',' if position else ''}\n{inputs.json_text(item)}"
+    yield "\n]"
 
 
 def _memories(tx: Transaction, chosen: Clause) -> Iterator[Memory]:
