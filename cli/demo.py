@@ -27,7 +27,7 @@ _MEMORIES = [
 def run() -> Reply:
     with tempfile.TemporaryDirectory(prefix="memseal-demo-") as folder:
         home = Path(folder).resolve() / "vault"
-        with InternalVault(replace(session.settings, home=home), "cli") as empty:
+        with InternalVault(replace(session.settings, home=home, home_as_named=None), "cli") as empty:
             warnings = empty.fetch_model()
         from huggingface_hub.constants import HF_HUB_CACHE
 

@@ -96,6 +96,7 @@ def results_of_methods():
         call(vault.rate, memory, "helpful")
         call(vault.forget, memory)
         call(vault.undo, memory)
+        call(vault.preview_erase, memory)
         call(vault.erase, memory)
         call(vault.import_file, "notes", dry_run=True)
         call(vault.export, "export.json")

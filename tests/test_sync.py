@@ -717,3 +717,14 @@ def test_a_name_that_keeps_a_bucket_from_being_listed_is_told(linked, url):
     subprocess.run([program("curl"), "-sf", "--noproxy", "*", *signing, *request], check=True)
     with pytest.raises(errors.RemoteError, match=rf"{key_id(a)}/Icon\\r"):
         a.sync()
+
+
+def test_a_backup_made_between_a_rotation_and_its_sync_still_retires_the_former_key(linked, open_vault):
+    lost, b = linked()
+    lost.rotate_key()
+    lost.backup("backup")
+    restored = open_vault("restored")
+    restored.restore("backup", lost.recovery_code()["code"])
+    restored.sync("replica")
+    with pytest.raises(errors.RelinkError):
+        b.sync()

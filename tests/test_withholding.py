@@ -169,10 +169,12 @@ def test_an_agent_gets_the_same_replies_whether_or_not_there_is_something_withhe
     assert day_in("with", with_secrets=True) == day_in("without", with_secrets=False)
 
 
-def test_an_agents_count_of_waiting_vectors_leaves_out_what_is_withheld(vault, no_model):
+def test_an_agents_counts_of_what_waits_leave_out_what_is_withheld(vault, no_model):
+    vault.sync("replica")
     import_texts(vault, ["A plain fact", {"text": TEXT, "sensitivity": "pii"}])
-    assert vault.status()["pending_vectors"] == 2
-    assert vault.as_agent("agent").status()["pending_vectors"] == 1
+    for caller, count in ((vault, 2), (vault.as_agent("agent"), 1)):
+        status = caller.status()
+        assert (status["pending_vectors"], status["sync"]["waiting"]) == (count, count)
 
 
 def test_an_agents_handoff_neither_replaces_nor_names_one_that_it_may_not_read(vault):

@@ -11,7 +11,7 @@ import typer
 from vault.base import patience
 from vault.base.inputs import one_line
 from vault.base.replies import Reply
-from vault.errors import UsageError
+from vault.errors import MemsealError, UsageError
 from vault.internal import InternalVault, check, failure_among
 
 from .. import client, demo, hooks, hosts
@@ -57,7 +57,11 @@ def serve(
         from vault.server.http import Listener
 
         listener = Listener(app, host, port, allow_host or [], rate, tls_cert, tls_key)
-        session.note(f"Serving {listener.url}" + ("" if vault.tokens()["tokens"] else "; run `memseal token create`"))
+        try:
+            advice = "" if vault.tokens()["tokens"] else "; run `memseal token create`"
+        except MemsealError as error:  # it serves all the same, and recovers once the owner has mended that
+            advice = f"; but for now: {error}"
+        session.note(f"Serving {listener.url}{advice}")
         listener.run()
     else:
         stdio.run(app.server)
@@ -85,7 +89,7 @@ def doctor() -> None:
             if "help" in each:
                 yield f"{'':22}help: {one_line(each['help'])}"
 
-    command = [*client.own_command(), "serve", "--home", str(session.settings.home)]
+    command = [*client.own_command(), "serve", "--home", str(session.settings.home_paths[0])]
     checks = [*session.vault.checks(), check("handshake", lambda: client.handshake(command, dict(os.environ)))]
     checks += hosts.checks()
     failure = failure_among(checks)

@@ -21,7 +21,7 @@ from vault.errors import (
 from vault.store import database
 from vault.store.store import Store
 from vault.store.write_lock import BRIEFLY
-from vault.sync import syncing
+from vault.sync import devices, syncing
 from vault.sync.state import Setup
 from vault.types import Initialised, KeyMoved, KeyRecovered, KeyRotated, RecoveryCode
 
@@ -144,13 +144,15 @@ def rotate_key(context: Context, new_passphrase: str | None, *, code_is_shown_ne
         except (RemoteError, RelinkError) as error:
             warnings.append(f"Other devices' latest records arrive only when they link again. {error.message}")
         warnings.append("Run `memseal sync` now, and then `memseal link` with the new code on each other device.")
+    key = MasterKey.generate()
+    devices.announce_next_key(context, key.id)
     if new_passphrase is None:
-        store.rotate(MasterKey.generate())
+        store.rotate(key)
     else:
         # The old key goes under the new passphrase first, so that one passphrase opens a rotation that is cut short.
         with store.locked(), store.keeper.places.under_passphrase(new_passphrase):
             _move(store, "passphrase")
-            store.rotate(MasterKey.generate())
+            store.rotate(key)
     manifest = store.manifest()
     rotated: KeyRotated = {
         "rotated": True,

@@ -12,7 +12,7 @@ from vault.operations import keys
 from vault.search.embedding import choice
 from vault.store.transaction import Transaction
 from vault.sync import state
-from vault.types import Status
+from vault.types import Status, SyncStatus
 
 _Purpose = Literal["endpoint", "next_endpoint", "distiller"]
 _MOST_COPIES_NAMED = 5
@@ -37,7 +37,7 @@ def status(context: Context) -> Status:
             "capture": policy.current(tx).capture,
             "pending_observations": pending,
             "candidates": waiting,
-            "sync": state.summary(tx),
+            "sync": _sync(tx, context, seen),
             "health": "ok",
             "next_step": _next_step(memories, pending, waiting),
             "warnings": keys.reminders(manifest) if manifest else [],
@@ -51,10 +51,18 @@ def status(context: Context) -> Status:
     if upcoming:
         report["warnings"].append(f"A move to {upcoming.name} is under way. If it stopped, `memseal reembed` ends it.")
     if report["sync"] and report["sync"]["last_error"]:
-        report["warnings"].append(f"The last sync failed. {report['sync']['last_error']}")
+        report["warnings"].append(f"The last sync failed, or was incomplete. {report['sync']['last_error']}")
     if report["warnings"]:
         report["health"] = "needs attention"
     return report
+
+
+def _sync(tx: Transaction, context: Context, seen: Clause) -> SyncStatus | None:
+    """A count of records would tell an agent of those that it may not read, so it gets one of its own memories."""
+    summary, setup = state.summary(tx), state.Setup.load(tx)
+    if summary and setup and not visibility.reach(tx, context, all_projects=True).is_everything:
+        summary["waiting"] = len(seen.among(tx, list(state.as_rows(state.waiting_rows(tx, setup)))))
+    return summary
 
 
 def _about_readable_copies(tx: Transaction, seen: Clause) -> list[str]:

@@ -22,6 +22,7 @@ from vault.types import Synced
 
 def link(context: Context, url: str, code: str, custody: str | None) -> Synced:
     store, key = context.store, MasterKey.from_recovery_code(code)
+    store.accept(key)
     with store.reading() as tx:
         setup = Setup.load(tx)
     vault = _vault_in(Replica.at(url, context.settings, setup.replica if setup else None), key)
@@ -48,7 +49,7 @@ def _replace_if_unused(store: Store, key: MasterKey, vault: str, custody: str | 
         if old.vault == vault or _is_used(tx) or folder.set_aside(store.home):
             return False
         draft = Manifest(vault, secrets.token_hex(4), str(store.home), old.key, shown=True)
-        place = store.keeper.save(draft, key, custody or old.key.custody)
+        place = store.keeper.save(draft, key, custody or store.keeper.custody(old))
         with store.replacement(replace(draft, key=place), key) as new:
             choice.set_current(new, model)
         folder.remove_leftovers(store.home)

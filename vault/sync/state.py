@@ -120,15 +120,19 @@ def all_rows(tx: Transaction) -> int:
     return as_bits(tx.column("SELECT n FROM records"))  # a repair has left holes
 
 
+def waiting_rows(tx: Transaction, setup: Setup) -> int:
+    """Those that are not in the replica yet."""
+    return all_rows(tx) & ~covered(load_objects(tx, era(tx, setup))[0].values())
+
+
 def summary(tx: Transaction) -> SyncStatus | None:
     setup = Setup.load(tx)
     if setup is None:
         return None
-    waiting = all_rows(tx) & ~covered(load_objects(tx, era(tx, setup))[0].values())
     last_success = times.iso(setup.last_success) if setup.last_success else None
     return {
         "url": setup.url,
-        "waiting": waiting.bit_count(),
+        "waiting": waiting_rows(tx, setup).bit_count(),
         "last_success": last_success,
         "last_error": setup.last_error,
     }

@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -14,7 +14,7 @@ from vault.errors import InvalidInputError, NotFoundError
 from vault.ledger import backup_file
 from vault.ledger.records import Entry
 from vault.masking.names import project_name
-from vault.memories import fold, reading
+from vault.memories import erasing, fold, reading
 from vault.memories.rows import EVERYTHING, Clause
 from vault.store.transaction import Transaction
 from vault.transfer import history
@@ -97,8 +97,10 @@ def _memories(tx: Transaction, chosen: Clause) -> Iterator[Memory]:
 
 
 def _entries(tx: Transaction, project: str | None) -> Iterator[Entry]:
+    restated = erasing.restatements(tx, (record.entry() for _, record in tx.records("content IS NULL")))
+
     def all_entries() -> Iterator[Entry]:
-        entries = (record.entry() for _, record in tx.records("content NOT NULL"))
+        entries = chain((record.entry() for _, record in tx.records("content NOT NULL")), restated)
         return (entry for entry in entries if entry.type in history.CONTENT_OF)
 
     if project is None:
