@@ -142,7 +142,9 @@ def replace_as_linking_does():
 
 
 @pytest.mark.parametrize("name", ["new passphrase", "recover", "make anew", "replace"])
-def test_a_kill_at_any_step_never_leaves_the_pin_refusing_the_vault(user_home, no_model, passphrase, monkeypatch, name):
+def test_a_kill_at_any_step_never_leaves_the_anchor_refusing_the_vault(
+    user_home, no_model, passphrase, monkeypatch, name
+):
     monkeypatch.setattr(wrapping, "COST", wrapping.Cost(13, 1, 1))
     with Vault.open() as vault:
         vault.init("passphrase")

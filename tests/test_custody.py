@@ -212,7 +212,10 @@ def test_rotating_a_copy_does_not_lock_the_original(vault, open_vault, home):
     assert everything(open_vault()) == everything(open_vault("copy")) == ["A fact"]
 
 
-def test_a_restore_drill_and_a_copy_of_a_moved_folder_leave_the_real_key_alone(open_vault, monkeypatch):
+@pytest.mark.parametrize("place", "abcd")  # the order in which anchors are found goes by their paths' hashes
+def test_a_restore_drill_and_a_copy_of_a_moved_folder_leave_the_real_key_alone(open_vault, monkeypatch, place):
+    Path(place).mkdir()
+    monkeypatch.chdir(place)
     monkeypatch.setenv("MEMSEAL_KEY_FILE", "keys")
     with open_vault("first") as vault:
         vault.store("A fact")

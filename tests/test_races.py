@@ -113,24 +113,24 @@ def test_a_checkpoint_that_a_reader_holds_up_is_not_taken_for_damage(vault, home
     leaving.join()
 
 
-@pytest.mark.parametrize("moment", ["before it reads the pin", "before it would write it"])
-def test_a_reader_that_a_rotation_overtakes_does_not_pin_the_old_key(open_vault, monkeypatch, moment):
+@pytest.mark.parametrize("moment", ["before it reads the anchor", "before it would write it"])
+def test_a_reader_that_a_rotation_overtakes_does_not_anchor_the_old_key(open_vault, monkeypatch, moment):
     rotator, reader = open_vault(), open_vault()
     rotator.store("Kept")
-    keeper, step = store_of(reader).keeper, "pin" if moment == "before it reads the pin" else "_new_pin"
+    keeper, step = store_of(reader).keeper, "anchor" if moment == "before it reads the anchor" else "_new_anchor"
     original = getattr(keeper, step)
 
     def overtaken(*arguments):
         monkeypatch.setattr(keeper, step, original)
         rotator.rotate_key()
-        overtaken.pin = keeper.pins.here()
+        overtaken.anchor = keeper.anchors.here()
         result = original(*arguments)
-        monkeypatch.setattr(keeper.pins, "save", lambda pin: pytest.fail("the pin was written again"))
+        monkeypatch.setattr(keeper.anchors, "save", lambda anchor: pytest.fail("the anchor was written again"))
         return result
 
     monkeypatch.setattr(keeper, step, overtaken)
     assert everything(reader) == ["Kept"]
-    assert keeper.pins.here() == overtaken.pin
+    assert keeper.anchors.here() == overtaken.anchor
 
 
 def test_a_program_that_never_closes_its_vault_ends_quietly(home):

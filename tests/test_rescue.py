@@ -56,7 +56,7 @@ def with_own_mounts(test):
 
 
 class Disk:
-    """The user's home folder, with the vault, its key and its pin."""
+    """The user's home folder, with the vault, its key and its anchor."""
 
     def __init__(self, path, left_as="closed"):
         self.path = path

@@ -129,7 +129,7 @@ def test_a_database_beside_the_manifest_of_another_vault_takes_no_write(open_vau
         vault.init()
     manifest = json.loads((home / "vault.json").read_text())
     (home / "vault.json").write_text(json.dumps({**manifest, "vault": "22" * 16}))
-    shutil.rmtree(home.parent / ".config")  # the pin would refuse it first
+    shutil.rmtree(home.parent / ".config")  # the anchor would refuse it first
     with pytest.raises(errors.DamagedError, match="do not belong together"):
         open_vault().store("A fact")
 

@@ -578,10 +578,12 @@ def test_neither_the_replica_nor_vault_json_can_have_files_deleted_elsewhere(lin
     Path("elsewhere", precious := f"{'0' * 32}.seg").touch()
     shutil.rmtree(old)
     old.symlink_to(Path("elsewhere").resolve())
-    manifest = store_of(a).home / "vault.json"
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"former": ["../elsewhere"]}))
     [warning] = a.sync()["warnings"]
     assert f"{old.name} in the replica is a link" in warning
+    manifest = store_of(a).home / "vault.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"former": ["../elsewhere"]}))
+    with pytest.raises(errors.DamagedError):
+        a.sync()
     assert [path.name for path in Path("elsewhere").iterdir()] == [precious]
 
 

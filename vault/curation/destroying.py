@@ -11,7 +11,7 @@ from vault.curation.candidates import JUDGED, WAITING, Candidate
 from vault.curation.local_rows import as_row, from_row
 from vault.curation.observations import Observation
 from vault.ledger.records import Entry
-from vault.memories import erasing, fold, visibility
+from vault.memories import erasure, fold, visibility
 from vault.memories.quoting import Quotes, subject_of
 from vault.store.transaction import Transaction, View
 
@@ -73,7 +73,7 @@ def _own_and_source_ids(entries: Iterable[Entry]) -> set[str]:
 def _retract(tx: Transaction, stripped: list[Entry]) -> None:
     """On every device. There an agent's erase takes only what agents read, and only in the memory's own scope."""
     erased = [entry for entry in stripped if entry.type in (fold.STORE, fold.REINFORCE) and tx.is_erased(entry.id)]
-    by_agents = {id for id in {subject_of(entry) for entry in erased} if erasing.is_held_to_its_scope(tx, id)}
+    by_agents = {id for id in {subject_of(entry) for entry in erased} if erasure.is_held_to_its_scope(tx, id)}
     held = [entry for entry in erased if subject_of(entry) in by_agents]
     destroy(tx, related_to_memories(tx, [entry for entry in erased if subject_of(entry) not in by_agents]))
     scopes = {fold.renamed(tx, entry.fields["project"]) for entry in held if entry.type == fold.STORE}

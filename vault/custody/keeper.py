@@ -1,6 +1,6 @@
 """Decides which keys may open the vault at a path, where a key is written, and which copies of it are deleted.
 
-`vault.json` only says where to look. The pin decides, with the places that nobody but the owner can fill: the
+`vault.json` only says where to look. The anchor decides, with the places that nobody but the owner can fill: the
 keychain, the settings folder, a key file that the owner named, and the passphrase.
 """
 
@@ -12,9 +12,9 @@ from typing import NamedTuple
 from vault.base import inputs
 from vault.base.settings import Settings
 from vault.custody import manifest as manifests
+from vault.custody.anchors import Anchor, Anchors, drive_of, proof_of
 from vault.custody.manifest import CUSTODIES, KeyPlace, Manifest
 from vault.custody.master_key import MasterKey
-from vault.custody.pins import Pin, Pins, drive_of, proof_of
 from vault.custody.places import Places
 from vault.errors import MemsealError, NoKeychainError, OtherVaultError
 
@@ -27,23 +27,25 @@ class _Held(NamedTuple):
 class Keeper:
     def __init__(self, settings: Settings, notices: list[str]) -> None:
         self._settings, self._notices = settings, notices
-        self.places, self.pins = Places(settings, notices), Pins(settings)
+        self.places, self.anchors = Places(settings, notices), Anchors(settings)
         self._held: dict[str, _Held] = {}  # only keys that were let in, or saved by this process
 
     # Which key may open the vault
 
     def load(self, manifest: Manifest, place: KeyPlace) -> MasterKey:
-        pins, name = self.pins.here(manifest), manifest.name_of(place)
-        if not all(pin.is_for(manifest) for pin in pins):
+        anchors, name = self.anchors.here(manifest), manifest.name_of(place)
+        if not all(anchor.is_for(manifest) for anchor in anchors):
             raise self._refusal("is not the one that this device knows there")
-        if any(place.key_id in pin.former for pin in pins):
+        if any(place.key_id in anchor.former for anchor in anchors):
             raise self._refusal("is a copy from before a key rotation")
         if name not in self._held:
-            source = self._source(manifest, place, pins)
-            if not all(pin.key_id == place.key_id or self._may_succeed(pin, manifest, source) for pin in pins):
+            source = self._source(manifest, place, anchors)
+            if not all(
+                anchor.key_id == place.key_id or self._may_succeed(anchor, manifest, source) for anchor in anchors
+            ):
                 raise self._refusal("has a key that this device did not make")
             key = self.places.fetch(manifest, source)
-            if any(pin.key_id == key.id and pin.proof != proof_of(key) for pin in pins):
+            if any(anchor.key_id == key.id and anchor.proof != proof_of(key) for anchor in anchors):
                 raise self._refusal("has a key that this device did not make")
             self._held[name] = _Held(key, source)
         return self._held[name].key
@@ -53,7 +55,7 @@ class Keeper:
         keys = [self.load(manifest, manifest.key)]
         if manifest.next is None:
             return keys
-        if manifest.next.path == manifest.key.path or self._is_owners(manifest.next, self._pin_for(manifest)):
+        if manifest.next.path == manifest.key.path or self._is_owners(manifest.next, self._anchor_for(manifest)):
             with suppress(OtherVaultError):
                 return [*keys, self.load(manifest, manifest.next)]
         raise OtherVaultError(
@@ -61,23 +63,27 @@ class Keeper:
             "run `memseal key recover` with your recovery code",
         )
 
-    def _source(self, manifest: Manifest, place: KeyPlace, pins: list[Pin]) -> KeyPlace:
+    def _source(self, manifest: Manifest, place: KeyPlace, anchors: list[Anchor]) -> KeyPlace:
         """Where to read a key. A stranger's path must not be the one to which an error asks the owner to bring it."""
         place = self.places.located(manifest, place)
-        for pin in pins:
-            if pin.key_id == place.key_id and not self._is_owners(place, pin) and self.places.lacks(manifest, place):
-                return pin.place
+        for anchor in anchors:
+            if (
+                anchor.key_id == place.key_id
+                and not self._is_owners(place, anchor)
+                and self.places.lacks(manifest, place)
+            ):
+                return anchor.place
         return place
 
-    def _may_succeed(self, pin: Pin, manifest: Manifest, place: KeyPlace) -> bool:
-        """Whether only the owner can have put a new key there, by a rotation that the pin has not yet followed."""
-        if place.custody == "passphrase" and pin.custody != "passphrase":
-            return self.places.lacks(manifest, pin.place)  # a passphrase that was given up may have leaked
-        return self._is_owners(place, pin)
+    def _may_succeed(self, anchor: Anchor, manifest: Manifest, place: KeyPlace) -> bool:
+        """Whether only the owner can have put a new key there, by a rotation that the anchor has not yet followed."""
+        if place.custody == "passphrase" and anchor.custody != "passphrase":
+            return self.places.lacks(manifest, anchor.place)  # a passphrase that was given up may have leaked
+        return self._is_owners(place, anchor)
 
-    def _is_owners(self, place: KeyPlace, pin: Pin | None) -> bool:
+    def _is_owners(self, place: KeyPlace, anchor: Anchor | None) -> bool:
         named = [str(self._settings.key_file)] if self._settings.key_file else []
-        return place.custody != "file" or not place.path or place.path in named + (pin.paths if pin else [])
+        return place.custody != "file" or not place.path or place.path in named + (anchor.paths if anchor else [])
 
     def _refusal(self, fault: str) -> OtherVaultError:
         return OtherVaultError(
@@ -85,47 +91,47 @@ class Keeper:
             "put your own vault back; if you put this one there yourself, accept it with `memseal init`",
         )
 
-    # Keeping the pin right
+    # Keeping the anchor right
 
-    def pin(self, manifest: Manifest, *, key_has_moved: bool = False) -> None:
+    def anchor(self, manifest: Manifest, *, key_has_moved: bool = False) -> None:
         """Note a vault whose key was loaded or saved. Follows a rotation, and costs no write where nothing changed."""
-        # A reader holds no lock, so a writer may have overtaken it. It must then leave the pin alone.
-        on_disk = [self.pins.at(path) for path in self._settings.home_paths]
+        # A reader holds no lock, so a writer may have overtaken it. It must then leave the anchor alone.
+        on_disk = [self.anchors.at(path) for path in self._settings.home_paths]
         held = self._held[manifest.name_of(manifest.key)]
-        old = self._pin_for(manifest)
+        old = self._anchor_for(manifest)
         if old and (not old.is_for(manifest) or held.key.id in old.former):
             return
-        old = old or self.pins.of_same_key(manifest, held.key)
+        old = old or self.anchors.of_same_key(manifest, held.key)
         stays = old and old.key_id == held.key.id and not key_has_moved
-        new = self._new_pin(manifest, old.place if old and stays else held.place, old)
-        if any(pin != new for pin in on_disk):
-            self.pins.save_if_possible(new)
+        new = self._new_anchor(manifest, old.place if old and stays else held.place, old)
+        if any(anchor != new for anchor in on_disk):
+            self.anchors.save_if_possible(new)
 
     def expect(self, manifest: Manifest) -> None:
         """This process is about to put a vault of its own making into the folder."""
-        old = self._pin_for(manifest)
+        old = self._anchor_for(manifest)
         if old and not old.is_for(manifest):
-            self.pins.announce(self._new_pin(manifest, self._held[manifest.name_of(manifest.key)].place, old))
+            self.anchors.announce(self._new_anchor(manifest, self._held[manifest.name_of(manifest.key)].place, old))
 
     def accept(self, manifest: Manifest, only_with: MasterKey | None = None) -> None:
-        """Pin a vault that is refused, on the owner's word or because the owner has given its key."""
-        old, source = self._pin_for(manifest), self.places.located(manifest, manifest.key)
+        """Anchor a vault that is refused, on the owner's word or because the owner has given its key."""
+        old, source = self._anchor_for(manifest), self.places.located(manifest, manifest.key)
         key = self.places.fetch(manifest, source)
         if only_with and key.secret != only_with.secret:
             return
         self._held[manifest.name_of(source)] = _Held(key, source)
         place = old.place if old and not self._is_owners(source, old) else source
-        pin = self._new_pin(manifest, place, old)
-        self.pins.save(replace(pin, former=[id for id in manifest.former if id != key.id], upcoming=None))
+        anchor = self._new_anchor(manifest, place, old)
+        self.anchors.save(replace(anchor, former=[id for id in manifest.former if id != key.id], upcoming=None))
         self._notices.append(
             f"The vault in {self._settings.home} is not the one that this device knew there, or has an earlier key. "
             "It is accepted, and whoever has its key can read what you store. If in doubt, run `memseal key rotate`."
         )
 
-    def _pin_for(self, manifest: Manifest) -> Pin | None:
-        return next(iter(self.pins.here(manifest)), None)
+    def _anchor_for(self, manifest: Manifest) -> Anchor | None:
+        return next(iter(self.anchors.here(manifest)), None)
 
-    def _new_pin(self, manifest: Manifest, place: KeyPlace, old: Pin | None) -> Pin:
+    def _new_anchor(self, manifest: Manifest, place: KeyPlace, old: Anchor | None) -> Anchor:
         home, key = self._settings.home, self._held[manifest.name_of(manifest.key)].key
         same = old if old and old.is_for(manifest) else None
         path = place.path if place.custody == "file" else None
@@ -135,7 +141,7 @@ class Keeper:
         if not same or same.key_id != key.id:
             former.update(manifest.former)
         original = same.original if same else manifest.home
-        return Pin(
+        return Anchor(
             vault=manifest.vault,
             slot=manifest.slot,
             key_id=key.id,
@@ -153,7 +159,7 @@ class Keeper:
     # Where a key is written
 
     def custody(self, manifest: Manifest) -> str:
-        """The one that the owner chose. With no pin, `vault.json` cannot ask for a plain key file."""
+        """The one that the owner chose. With no anchor, `vault.json` cannot ask for a plain key file."""
         if place := self._usual_place(manifest):
             return place.custody
         return "passphrase" if manifest.key.custody == "passphrase" else "keychain"
@@ -179,36 +185,36 @@ class Keeper:
     def _chosen_file(self, manifest: Manifest) -> str | None:
         if self._settings.key_file:
             return str(self._settings.key_file)
-        pin, usual = self._pin_for(manifest), self._usual_place(manifest)
+        anchor, usual = self._anchor_for(manifest), self._usual_place(manifest)
         # A new vault does not inherit the file of one that was deleted.
-        return usual.path if pin and usual and (pin.is_for(manifest) or manifest.key.path == usual.path) else None
+        return usual.path if anchor and usual and (anchor.is_for(manifest) or manifest.key.path == usual.path) else None
 
     def _usual_place(self, manifest: Manifest) -> KeyPlace | None:
-        """The pinned one, unless the owner has moved the key by a program that did not keep this pin."""
-        pin, listed = self._pin_for(manifest), manifest.key
-        if pin is None:
+        """The anchored one, unless the owner has moved the key by a program that did not keep this anchor."""
+        anchor, listed = self._anchor_for(manifest), manifest.key
+        if anchor is None:
             return None
         has_moved = (
-            pin.is_for(manifest)
-            and (listed.custody, listed.path) != (pin.custody, pin.path)
+            anchor.is_for(manifest)
+            and (listed.custody, listed.path) != (anchor.custody, anchor.path)
             and manifest.name_of(listed) in self._held
-            and self._is_owners(listed, pin)
+            and self._is_owners(listed, anchor)
             and not self.places.lacks(manifest, listed)
-            and self.places.lacks(manifest, pin.place)
+            and self.places.lacks(manifest, anchor.place)
         )
-        return listed if has_moved else pin.place
+        return listed if has_moved else anchor.place
 
     # Which copies are deleted
 
     def copies(self, manifest: Manifest) -> tuple[KeyPlace, ...]:
         """What is to be deleted once the present key has a new place or a successor."""
-        pinned = [pin.place for pin in self.pins.here(manifest) if pin.is_for(manifest)]
+        anchored = [anchor.place for anchor in self.anchors.here(manifest) if anchor.is_for(manifest)]
         listed = manifest.key, self.places.located(manifest, manifest.key)
-        return tuple(dict.fromkeys((*manifest.discard, *listed, *pinned)))
+        return tuple(dict.fromkeys((*manifest.discard, *listed, *anchored)))
 
     def discard(self, manifest: Manifest) -> Manifest:
         """Delete the keys that `manifest` no longer needs. One that is out of reach stays listed for a later try."""
-        self.pin(manifest)
+        self.anchor(manifest)
         remaining = []
         for place in manifest.discard:
             try:
@@ -220,24 +226,28 @@ class Keeper:
         return replace(manifest, discard=tuple(remaining)).save(self._settings.home)
 
     def _delete_unless_needed(self, manifest: Manifest, place: KeyPlace) -> bool:
-        pin, held = self.pins.unsaved or self._pin_for(manifest), self._held[manifest.name_of(manifest.key)]
-        if not self._is_owners(place, pin):
+        anchor, held = self.anchors.unsaved or self._anchor_for(manifest), self._held[manifest.name_of(manifest.key)]
+        if not self._is_owners(place, anchor):
             return self.places.lacks(manifest, place)
-        in_use = manifest.key, held.place, *([pin.place] if pin else [])
+        in_use = manifest.key, held.place, *([anchor.place] if anchor else [])
         is_in_use = any(self.places.are_same(manifest, place, each) for each in in_use)
-        if not is_in_use and not self._original_needs(manifest, place, pin):
+        if not is_in_use and not self._original_needs(manifest, place, anchor):
             # A line without a slot, in a file that vaults share, is this vault's only if this process has used it.
             self.places.delete(manifest, place, unmarked_too=manifest.name_of(place) in self._held)
         return True
 
-    def _original_needs(self, manifest: Manifest, place: KeyPlace, pin: Pin | None) -> bool:
+    def _original_needs(self, manifest: Manifest, place: KeyPlace, anchor: Anchor | None) -> bool:
         """A copied folder shares its key with the original, which a rotation of the copy must not lock."""
-        if pin is None or not manifests.is_in(pin.original) or Path(pin.original).samefile(self._settings.home):
+        if (
+            anchor is None
+            or not manifests.is_in(anchor.original)
+            or Path(anchor.original).samefile(self._settings.home)
+        ):
             return False
-        theirs = self.pins.at(Path(pin.original))
+        theirs = self.anchors.at(Path(anchor.original))
         if theirs and theirs.is_for(manifest) and self.places.are_same(manifest, place, theirs.place):
             return True
         with suppress(MemsealError, OSError):
-            original = manifests.load(Path(pin.original))
+            original = manifests.load(Path(anchor.original))
             return (original.slot, original.key) == (manifest.slot, place)
         return False

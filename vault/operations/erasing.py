@@ -8,7 +8,7 @@ from vault.curation.candidates import Candidate
 from vault.curation.observations import Observation
 from vault.graph import edges, relating
 from vault.ledger.records import Entry
-from vault.memories import catching_up, erasing, fold, quoting, reading, visibility
+from vault.memories import catching_up, erasure, fold, quoting, reading, visibility
 from vault.memories.rows import Row
 from vault.store.transaction import Transaction
 from vault.types import Erased, ErasePreview
@@ -58,7 +58,7 @@ def erase(context: Context, id: str) -> Erased:
                 "erased": len(doomed.memories),
                 "warnings": _about_other_scopes(tx, context, doomed.memories),
             }
-            erasing.erase(tx, context, doomed.memories)
+            erasure.erase(tx, context, doomed.memories)
             quoting.destroy_notes(tx, doomed.noted)
             destroying.destroy(tx, doomed.kept)
     context.store.finish_erasing(outcome["id"])
@@ -68,7 +68,7 @@ def erase(context: Context, id: str) -> Erased:
 
 
 def _doomed(tx: Transaction, context: Context, row: Row) -> _Doomed:
-    memories = erasing.taken_with(tx, context, row)
+    memories = erasure.taken_with(tx, context, row)
     resting = {entry.id: entry for entry in tx.resting_on(each.id for each in memories) if not entry.stripped}
     quotes = quoting.Quotes(resting[each.id].fields["text"] for each in memories)
     noted = [entry for entry in quoting.records_that_quote(tx, context, quotes) if entry.id not in resting]

@@ -47,7 +47,7 @@ def checks(context: Context) -> list[Check]:
     found.append(check("model", lambda: _model(context, opens)))
     if opens and context.store.exists():
         warnings = keys.reminders(context.store.manifest())
-        if context.store.keeper.pins.unsaved:
+        if context.store.keeper.anchors.unsaved:
             warnings.append(
                 f"{context.settings.config} cannot be written, so a replaced or rolled-back vault may go unnoticed."
             )

@@ -78,7 +78,7 @@ def recover_key(context: Context, code: str, custody: str | None) -> KeyRecovere
         except OtherVaultError as refusal:
             recovered["warnings"].append(f"{refusal.message} To mend it, {refusal.help}.")
         else:
-            keeper.pin(manifest, key_has_moved=True)
+            keeper.anchor(manifest, key_has_moved=True)
             keeper.discard(manifest)
     if place.custody == "file":
         recovered["key_file"] = str(keeper.places.key_file(manifest, place))
@@ -124,7 +124,7 @@ def _move(store: Store, custody: str) -> Manifest:
         old = store.keeper.copies(manifest)
         place = store.keeper.save(manifest, key, custody)
         moved = replace(manifest, key=place, discard=old).save(store.home)
-        store.keeper.pin(moved, key_has_moved=True)
+        store.keeper.anchor(moved, key_has_moved=True)
         return store.keeper.discard(moved)
 
 

@@ -7,15 +7,15 @@ from contextlib import suppress
 
 from vault.base.settings import Settings
 from vault.custody import manifest as manifests
-from vault.custody.pins import Pins
+from vault.custody.anchors import Anchors
 from vault.errors import StorageError
 
 _OR_START_ANEW = "or start an empty vault there with `memseal init`"
 
 
 class Absence:
-    def __init__(self, settings: Settings, pins: Pins) -> None:
-        self._settings, self._pins = settings, pins
+    def __init__(self, settings: Settings, anchors: Anchors) -> None:
+        self._settings, self._anchors = settings, anchors
         self._folder: int | None = None  # a descriptor, which goes along when the folder is moved
         self._close: Callable[[], object] = lambda: None
         self._is_accepted = False
@@ -52,10 +52,10 @@ class Absence:
                 f"The vault was moved away from {home} while it was open.",
                 f"move it back, start this program again with --home and its new place, {_OR_START_ANEW}",
             )
-        for pin in self._pins.here():
-            if pin.drive and pin.folder == str(home) and not os.path.ismount(pin.drive):
+        for anchor in self._anchors.here():
+            if anchor.drive and anchor.folder == str(home) and not os.path.ismount(anchor.drive):
                 raise StorageError(
-                    f"The vault in {home} is on a drive that is not mounted at {pin.drive}.",
+                    f"The vault in {home} is on a drive that is not mounted at {anchor.drive}.",
                     f"connect the drive, {_OR_START_ANEW}",
                 )
 

@@ -46,7 +46,7 @@ class Opener:
                     f"{path} and {manifests.NAME} do not belong together.",
                     "run `memseal key recover` with your recovery code",
                 )
-            self._keeper.pin(manifest)
+            self._keeper.anchor(manifest)
         except BaseException:
             db.close()
             raise

@@ -45,7 +45,7 @@ class Store:
         self.settings, self.home, self.keeper = settings, settings.home, Keeper(settings, self.notices)
         self.appended = threading.Event()
         self.opener, self._on_create = Opener(settings, self.keeper, views), on_create
-        self.absence, self._lock = Absence(settings, self.keeper.pins), WriteLock(self.home)
+        self.absence, self._lock = Absence(settings, self.keeper.anchors), WriteLock(self.home)
         on_opening = self.clear_traces_if_free if clear_traces_on_opening else lambda: None
         self._follower = Follower(self.home, self.opener, self._lock, self.absence, on_opening)
         self._turn = threading.RLock()  # at the connection
@@ -153,7 +153,7 @@ class Store:
                 return False
             self.home.chmod(0o700)
             known, key = key is not None, key or MasterKey.generate()
-            replaces_another = any(pin.vault != vault for pin in self.keeper.pins.here())
+            replaces_another = any(anchor.vault != vault for anchor in self.keeper.anchors.here())
             manifest = self.new_manifest(vault or secrets.token_hex(16), secrets.token_hex(4), key, custody)
             try:
                 with self.replacement(replace(manifest, shown=known), key) as tx:
@@ -194,7 +194,7 @@ class Store:
         with self._turn:
             self._follower.close()
             folder.finish_swap(self.home, replace(manifest, swap=True).save(self.home))
-            self.keeper.pin(manifest)
+            self.keeper.anchor(manifest)
             self.absence.watch()
 
     def rotate(self, key: MasterKey, *, shown: bool = False) -> None:

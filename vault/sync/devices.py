@@ -41,7 +41,7 @@ def former_keys(tx: Transaction, context: Context) -> set[str]:
     setup, current = Setup.load(tx), {tx.seals.key.id}
     own = {*context.store.manifest().former, *(setup.keys if setup else ())}
     known = (own | _recorded_former_keys(tx, own | current)) - current
-    # They become paths in the replica, and anyone may have altered vault.json.
+    # They become paths in the replica.
     return {key_id for key_id in known if re.fullmatch("[0-9a-f]{16}", str(key_id))}
 
 

@@ -14,7 +14,7 @@ from vault.errors import InvalidInputError, NotFoundError
 from vault.ledger import backup_file
 from vault.ledger.records import Entry
 from vault.masking.names import project_name
-from vault.memories import erasing, fold, reading
+from vault.memories import erasure, fold, reading
 from vault.memories.rows import EVERYTHING, Clause
 from vault.store.transaction import Transaction
 from vault.transfer import history
@@ -64,7 +64,7 @@ def _opened(path: Path, context: Context) -> TextIO:
     """Written in place, since plain text must not pass through a temporary file."""
     settings = context.settings
     key_file = context.store.manifest().key.path if context.store.exists() else None
-    key_files = [settings.key_file, key_file, *(pin.path for pin in context.store.keeper.pins.here())]
+    key_files = [settings.key_file, key_file, *(anchor.path for anchor in context.store.keeper.anchors.here())]
     own = filter(None, (settings.home, settings.config, settings.passphrase_file, *key_files))
     if any(path.resolve().is_relative_to(str(each)) for each in own) or (
         path.is_file() and backup_file.key_id_of(path)
@@ -97,7 +97,7 @@ def _memories(tx: Transaction, chosen: Clause) -> Iterator[Memory]:
 
 
 def _entries(tx: Transaction, project: str | None) -> Iterator[Entry]:
-    restated = erasing.restatements(tx, (record.entry() for _, record in tx.records("content IS NULL")))
+    restated = erasure.restatements(tx, (record.entry() for _, record in tx.records("content IS NULL")))
 
     def all_entries() -> Iterator[Entry]:
         entries = chain((record.entry() for _, record in tx.records("content NOT NULL")), restated)

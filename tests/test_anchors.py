@@ -219,8 +219,8 @@ def test_restore_and_link_accept_the_vault_of_their_code_and_no_other(code, stra
     assert everything(vault) == ["Planted"]
 
 
-def test_a_vault_with_no_pin_gets_one_when_it_is_first_opened(code, strangers, open_vault, home, user_home):
-    next(user_home.rglob("*.pin")).unlink()
+def test_a_vault_with_no_anchor_gets_one_when_it_is_first_opened(code, strangers, open_vault, home, user_home):
+    next(user_home.rglob("*.anchor")).unlink()
     with open_vault() as vault:
         assert everything(vault) == ["Mine"]
     put_in_place(strangers, home)
@@ -228,8 +228,8 @@ def test_a_vault_with_no_pin_gets_one_when_it_is_first_opened(code, strangers, o
         open_vault().status()
 
 
-def test_a_damaged_pin_refuses_until_init(code, open_vault, user_home):
-    next(user_home.rglob("*.pin")).write_text("{")
+def test_a_damaged_anchor_refuses_until_init(code, open_vault, user_home):
+    next(user_home.rglob("*.anchor")).write_text("{")
     with pytest.raises(errors.OtherVaultError):
         open_vault().status()
     open_vault().init()
@@ -251,12 +251,12 @@ def test_a_rotation_under_another_home_is_followed(passphrase, open_vault, elsew
         assert other.verify()
 
 
-def test_a_move_by_a_program_that_keeps_no_pin_is_followed(keychain_entries, open_vault, user_home):
+def test_a_move_by_a_program_that_keeps_no_anchor_is_followed(keychain_entries, open_vault, user_home):
     open_vault().init("file")
-    [pin] = user_home.rglob("*.pin")
-    before = pin.read_bytes()
+    [anchor] = user_home.rglob("*.anchor")
+    before = anchor.read_bytes()
     open_vault().move_key("keychain")
-    pin.write_bytes(before)
+    anchor.write_bytes(before)
     open_vault().rotate_key()
     assert key_files(user_home) == []
     assert len(keychain_entries) == 1
@@ -271,7 +271,7 @@ def test_a_folder_that_is_moved_and_linked_works_by_both_names(code, open_vault,
     assert everything(open_vault()) == everything(open_vault("moved")) == ["Mine"]
 
 
-def test_a_vault_works_where_no_pin_can_be_written_and_doctor_says_so(open_vault, user_home, monkeypatch):
+def test_a_vault_works_where_no_anchor_can_be_written_and_doctor_says_so(open_vault, user_home, monkeypatch):
     (user_home / ".config").write_text("not a folder")
     monkeypatch.setenv("MEMSEAL_KEY_FILE", "key")
     open_vault().store("Mine")
@@ -283,10 +283,10 @@ def test_a_vault_works_where_no_pin_can_be_written_and_doctor_says_so(open_vault
 # Where a key goes
 
 
-@pytest.mark.parametrize("has_pin", [True, False])
-def test_recovery_writes_no_key_to_a_path_from_the_folder_and_says_where_it_did(code, home, user_home, has_pin):
+@pytest.mark.parametrize("has_anchor", [True, False])
+def test_recovery_writes_no_key_to_a_path_from_the_folder_and_says_where_it_did(code, home, user_home, has_anchor):
     [own] = key_files(user_home)
-    own.unlink() if has_pin else shutil.rmtree(user_home / ".config")
+    own.unlink() if has_anchor else shutil.rmtree(user_home / ".config")
     alter_key(home, path=str(Path("stolen").absolute()))
     assert str(own) in run("key", "recover", stdin=code).stdout
     assert not Path("stolen").exists()
@@ -320,11 +320,11 @@ def test_linking_writes_no_key_to_a_path_from_the_folder(open_vault, home, user_
     assert Path("stolen").read_text() == before
 
 
-@pytest.mark.parametrize("has_pin", [True, False])
-def test_the_folder_cannot_turn_keychain_custody_into_a_file(keychain_entries, open_vault, home, user_home, has_pin):
+@pytest.mark.parametrize("has_anchor", [True, False])
+def test_the_folder_cannot_turn_keychain_custody_into_a_file(keychain_entries, open_vault, home, user_home, has_anchor):
     open_vault().init()
     code = open_vault().recovery_code()["code"]
-    if not has_pin:
+    if not has_anchor:
         shutil.rmtree(user_home / ".config")
     alter_key(home, custody="file")
     assert open_vault().recover_key(code)["custody"] == "keychain"
