@@ -214,6 +214,18 @@ def test_evidence_that_quotes_erased_text_goes_everywhere_and_its_memory_stays_w
     assert_any_order_gives_the_same(one)
 
 
+def test_evidence_that_arrives_after_its_redaction_is_not_kept(vault):
+    id, _ = quote_everywhere(vault)
+    with store_of(vault).reading() as tx:
+        before = dict(tx.records())
+    vault.erase(id)
+    with store_of(vault).reading() as tx, store_of(vault).opener.blank(None, tx.seals) as late:
+        for record in [record for n, record in tx.records() if n not in before] + list(before.values()):
+            late.ingest(record)
+        assert not any(b"xqasthma" in (record.content or b"").lower() for _, record in late.records())
+        assert snapshot(late) == snapshot(tx)
+
+
 def test_a_successor_written_elsewhere_meanwhile_outlasts_the_loss_of_its_predecessors_evidence(devices):
     one, other = devices
     id, quoting = quote_everywhere(one)
