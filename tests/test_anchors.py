@@ -495,3 +495,50 @@ def test_a_revocation_that_cannot_be_noted_says_so(open_vault, user_home, monkey
     open_vault().create_token("box")
     assert "could not be noted" in open_vault().revoke_token("box")["warnings"][0]
     assert open_vault().tokens()["tokens"] == []
+
+
+@pytest.mark.parametrize("custody", ["file", "passphrase"])
+def test_the_key_of_a_vault_that_shares_a_key_file_or_passphrase_is_no_successor(
+    passphrase, open_vault, elsewhere, monkeypatch, custody
+):
+    monkeypatch.setenv("MEMSEAL_KEY_FILE", "keys")
+    for name in ("mine", "team"):
+        with open_vault(name) as vault:
+            vault.init(custody)
+            team_code = vault.recovery_code()["code"]
+    mine = listed(Path("mine"))
+    with elsewhere("forged", MEMSEAL_KEY_FILE="their-keys") as forged, monkeypatch.context() as patch:
+        patch.setattr("secrets.token_hex", lambda size: mine["slot"] if size == 4 else "ab" * size)
+        store_of(forged).create("file", MasterKey.from_recovery_code(team_code), mine["vault"])
+    alter(Path("forged"), key=listed(Path("team"))["key"])
+    put_in_place("forged", Path("mine"))
+    with pytest.raises(errors.OtherVaultError, match="another vault's key"):
+        open_vault("mine").store("A secret")
+
+
+@pytest.mark.parametrize("rotates", [False, True])
+def test_the_folder_cannot_have_another_vaults_objects_deleted_from_a_shared_replica(open_vault, rotates):
+    mine, other = open_vault("mine"), open_vault("neighbour")
+    for vault in (mine, other):
+        vault.store("A fact")
+        vault.sync("replica")
+    alter(Path("mine"), former=[listed(Path("neighbour"))["key"]["key_id"]])
+    if rotates:
+        mine.rotate_key()
+    mine.sync()
+    assert other.sync()["pushed"] == 0
+
+
+@pytest.mark.parametrize("key_file", [None, "chosen"])
+def test_recovery_on_a_new_machine_without_a_keychain_gives_a_file_vault_a_file_again(code, user_home, key_file):
+    shutil.rmtree(user_home / ".config")
+    recovered = data("key", "recover", stdin=code, env={"MEMSEAL_CUSTODY": None, "MEMSEAL_KEY_FILE": key_file})
+    assert Path(recovered["key_file"]) == (Path(key_file).absolute() if key_file else key_files(user_home)[0])
+
+
+@posix_only
+def test_a_server_says_so_when_another_process_has_made_a_vault_in_the_place_of_its_own(vault, open_vault, home):
+    vault.store("Mine")
+    home.rename(home.with_name("aside"))
+    assert "There was a vault" in open_vault().store("From a command").warnings[-1]
+    assert "taken its place" in vault.store("From the server").warnings[-1]

@@ -111,3 +111,16 @@ def test_a_cost_out_of_bounds_is_refused_before_any_work(guarded, open_vault, ho
     (home / "vault.json").write_text(json.dumps(manifest))
     with pytest.raises(errors.DamagedError, match="out of bounds"):
         open_vault().status()
+
+
+def test_a_rotation_that_fails_keeps_the_passphrase_or_says_that_it_changed(guarded, open_vault, monkeypatch):
+    def no_room(*_):
+        raise errors.StorageError("The disk is full.", "free some space")
+
+    with monkeypatch.context() as patch, pytest.raises(errors.DamagedError):
+        patch.setattr("vault.store.database.failed_pages", lambda db: ["page 7"])
+        open_vault().rotate_key(new_passphrase=STRONG)
+    assert everything(open_vault()) == ["A fact"]
+    monkeypatch.setattr("vault.store.rotation._reseal", no_room)
+    with pytest.raises(errors.StorageError, match="new passphrase is in force"):
+        open_vault().rotate_key(new_passphrase=STRONG)

@@ -74,10 +74,12 @@ class Anchors:
     def at(self, path: Path) -> Anchor | None:
         return _read(self._file(path))
 
+    def everywhere(self) -> list[Anchor]:
+        return list(filter(None, map(_read, sorted(self._settings.config.glob("*.anchor")))))
+
     def of_same_key(self, manifest: Manifest, key: MasterKey) -> Anchor | None:
         """That of the folder from which this one was moved or copied."""
-        everywhere = filter(None, map(_read, sorted(self._settings.config.glob("*.anchor"))))
-        same = [anchor for anchor in everywhere if anchor.is_for(manifest) and anchor.proof == proof_of(key)]
+        same = [anchor for anchor in self.everywhere() if anchor.is_for(manifest) and anchor.proof == proof_of(key)]
         # One that a moved folder left behind does not say who still needs the key.
         return max(same, key=lambda anchor: manifests.is_in(anchor.original), default=None)
 

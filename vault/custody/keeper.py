@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from vault.base import inputs
 from vault.base.settings import Settings
+from vault.custody import keyfile
 from vault.custody import manifest as manifests
 from vault.custody.anchors import Anchor, Anchors, drive_of, proof_of
 from vault.custody.manifest import CUSTODIES, KeyPlace, Manifest
@@ -40,13 +41,14 @@ class Keeper:
             raise self._refusal("is a copy from before a key rotation")
         if name not in self._held:
             source = self._source(manifest, place, anchors)
-            if not all(
-                anchor.key_id == place.key_id or self._may_succeed(anchor, manifest, source) for anchor in anchors
-            ):
+            outdated = [anchor for anchor in anchors if anchor.key_id != place.key_id]
+            if not all(self._may_succeed(anchor, manifest, source) for anchor in outdated):
                 raise self._refusal("has a key that this device did not make")
             key = self.places.fetch(manifest, source)
             if any(anchor.key_id == key.id and anchor.proof != proof_of(key) for anchor in anchors):
                 raise self._refusal("has a key that this device did not make")
+            if outdated and self._is_another_vaults(manifest, source):
+                raise self._refusal("has another vault's key")
             self._held[name] = _Held(key, source)
         return self._held[name].key
 
@@ -80,6 +82,13 @@ class Keeper:
         if place.custody == "passphrase" and anchor.custody != "passphrase":
             return self.places.lacks(manifest, anchor.place)  # a passphrase that was given up may have leaked
         return self._is_owners(place, anchor)
+
+    def _is_another_vaults(self, manifest: Manifest, place: KeyPlace) -> bool:
+        """Vaults may share a key file or a passphrase, and other people may hold the key of one of them."""
+        if place.custody == "file":
+            return not keyfile.has(self.places.key_file(manifest, place), place.key_id, manifest.slot)
+        others = (anchor for anchor in self.anchors.everywhere() if anchor.vault != manifest.vault)
+        return any(place.key_id in (anchor.key_id, *anchor.former) for anchor in others)
 
     def _is_owners(self, place: KeyPlace, anchor: Anchor | None) -> bool:
         named = [str(self._settings.key_file)] if self._settings.key_file else []
@@ -128,19 +137,24 @@ class Keeper:
             "It is accepted, and whoever has its key can read what you store. If in doubt, run `memseal key rotate`."
         )
 
+    def former_keys(self, manifest: Manifest) -> list[str]:
+        """The ids of the keys that were rotated away. Those in `vault.json` could be another vault's."""
+        anchor = self._anchor_for(manifest)
+        return anchor.former if anchor else []
+
     def _anchor_for(self, manifest: Manifest) -> Anchor | None:
         return next(iter(self.anchors.here(manifest)), None)
 
     def _new_anchor(self, manifest: Manifest, place: KeyPlace, old: Anchor | None) -> Anchor:
         home, key = self._settings.home, self._held[manifest.name_of(manifest.key)].key
-        same = old if old and old.is_for(manifest) else None
         path = place.path if place.custody == "file" else None
         if path and self.places.is_in_the_folder(Path(path)):
             path = None
-        former = {*same.former, same.key_id} if same else set()
-        if not same or same.key_id != key.id:
-            former.update(manifest.former)
-        original = same.original if same else manifest.home
+        if old and old.is_for(manifest):
+            former, original = {*old.former, old.key_id}, old.original
+            upcoming = old.upcoming if old.folder == str(home) else None
+        else:  # the first sight of a vault is the only time that `vault.json` is believed
+            former, original, upcoming = set(manifest.former), manifest.home, None
         return Anchor(
             vault=manifest.vault,
             slot=manifest.slot,
@@ -153,15 +167,17 @@ class Keeper:
             folder=str(home),
             drive=drive_of(home),
             original=original if manifests.is_in(original) else str(home),
-            upcoming=same.upcoming if same and same.folder == str(home) else None,
+            upcoming=upcoming,
         )
 
     # Where a key is written
 
     def custody(self, manifest: Manifest) -> str:
-        """The one that the owner chose. With no anchor, `vault.json` cannot ask for a plain key file."""
+        """The one that the owner chose. With no anchor, `vault.json` alone cannot ask for a plain key file."""
         if place := self._usual_place(manifest):
             return place.custody
+        if manifest.key.custody == "file" and self._settings.key_file:
+            return "file"
         return "passphrase" if manifest.key.custody == "passphrase" else "keychain"
 
     def save(self, manifest: Manifest, key: MasterKey, custody: str, *, may_fall_back: bool = False) -> KeyPlace:
@@ -171,7 +187,8 @@ class Keeper:
         try:
             place = self.places.write(manifest, key, place)
         except NoKeychainError:
-            if may_fall_back and self._settings.key_fallback:
+            was_in_a_file = manifest.key.custody == "file" and self._anchor_for(manifest) is None
+            if may_fall_back and (self._settings.key_fallback or was_in_a_file):
                 return self.save(manifest, key, "file")
             raise
         self._held[manifest.name_of(place)] = _Held(key, place)

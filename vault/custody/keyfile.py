@@ -29,6 +29,13 @@ def read(path: Path) -> list[MasterKey]:
     return [MasterKey(bytes.fromhex(line.decode())) for line, _ in _KEY.findall(stored)]
 
 
+def has(path: Path, key_id: str, slot: str) -> bool:
+    """Whether that key was filed for the folder with this slot."""
+    with path.open("rb") as file:
+        lines = _KEY.findall(file.read(_MAX_BYTES))
+    return any(MasterKey(bytes.fromhex(key.decode())).id == key_id for key, mark in lines if mark == slot.encode())
+
+
 def add(path: Path, key: MasterKey, slot: str) -> None:
     files.make_private_folder(path.parent)
     with open(path, "a+b", opener=files.private_opener) as file:

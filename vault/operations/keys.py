@@ -12,13 +12,14 @@ from vault.errors import (
     BusyError,
     DamagedError,
     InvalidInputError,
+    MemsealError,
     OtherVaultError,
     RelinkError,
     RemoteError,
     StorageError,
     WrongKeyError,
 )
-from vault.store import database
+from vault.store import database, rotation
 from vault.store.store import Store
 from vault.store.write_lock import BRIEFLY
 from vault.sync import devices, syncing
@@ -149,10 +150,7 @@ def rotate_key(context: Context, new_passphrase: str | None, *, code_is_shown_ne
     if new_passphrase is None:
         store.rotate(key)
     else:
-        # The old key goes under the new passphrase first, so that one passphrase opens a rotation that is cut short.
-        with store.locked(), store.keeper.places.under_passphrase(new_passphrase):
-            _move(store, "passphrase")
-            store.rotate(key)
+        _rotate_under(store, key, new_passphrase)
     manifest = store.manifest()
     rotated: KeyRotated = {
         "rotated": True,
@@ -161,6 +159,18 @@ def rotate_key(context: Context, new_passphrase: str | None, *, code_is_shown_ne
     if manifest.key.custody == "file":
         rotated["key_file"] = str(store.keeper.places.key_file(manifest, manifest.key))
     return rotated
+
+
+def _rotate_under(store: Store, key: MasterKey, new_passphrase: str) -> None:
+    """The old key goes under the new passphrase first, so that one passphrase opens a rotation that is cut short."""
+    with store.alone() as tx:
+        rotation.require_whole(tx)
+    with store.locked(), store.keeper.places.under_passphrase(new_passphrase):
+        _move(store, "passphrase")
+        try:
+            store.rotate(key)
+        except MemsealError as error:
+            raise type(error)(f"{error.message} The new passphrase is in force all the same.", error.help) from None
 
 
 def _check_passphrase(context: Context, new: str | None) -> list[str]:
@@ -190,8 +200,10 @@ def reminders(manifest: Manifest) -> list[str]:
     if not manifest.shown:
         found.append("The recovery code has not been shown yet. Run `memseal key recovery` and keep it on paper.")
     if manifest.discard:
-        custody = manifest.key.custody
-        found.append(f"An old copy of the key is not deleted yet. `memseal key move {custody}` tries again.")
+        retry = f"`memseal key move {manifest.key.custody}` tries again."
+        if any(place.path for place in manifest.discard):
+            retry += " It leaves a key file that you did not name: delete the one under `discard` in vault.json first."
+        found.append(f"An old copy of the key is not deleted yet. {retry}")
     if manifest.next:
         found.append("A key rotation is half done. It ends once the disk has room and no long read is under way.")
     return found

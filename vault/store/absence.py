@@ -11,17 +11,23 @@ from vault.custody.anchors import Anchors
 from vault.errors import StorageError
 
 _OR_START_ANEW = "or start an empty vault there with `memseal init`"
+_REPLACED = (
+    "The vault's folder was moved away while it was open, and this is the one that has taken its place. "
+    "If that was not meant, put the first one back and run `memseal init`."
+)
 
 
 class Absence:
-    def __init__(self, settings: Settings, anchors: Anchors) -> None:
-        self._settings, self._anchors = settings, anchors
+    def __init__(self, settings: Settings, anchors: Anchors, notices: list[str]) -> None:
+        self._settings, self._anchors, self._notices = settings, anchors, notices
         self._folder: int | None = None  # a descriptor, which goes along when the folder is moved
         self._close: Callable[[], object] = lambda: None
         self._is_accepted = False
 
     def watch(self) -> None:
         """The vault is there. Windows opens no folder, and moves none whose files are open."""
+        if self._was_replaced():
+            self._notices.append(_REPLACED)
         self.stop_watching()
         with suppress(OSError):
             self._folder = os.open(self._settings.home, os.O_RDONLY)
@@ -58,6 +64,13 @@ class Absence:
                     f"The vault in {home} is on a drive that is not mounted at {anchor.drive}.",
                     f"connect the drive, {_OR_START_ANEW}",
                 )
+
+    def _was_replaced(self) -> bool:
+        if self._folder is not None:
+            with suppress(OSError):
+                os.stat(manifests.NAME, dir_fd=self._folder)
+                return not os.path.samestat(os.fstat(self._folder), self._settings.home.stat())
+        return False
 
     def _was_moved(self) -> bool:
         if self._folder is not None:

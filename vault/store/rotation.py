@@ -19,8 +19,7 @@ from vault.store.transaction import Transaction
 def rotate(tx: Transaction, key: MasterKey, keeper: Keeper, *, shown: bool) -> None:
     """Needs the write lock and a connection of its own. `shown` says that the owner has the new recovery code."""
     home = tx.settings.home
-    if database.failed_pages(tx.db):
-        raise damaged("The vault has a damaged page, so its key is not rotated.")
+    require_whole(tx)
     manifest = manifests.load(home)
     keeper.load(manifest, manifest.key)  # it may have been replaced during the check
     if manifest.next:
@@ -32,6 +31,11 @@ def rotate(tx: Transaction, key: MasterKey, keeper: Keeper, *, shown: bool) -> N
     settle(tx, manifest, keeper)
     if shown:
         replace(manifests.load(home), shown=True).save(home)
+
+
+def require_whole(tx: Transaction) -> None:
+    if database.failed_pages(tx.db):
+        raise damaged("The vault has a damaged page, so its key is not rotated.")
 
 
 def _reseal(tx: Transaction, key: MasterKey) -> None:

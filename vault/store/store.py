@@ -45,7 +45,7 @@ class Store:
         self.settings, self.home, self.keeper = settings, settings.home, Keeper(settings, self.notices)
         self.appended = threading.Event()
         self.opener, self._on_create = Opener(settings, self.keeper, views), on_create
-        self.absence, self._lock = Absence(settings, self.keeper.anchors), WriteLock(self.home)
+        self.absence, self._lock = Absence(settings, self.keeper.anchors, self.notices), WriteLock(self.home)
         on_opening = self.clear_traces_if_free if clear_traces_on_opening else lambda: None
         self._follower = Follower(self.home, self.opener, self._lock, self.absence, on_opening)
         self._turn = threading.RLock()  # at the connection

@@ -39,7 +39,7 @@ def _recorded_former_keys(tx: Transaction, key_ids: set[str]) -> set[str]:
 def former_keys(tx: Transaction, context: Context) -> set[str]:
     """The ids of the keys that this device, or any whose records it has, gave up on the way to the current one."""
     setup, current = Setup.load(tx), {tx.seals.key.id}
-    own = {*context.store.manifest().former, *(setup.keys if setup else ())}
+    own = {*context.store.keeper.former_keys(context.store.manifest()), *(setup.keys if setup else ())}
     known = (own | _recorded_former_keys(tx, own | current)) - current
     # They become paths in the replica.
     return {key_id for key_id in known if re.fullmatch("[0-9a-f]{16}", str(key_id))}
