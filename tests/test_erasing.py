@@ -145,6 +145,8 @@ def test_erasing_a_handoff_of_an_older_release_keeps_the_later_ones(vault):
     chain = [(version.text, version.state) for version in vault.explain(current.id).chain]
     assert chain == [("Stage two", "superseded"), ("Stage three", "active")]
     assert b"xqone" not in decrypted(vault)
+    assert vault.erase(id)["text"] == "Stage three"
+    assert vault.current_handoff() is None
 
 
 def quote_everywhere(vault):

@@ -209,3 +209,5 @@ def test_repeats_add_tags_only_up_to_the_limit_and_say_so(vault):
     assert [bool(reply.warnings) for reply in replies] == [False, True, True]
     assert len(vault.explain(replies[0].id).memory.tags) == 32
     assert vault.store("A fact", tags=["KEPT"]).warnings == []
+    assert vault.store("A fact", tags=["by a successor"], supersedes=vault.store("Another").id).warnings
+    assert len(vault.explain(replies[0].id).memory.tags) == 32

@@ -102,6 +102,45 @@ def test_the_owner_lowers_a_memory_only_by_saying_so(vault):
     assert everything(agent) == []
 
 
+def test_undoing_a_lowering_withholds_the_lowered_version_too(vault):
+    first = vault.store(TEXT, sensitivity="pii").id
+    lowered = vault.store(TEXT, supersedes=first, sensitivity="internal").id
+    vault.undo(lowered)
+    assert "xq" not in all_that_agents_see(vault, [first, lowered])
+
+
+def test_a_successor_in_other_words_covers_the_old_texts_copies_and_observations(open_vault):
+    vault = open_vault(project="shop")
+    vault.observe(f"We heard that {TEXT}.")
+    ids = [vault.store(TEXT, scope=scope).id for scope in ("project", "global")]
+    vault.store("Dana is in treatment", supersedes=ids[0], sensitivity="pii")
+    assert "xq" not in all_that_agents_see(vault, ids)
+
+
+def test_a_raise_holds_though_another_device_erases_the_copy_that_covered_it_already(open_vault):
+    one, other = open_vault("one"), open_vault("other")
+    one.sync("replica")
+    other.link("replica", one.recovery_code()["code"])
+    own, theirs = one.store(TEXT).id, other.store(TEXT, sensitivity="pii").id
+    other.sync()
+    one.sync(push=False)
+    one.store(TEXT, sensitivity="pii")
+    other.erase(theirs)
+    for device in (other, one, other):
+        device.sync()
+    assert everything(one) == [TEXT]
+    assert "xq" not in all_that_agents_see(one, [own]) + all_that_agents_see(other, [own])
+
+
+def test_what_an_older_release_raised_is_covered_too(vault):
+    first = vault.store("Dana may have xqdiabetes").id
+    second = vault.store(TEXT, supersedes=first).id
+    with store_of(vault).writing() as tx:
+        raised = tx.append("store", tx.entry(tx.last_row()).fields | {"sensitivity": "pii"}).id
+    vault.forget(raised)
+    assert "xq" not in all_that_agents_see(vault, [first, second, raised])
+
+
 def test_what_an_older_release_lowered_stays_readable(vault):
     first = vault.store(TEXT, sensitivity="pii").id
     with store_of(vault).writing() as tx:
@@ -136,8 +175,11 @@ def an_agents_day(agent):
         proposed = agent.propose("Dana needs insulin", [stored.id])
         replies += [proposed, agent.review(), agent.status(), agent.briefing(), agent.list_memories()]
         replies += [agent.forget(stored.id), agent.erase(stored.id)]
+    successor = agent.store("Dana is fine", supersedes=agent.store(TEXT).id).id
+    agent.store(TEXT)
+    replies += [agent.store("Dana is so-so", supersedes=successor, sensitivity="pii"), agent.recall(TEXT)]
     seen = agent.observe("I prefer tea.")["id"]
-    for liking in ("tea", "coffee", "cocoa"):
+    for liking in ("tea", "coffee", "cocoa", "milk"):
         proposed = agent.propose(f"Dana prefers {liking}", [seen], kind="preference")
         replies += [proposed, agent.explain(agent.promote(proposed["id"], reason="asked")["id"])]
     return without_ids_and_times(replies)
@@ -160,6 +202,11 @@ def test_an_agent_gets_the_same_replies_whether_or_not_there_is_something_withhe
             seen = keeper.observe("I prefer other drinks.", sensitivity=sensitivity)["id"]
             keeper.propose("Dana prefers tea", [seen], kind="preference")
             rejected = keeper.propose("Dana prefers coffee", [seen], kind="preference")["id"]
+            if sensitivity == "pii":
+                liked = owner.observe("I prefer something else.")["id"]
+                owner.promote(owner.propose("Dana prefers milk", [liked], kind="preference")["id"])
+                owner.store("Dana prefers milk", kind="preference", sensitivity="pii")
+                owner.reject(liked)
             (keeper if sensitivity == "pii" else keeper.as_agent("other")).reject(rejected)
         now[0] += 1
         day = an_agents_day(owner.as_agent("agent"))

@@ -14,7 +14,7 @@ from vault.curation.local_rows import as_row, from_row
 from vault.curation.observations import Source
 from vault.ledger.records import Fields
 from vault.memories import visibility, writing
-from vault.memories.rows import EVERYTHING, Clause, Row
+from vault.memories.rows import EVERYTHING, Row
 from vault.memories.writing import Draft
 from vault.search import terms
 from vault.store.transaction import Transaction
@@ -24,7 +24,7 @@ WAITING, JUDGED = "candidate", "judged"
 MOST_SOURCES = 8
 MEMORY = "memory"  # the `source` of a memory that is cited
 _LONGEST_EXCERPT = 500
-# A verdict is this, or names under "promoted_from" the sources from which the statement was promoted.
+# A verdict is this, or names the "memory" that the statement became, and the sources that it was "promoted_from".
 _REJECTED: Fields = {}
 
 
@@ -58,12 +58,10 @@ def add(tx: Transaction, context: Context, text: str, kind: str, sources: list[S
     project = project if context.caller.may_change(project) else destination
     sensitivity = max((source.sensitivity for source in sources), key=SENSITIVITIES.index)
     id, now = _id_of(tx, text, project, sensitivity), context.settings.now()
-    verdict = tx.local.get(JUDGED, id)
-    if verdict is None:
-        verdict = tx.local.get(JUDGED, _id_of(tx, text, destination))
+    verdict = _verdict(tx, context, id, text, destination)
     if verdict == _REJECTED:
         return {"id": id, "state": "rejected"}
-    stored = _stored(tx, context, text, destination)
+    stored = writing.readable_copies(tx, context, text, destination)
     is_promoted = verdict and {source.id for source in sources} <= set(verdict["promoted_from"])
     if is_promoted or stored.active(now).total(tx) or starting(tx, context, id):
         return {"id": id, "state": "known"}
@@ -111,10 +109,12 @@ def promote(
     draft.sources = [each["id"] for each in cited if each["source"] == MEMORY]
     local_ids = [candidate.id, *(each["id"] for each in cited if each["source"] != MEMORY)]
     draft.more = {"promoted_by": by, "reason": reason, "distilled_by": candidate.by, "drawn_from": local_ids}
-    if not supersedes and _stored(tx, context, draft.text, writing.destination(tx, context, draft)).active().total(tx):
+    copies = writing.readable_copies(tx, context, draft.text, writing.destination(tx, context, draft))
+    if not supersedes and copies.active().total(tx):
         draft.evidence = None  # this only reinforces, and a quotation there would outlive its source's erasure
-    _judge(tx, candidate, {"promoted_from": [each["id"] for each in cited]})
-    return writing.add(tx, context, draft, supersedes)[0]
+    memory = writing.add(tx, context, draft, supersedes)[0]
+    _judge(tx, candidate, {"promoted_from": [each["id"] for each in cited], "memory": memory})
+    return memory
 
 
 def reject(tx: Transaction, context: Context, candidate: Candidate) -> None:
@@ -124,9 +124,17 @@ def reject(tx: Transaction, context: Context, candidate: Candidate) -> None:
         tx.local.put(JUDGED, _id_of(tx, candidate.text, ""), _REJECTED)
 
 
-def _stored(tx: Transaction, context: Context, text: str, project: str) -> Clause:
-    same = writing.same_text(tx, text, project)
-    return visibility.visible(tx, context, all_projects=True).also(same.sql, *same.parameters)
+def _verdict(tx: Transaction, context: Context, id: str, text: str, destination: str) -> Fields | None:
+    """That on this candidate or, failing one, on its text where it would be stored. None of a withheld memory."""
+    verdict = tx.local.get(JUDGED, id)
+    if verdict is None:
+        verdict = tx.local.get(JUDGED, _id_of(tx, text, destination))
+    if verdict:
+        became = EVERYTHING.also("id = ?", verdict.get("memory")).rows(tx)
+        became = became or writing.same_text(tx, text, destination).rows(tx)
+        if became and not any(visibility.may_read(tx, context, row) for row in became):
+            return None
+    return verdict
 
 
 def _judge(tx: Transaction, candidate: Candidate, verdict: Fields) -> None:

@@ -55,9 +55,9 @@ def destroy(tx: Transaction, kept: list[Kept]) -> None:
         tx.destroy_local(space, each.id)
 
 
-def raise_quoting(tx: Transaction, context: Context, text: str, sensitivity: str) -> None:
-    """Make the observations and candidates that quote `text` at least as private as it is."""
-    for space, each in within_reach(tx, context, related(tx, set(), Quotes([text]))):
+def raise_quoting(tx: Transaction, context: Context, texts: list[str], sensitivity: str) -> None:
+    """Make the observations and candidates that quote one of `texts` at least that private."""
+    for space, each in within_reach(tx, context, related(tx, set(), Quotes(texts))):
         if SENSITIVITIES.index(each.sensitivity) < SENSITIVITIES.index(sensitivity):
             tx.local.put(space, each.id, as_row(replace(each, sensitivity=sensitivity)), _expiry(tx, space, each.id))
 

@@ -4,10 +4,10 @@ import json
 
 from vault import policy
 from vault.base import inputs
-from vault.base.vocabulary import SIGNALS
+from vault.base.vocabulary import SENSITIVITIES, SIGNALS
 from vault.context import Context
 from vault.errors import ConflictError
-from vault.memories import fold, visibility, writing
+from vault.memories import fold, raising, visibility, writing
 from vault.memories.rows import EVERYTHING, Row, with_twins
 from vault.store.transaction import IN_LIST, Transaction
 from vault.types import Outcome, Rated, Undone
@@ -51,6 +51,10 @@ def undo(context: Context, id: str) -> Undone:
             raise ConflictError(f"Memory {row.id} has nothing to undo.", f"see its history: `memseal why {row.id[:8]}`")
         context.append(tx, fold.UNDO, {}, {"restores": restores, "undoes": undoes})
         back = EVERYTHING.also("id = ?", restores[0]).rows(tx) if restores else []
+        for restored in back:  # to undo a lowering withholds the lowered version too
+            same = EVERYTHING.also(f"id {IN_LIST} AND +fingerprint = ?", json.dumps(undoes), restored.fingerprint)
+            lowered = same.also("+sensitivity < ?", restored.sensitivity).rows(tx)
+            raising.raise_all(tx, context, lowered, SENSITIVITIES[restored.sensitivity])
         outcome = _outcome(tx, back[0], "active") if back else _outcome(tx, row, "undone")
         return {**outcome, "undone": undoes}
 

@@ -4,16 +4,14 @@
 """
 
 import json
-import uuid
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from vault.base.vocabulary import SENSITIVITIES
 from vault.context import Context
 from vault.errors import RefusedError
 from vault.ledger.records import ERASE, Entry
-from vault.memories import fold, reading, visibility, writing
-from vault.memories.rows import EVERYTHING, Row
+from vault.memories import fold, privacy, raising, reading, visibility
+from vault.memories.rows import EVERYTHING, Row, derived_id
 from vault.store.transaction import IN_LIST, Transaction
 
 # The roles under which an erase lists its ids. The second says that an agent asked for it.
@@ -39,13 +37,11 @@ def erase(tx: Transaction, context: Context, taken: list[Row]) -> None:
     resting = tx.resting_on(ids)
     spared = [row for row in _rows(tx, (entry.id for entry in resting)) if row not in taken]
     handoffs = list(_written_anew(tx, spared))
-    covered = EVERYTHING.also("sensitivity != stored_sensitivity").rows(tx)
+    covered = EVERYTHING.also(privacy.ONLY_COVERED).rows(tx)
     tx.append(ERASE, {}, {EVERYWHERE if context.caller.may_act_everywhere else IN_SCOPE: ids})
     for entry in [*handoffs, *restatements(tx, resting)]:
         tx.append(entry.type, entry.fields, entry.refs, id=entry.id, time=entry.time)
-    for row in covered:
-        if EVERYTHING.also("n = ? AND sensitivity < ?", row.n, row.sensitivity).total(tx):
-            writing.raise_to(tx, context, row.id, SENSITIVITIES[row.sensitivity])
+    raising.hold(tx, context, covered)
 
 
 def is_held_to_its_scope(tx: Transaction, id: str) -> bool:
@@ -70,12 +66,12 @@ def restatements(tx: Transaction, erased: Iterable[Entry]) -> list[Entry]:
 def _stating(id: str, role: str, after: Entry) -> Entry:
     type = fold.FORGET if role in ("forgets", "supersedes") else fold.UNDO
     fields = {"at": after.time >> 16, "source": "erase"}
-    return Entry(type, after.time + 1, _derived_id(f"{after.id} {id}"), {role: [id]}, fields)
+    return Entry(type, after.time + 1, derived_id(f"{after.id} {id}"), {role: [id]}, fields)
 
 
 def _written_anew(tx: Transaction, handoffs: list[Row]) -> Iterator[Entry]:
     """A handoff from an older release refers to the one before, so it goes with that one, and needs a new id."""
-    new_ids = {row.id: _derived_id(row.id) for row in handoffs}
+    new_ids = {row.id: derived_id(row.id) for row in handoffs}
     for row in handoffs:
         entry = tx.entry(row.n)
         follows = {"follows": new_ids[row.parent]} if row.parent in new_ids else {}
@@ -83,11 +79,6 @@ def _written_anew(tx: Transaction, handoffs: list[Row]) -> Iterator[Entry]:
         yield copy
         if row.state != "active":
             yield _stating(copy.id, _ROLE_BY_STATE[row.state], copy)
-
-
-def _derived_id(seed: str) -> str:
-    """The same on each device, so that two which erase at once write what counts as one record."""
-    return str(uuid.uuid5(uuid.NAMESPACE_OID, seed))
 
 
 def _versions_and_copies(tx: Transaction, context: Context, row: Row) -> set[str]:

@@ -19,12 +19,18 @@ SCHEMA = """
     CREATE INDEX memories_apart ON memories (n) WHERE apart;
     """
 
+# Conditions on `memories`, which leave out those that a `raise` record of their own holds up.
+_NOT_RAISED_TO = "NOT EXISTS (SELECT 1 FROM raises WHERE raises.id = memories.id AND raises.sensitivity >= {})"
+ONLY_COVERED = f"sensitivity != stored_sensitivity AND {_NOT_RAISED_TO.format('memories.sensitivity')}"
+IN_ITS_OWN_RIGHT_BELOW = f"+stored_sensitivity < ? AND {_NOT_RAISED_TO.format('?')}"
+
+_RAISE = "UPDATE memories SET sensitivity = ?2 WHERE id = ?1 AND sensitivity < ?2"
 _PAIRS = """
-    SELECT cover.id, covered.id, cover.sensitivity FROM memories cover, memories covered
+    SELECT covered.id, cover.sensitivity FROM memories cover, memories covered
     WHERE {one}.id = ?1 AND covered.fingerprint = cover.fingerprint AND +covered.project = +cover.project
         AND (NOT covered.apart OR cover.stamp > covered.stamp) AND covered.sensitivity < cover.sensitivity
     UNION ALL
-    SELECT cover.id, covered.id, cover.sensitivity FROM covers link, memories cover, memories covered
+    SELECT covered.id, cover.sensitivity FROM covers link, memories cover, memories covered
     WHERE link.{one} = ?1 AND cover.id = link.cover AND covered.id = link.covered
         AND covered.sensitivity < cover.sensitivity
     """
@@ -54,20 +60,19 @@ def add_raise(tx: Transaction, entry: Entry) -> set[str]:
 
 def cover(tx: Transaction, id: str) -> set[str]:
     """Raise one memory to what covers it, and then all that it covers."""
-    levels = [level for _, _, level in tx.db.execute(_COVERING_IT, (id,))]
+    levels = [level for _, level in tx.db.execute(_COVERING_IT, (id,))]
     levels += tx.column("SELECT sensitivity FROM raises WHERE id = ?", id)
-    pending, changed = [(id, max(levels, default=0))], set()
+    tx.db.execute(_RAISE, (id, max(levels, default=0)))
+    pending, changed = [id], {id}
     while pending:
-        id, level = pending.pop()
-        tx.db.execute("UPDATE memories SET sensitivity = ?1 WHERE id = ?2 AND sensitivity < ?1", (level, id))
-        changed.add(id)
-        pending += [(covered, level) for _, covered, level in tx.db.execute(_COVERED_BY_IT, (id,))]
+        covered = dict(tx.db.execute(_COVERED_BY_IT, (pending.pop(),)).fetchall())
+        tx.db.executemany(_RAISE, covered.items())
+        pending += covered
+        changed.update(covered)
     return changed
 
 
 def start_over(tx: Transaction) -> set[str]:
     """After a change that may have uncovered some."""
-    raised = tx.column(
-        "UPDATE memories SET sensitivity = stored_sensitivity WHERE sensitivity != stored_sensitivity RETURNING id"
-    )
+    raised = tx.column(f"UPDATE memories SET sensitivity = stored_sensitivity WHERE {ONLY_COVERED} RETURNING id")
     return {changed for id in raised for changed in cover(tx, id)}

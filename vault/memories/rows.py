@@ -1,6 +1,7 @@
 """Rows of the `memories` table, and conditions on them."""
 
 import json
+import uuid
 from typing import Any, NamedTuple
 
 from vault.memories import fold
@@ -59,3 +60,8 @@ EVERYTHING = Clause("1")
 
 def with_twins(tx: Transaction, row: Row) -> list[str]:
     return [row.id, *tx.column("SELECT id FROM memories WHERE twin_of = ? ORDER BY stamp", row.id)]
+
+
+def derived_id(seed: str) -> str:
+    """The same on each device, so that two which erase at once write what counts as one record."""
+    return str(uuid.uuid5(uuid.NAMESPACE_OID, seed))

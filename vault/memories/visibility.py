@@ -9,7 +9,7 @@ from vault.base.vocabulary import SENSITIVITIES
 from vault.context import Context
 from vault.errors import AmbiguousIdError, InvalidInputError, NotFoundError
 from vault.memories import fold
-from vault.memories.rows import Clause, Row
+from vault.memories.rows import EVERYTHING, Clause, Row, derived_id
 from vault.policy.access import Reach
 from vault.store.transaction import Transaction
 
@@ -78,6 +78,8 @@ def find(tx: Transaction, context: Context, id: object, *, to_change: bool = Fal
         )
     if found and found[0].twin_of:
         found = seen.also("id = ?", found[0].twin_of).rows(tx)
+    if not found and (gone := _erased_id(tx, prefix)):
+        found = seen.also("id = ?", derived_id(gone)).rows(tx)
     if not found:
         cause = "was erased" if erased_id(tx, prefix) else "is not found"
         raise NotFoundError(f"Memory {prefix} {cause}.", "take an id from a recall or a list")
@@ -87,6 +89,12 @@ def find(tx: Transaction, context: Context, id: object, *, to_change: bool = Fal
 
 
 def erased_id(tx: Transaction, prefix: str) -> str | None:
+    """Not that of a handoff which an erase of an earlier one has only given a new id."""
+    gone = _erased_id(tx, prefix)
+    return None if gone and EVERYTHING.also("id = ?", derived_id(gone)).total(tx) else gone
+
+
+def _erased_id(tx: Transaction, prefix: str) -> str | None:
     """Only for a prefix as long as those that are displayed, and only if no memory has it."""
     within = "id BETWEEN ?1 AND ?1 || '~'"
     query = f"SELECT id FROM erased WHERE {within} AND NOT EXISTS (SELECT 1 FROM memories WHERE {within})"

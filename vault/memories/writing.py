@@ -9,7 +9,7 @@ from vault.context import Context
 from vault.errors import ConflictError, InvalidInputError, RefusedError
 from vault.ledger.records import Entry, Fields
 from vault.masking.masker import Masker
-from vault.memories import fold, reading, visibility
+from vault.memories import fold, raising, reading, visibility
 from vault.memories.rows import EVERYTHING, Clause, Row, with_twins
 from vault.store.transaction import Transaction
 
@@ -89,20 +89,22 @@ def add(tx: Transaction, context: Context, draft: Draft, supersedes: str | None 
     fields = {"tags": tags, "evidence": draft.evidence, "expires": expires, **draft.more}
 
     # A copy that the caller may not read must change nothing that it gets back, or a guess would be confirmed.
-    copies = same_text(tx, draft.text, project).rows(tx, "ORDER BY sensitivity DESC")
-    readable = [copy for copy in copies if visibility.may_read(tx, context, copy)]
+    same = same_text(tx, draft.text, project)
+    readable = readable_copies(tx, context, draft.text, project).rows(tx, "ORDER BY sensitivity DESC")
+    to_raise = raising.due(tx, context, draft.text, draft.sensitivity, old)
     level = _sensitivity(draft, old, readable)
     twin = next((copy for copy in readable if copy.state == "active"), None)
-    if twin and not old and (level <= twin.sensitivity or not draft.sensitivity):
+    if twin and twin != old:
         fields["tags"] = _with_room(tx, twin, tags)
+    if twin and not old and (level <= twin.sensitivity or not draft.sensitivity):
         id, entry = twin.id, context.append(tx, fold.REINFORCE, fields, {"repeats": [twin.id]})
     else:
         fields |= {"text": draft.text, "kind": kind, "project": project, "created": created}
-        fields["apart"] = any(copy.sensitivity > level for copy in copies) or None
+        fields["apart"] = bool(same.also("+sensitivity > ?", level).total(tx)) or None
         refs = {"supersedes": with_twins(tx, old) if old else [], "sources": draft.sources}
         entry = context.append(tx, fold.STORE, {**fields, "sensitivity": SENSITIVITIES[level]}, refs)
         id = entry.id
-    raise_copies(tx, context, draft)
+    raising.raise_all(tx, context, to_raise, draft.sensitivity)
     return id, entry
 
 
@@ -123,21 +125,13 @@ def _with_room(tx: Transaction, memory: Row, tags: list[str]) -> list[str]:
     return [tag for tag in tags if tag not in beyond]
 
 
-def raise_copies(tx: Transaction, context: Context, draft: Draft) -> None:
-    """A sensitivity that is asked for holds for that text in every scope that the caller may change."""
-    if draft.sensitivity:
-        lower = "fingerprint = ? AND +sensitivity < ?", fold.fingerprint(tx, draft.text)
-        for copy in EVERYTHING.also(*lower, SENSITIVITIES.index(draft.sensitivity)).rows(tx):
-            if visibility.may_change(tx, context, copy):
-                raise_to(tx, context, copy.id, draft.sensitivity)
-
-
-def raise_to(tx: Transaction, context: Context, id: str, sensitivity: str) -> None:
-    context.append(tx, fold.RAISE, {"sensitivity": sensitivity}, {"raises": [id]})
-
-
 def same_text(tx: Transaction, text: str, project: str) -> Clause:
     return Clause("fingerprint = ? AND +project = ?", (fold.fingerprint(tx, text), project))
+
+
+def readable_copies(tx: Transaction, context: Context, text: str, project: str) -> Clause:
+    same = same_text(tx, text, project)
+    return visibility.visible(tx, context, all_projects=True).also(same.sql, *same.parameters)
 
 
 def current_version(tx: Transaction, context: Context, id: str) -> Row:

@@ -6,11 +6,12 @@ from vault import policy
 from vault.base import inputs
 from vault.context import Context
 from vault.curation import destroying
-from vault.memories import fold, similarity, visibility, writing
+from vault.memories import fold, raising, similarity, visibility, writing
 from vault.memories.writing import Draft
 from vault.search import passages
 from vault.search.embedding import choice
 from vault.search.passages import NUMBER_BITS
+from vault.store.transaction import Transaction
 from vault.types import Stored
 
 
@@ -41,20 +42,20 @@ def store(
             model = choice.current(tx)
     embedded, warnings = similarity.embed(context, model, passages.split(draft.text))
     with context.store.writing() as tx:
+        if draft.sensitivity == "pii":
+            _raise_quotations(tx, context, draft, supersedes)
         id, entry = writing.add(tx, context, draft, supersedes)
         if embedded is not None and entry.type == fold.STORE:
             vectors.save(tx, model, [entry.n << NUMBER_BITS | i for i in range(len(embedded))], embedded)
         level = entry.fields.get("sensitivity")
         if level and draft.sensitivity and level not in visibility.reach(tx, context).sensitivities:
             warnings.append(f"Stored. Under the owner's policy, agents cannot read back what is marked {level}.")
-        if draft.sensitivity == "pii":
-            destroying.raise_quoting(tx, context, draft.text, draft.sensitivity)
+        if not set(draft.tags) <= set(entry.fields["tags"]):
+            warnings.append(f"A memory has at most {inputs.MAX_TAGS} tags, so some of these were not added.")
         if entry.type == fold.REINFORCE:
             kept = visibility.find(tx, context, id)
             if draft.ttl_days or draft.kind not in (None, kept.kind):
                 warnings.append("A repeat changes no kind and shortens no lifetime. To do that, use `supersedes`.")
-            if entry.fields["tags"] != draft.tags:
-                warnings.append(f"A memory has at most {inputs.MAX_TAGS} tags, so some of these were not added.")
             if draft.text.split() != tx.entry(kept.n).fields["text"].split():
                 warnings.append(
                     "This repeats a memory but for letter case or form, which is kept as it was. "
@@ -62,3 +63,10 @@ def store(
                 )
     nearest = [] if embedded is None else similarity.nearest(context, model, embedded.mean(axis=0), id)
     return Stored(True, id, entry.type == fold.REINFORCE, len(mask.rules), mask.distinct_rules, nearest, warnings)
+
+
+def _raise_quotations(tx: Transaction, context: Context, draft: Draft, supersedes: str | None) -> None:
+    """Observations and candidates that quote the text, or anything else that this store is about to withhold."""
+    old = writing.current_version(tx, context, supersedes) if supersedes else None
+    along = [tx.entry(row.n).fields["text"] for row in raising.due(tx, context, draft.text, "pii", old)]
+    destroying.raise_quoting(tx, context, [draft.text, *along], "pii")

@@ -12,7 +12,7 @@ from vault.errors import InvalidInputError, RefusedError
 from vault.graph import edges, relating
 from vault.ledger.records import Fields
 from vault.masking.masker import Masker
-from vault.memories import catching_up, fold, writing
+from vault.memories import catching_up, fold, raising, writing
 from vault.memories.writing import Draft
 from vault.store.transaction import Transaction
 from vault.transfer.items import Entity, Found, History, Item, Position, Relation, Skip
@@ -125,7 +125,8 @@ class _Run:
             known = []  # stored again, it becomes as private as the file says
         if not self._count(mask, bool(known), (project, draft.text)):
             if not self._dry_run:
-                writing.raise_copies(tx, self._context, draft)
+                due = raising.due(tx, self._context, draft.text, draft.sensitivity)
+                raising.raise_all(tx, self._context, due, draft.sensitivity)
             return known[0].id if known else None
         if self._dry_run:
             created = None if draft.created is None else times.iso(draft.created)

@@ -1,0 +1,44 @@
+"""Raising what goes with a text, in records of its own.
+
+`privacy` covers most of it unasked. These records reach other scopes too, and outlast an erase of what covered it.
+"""
+
+from vault.base.vocabulary import SENSITIVITIES
+from vault.context import Context
+from vault.memories import fold, privacy, visibility
+from vault.memories.rows import EVERYTHING, Row
+from vault.store.transaction import Transaction
+
+
+def due(tx: Transaction, context: Context, text: str, sensitivity: str | None, old: Row | None = None) -> list[Row]:
+    """The text's copies and `old`, with what each covers and its copies, as far as the caller may change them.
+
+    Ask before the text is stored, since an agent may not read them afterwards.
+    """
+    if not sensitivity:
+        return []
+    level = SENSITIVITIES.index(sensitivity)
+    lower = visibility.visible(tx, context, all_projects=True).also(privacy.IN_ITS_OWN_RIGHT_BELOW, level, level)
+    marks: set[bytes | None] = {fold.fingerprint(tx, text)}
+    pending = lower.also("fingerprint = ?", *marks).rows(tx) + (lower.also("n = ?", old.n).rows(tx) if old else [])
+    found: dict[str, Row] = {}
+    while pending:
+        if (row := pending.pop()).id not in found and context.caller.may_change(row.project):
+            found[row.id] = row
+            pending += lower.also("id IN (SELECT covered FROM covers WHERE cover = ?)", row.id).rows(tx)
+            if row.fingerprint not in marks:
+                marks.add(row.fingerprint)
+                pending += lower.also("fingerprint = ?", row.fingerprint).rows(tx)
+    return list(found.values())
+
+
+def raise_all(tx: Transaction, context: Context, rows: list[Row], sensitivity: str | None) -> None:
+    for row in rows:
+        context.append(tx, fold.RAISE, {"sensitivity": sensitivity}, {"raises": [row.id]})
+
+
+def hold(tx: Transaction, context: Context, before: list[Row]) -> None:
+    """Put each of these back to the sensitivity that it had, if it is still there and has lost that."""
+    for row in before:
+        lowered = EVERYTHING.also("n = ? AND sensitivity < ?", row.n, row.sensitivity).rows(tx)
+        raise_all(tx, context, lowered, SENSITIVITIES[row.sensitivity])
