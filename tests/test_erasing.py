@@ -133,12 +133,27 @@ def test_a_handoff_can_be_undone_from_either_end(vault):
         assert vault.current_handoff().id == ids[0]
 
 
-def test_erasing_a_handoff_of_an_older_release_keeps_the_later_ones(vault):
+def handoffs_of_an_older_release(vault):
+    """Returns the ids of the first and the last of three."""
     first = vault.handoff("Stage xqone", next_steps=["Go on"])["id"]
     with store_of(vault).writing() as tx:
         id, fields = first, tx.mentioning(first)[0].fields
         for text in ("Stage two", "Stage three"):
             id = tx.append("store", fields | {"text": text}, {"supersedes": [id]}).id
+    return first, id
+
+
+def test_a_handoff_that_one_device_writes_anew_while_another_erases_it_is_erased(devices):
+    first, last = handoffs_of_an_older_release(devices[0])
+    settle(*devices)
+    devices[0].erase(first)
+    devices[1].erase(last)
+    settle(*devices)
+    assert not any(b"Stage three" in decrypted(device) for device in devices)
+
+
+def test_erasing_a_handoff_of_an_older_release_keeps_the_later_ones(vault):
+    first, id = handoffs_of_an_older_release(vault)
     assert vault.erase(first)["erased"] == 1
     current = vault.current_handoff()
     assert (current.summary, current.next_steps) == ("Stage three", ["Go on"])

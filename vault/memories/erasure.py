@@ -34,6 +34,8 @@ def taken_with(tx: Transaction, context: Context, row: Row) -> list[Row]:
 
 def erase(tx: Transaction, context: Context, taken: list[Row]) -> None:
     ids = sorted(row.id for row in taken)
+    # Another device may be giving a handoff a new id meanwhile.
+    ids += [derived_id(row.id) for row in taken if row.kind == fold.HANDOFF]
     resting = tx.resting_on(ids)
     spared = [row for row in _rows(tx, (entry.id for entry in resting)) if row not in taken]
     handoffs = list(_written_anew(tx, spared))
