@@ -155,6 +155,7 @@ def main():
         shutil.rmtree(home, ignore_errors=True)
         shutil.copytree(common.vault_of(given, size), home)
         with Vault.open(home) as vault:
+            vault.init()  # accepts it, though another vault was at this path before
             if given.model:
                 vault.reembed(given.model)
             with support.store_of(vault).writing():
