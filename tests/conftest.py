@@ -10,6 +10,7 @@ import pytest
 from support import Clock
 
 from vault import Vault
+from vault.custody import passphrase as wrapping
 from vault.search.embedding import default
 
 hypothesis.settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
@@ -98,3 +99,9 @@ def passphrase(tmp_path, monkeypatch):
     path.write_text("correct horse\n")
     monkeypatch.setenv("MEMSEAL_PASSPHRASE_FILE", str(path))
     return path
+
+
+@pytest.fixture
+def cheap_passphrases(monkeypatch):
+    """A key that this process wraps is stretched in a few milliseconds."""
+    monkeypatch.setattr(wrapping, "COST", wrapping.Cost(13, 1, 1))

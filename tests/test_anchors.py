@@ -9,18 +9,12 @@ from support import Server, ToolError, data, everything, failure, key_files, pos
 
 from vault import Vault, errors
 from vault.custody import keychain
-from vault.custody import passphrase as wrapping
 from vault.custody.master_key import MasterKey
 from vault.internal import InternalVault
 from vault_cli.hosts import entry
 from vault_cli.options import Options
 
-pytestmark = pytest.mark.usefixtures("no_model")
-
-
-@pytest.fixture(autouse=True)
-def cheap_passphrases(monkeypatch):
-    monkeypatch.setattr(wrapping, "COST", wrapping.Cost(13, 1, 1))
+pytestmark = pytest.mark.usefixtures("no_model", "cheap_passphrases")
 
 
 def listed(home):

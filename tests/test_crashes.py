@@ -82,7 +82,7 @@ class Scene:
 
 
 @pytest.fixture(params=["create", "store", "erase", "move", "rotate", "repair", "restore", "backup"])
-def scene(request, user_home, no_model, monkeypatch):
+def scene(request, user_home, no_model, cheap_passphrases, monkeypatch):
     Path("passphrase").write_text("correct horse")
     monkeypatch.setenv("MEMSEAL_PASSPHRASE_FILE", "passphrase")
     return Scene(user_home, request.param)

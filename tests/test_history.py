@@ -189,11 +189,11 @@ def test_erased_text_is_in_no_table_and_no_page_of_the_file(vault, others):
     assert vault.verify()["forks"] == 0
 
 
-def test_erase_does_not_report_success_beside_a_long_read(vault, home):
+def test_erase_does_not_report_success_beside_a_long_read(vault, home, monkeypatch):
+    monkeypatch.setattr("vault.store.store.SECONDS_FOR_READERS", 0.1)
     id = vault.store("Diagnosis xqprivate").id
     with store_of(vault).reading() as tx:
         reader = database.connect(home / "vault.db", tx.seals.key)
-        tx.db.execute("PRAGMA busy_timeout = 50")
     reader.execute("BEGIN").execute("SELECT * FROM records").fetchone()
     with pytest.raises(errors.BusyError, match="not yet cleared"):
         vault.erase(id)

@@ -14,13 +14,7 @@ STRONG = "lantern orbit quince fjord maple"
 
 
 @pytest.fixture
-def cheap(monkeypatch):
-    """A vault that is made now is stretched in a few milliseconds."""
-    monkeypatch.setattr(wrapping, "COST", wrapping.Cost(13, 1, 1))
-
-
-@pytest.fixture
-def guarded(cheap, passphrase, open_vault):
+def guarded(cheap_passphrases, passphrase, open_vault):
     with open_vault() as vault:
         vault.init("passphrase")
         vault.store("A fact")
@@ -82,7 +76,9 @@ def test_on_a_terminal_a_rotation_offers_a_new_passphrase(guarded, passphrase, o
 @pytest.mark.parametrize(
     ("text", "is_weak"), [("fourteen chars", True), ("abcabc" * 5, True), ("fifteen letters", False)]
 )
-def test_a_weak_passphrase_is_warned_of_wherever_one_is_set(cheap, passphrase, open_vault, monkeypatch, text, is_weak):
+def test_a_weak_passphrase_is_warned_of_wherever_one_is_set(
+    cheap_passphrases, passphrase, open_vault, monkeypatch, text, is_weak
+):
     passphrase.write_text(text)
     monkeypatch.setenv("MEMSEAL_CUSTODY", "passphrase")
     vault = open_vault()
