@@ -96,7 +96,7 @@ def test_a_write_gives_up_on_a_silent_holder_and_waits_out_a_live_one(
     no_model, vault, open_vault, home, threads, monkeypatch
 ):
     monkeypatch.setattr(write_lock, "SILENT_SECONDS", 1)
-    monkeypatch.setattr(write_lock, "_BEAT_SECONDS", 0.05)
+    monkeypatch.setattr("vault.base.files._BEAT_SECONDS", 0.05)
     vault.store("Before")
     with held_in_silence(home / "write.lock"), pytest.raises(errors.BusyError, match="may be stopped"):
         threads.submit(vault.store, "Refused").result(HANG)

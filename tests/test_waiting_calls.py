@@ -47,7 +47,7 @@ def test_an_application_that_starts_again_reads_without_the_write_lock(vault, ho
 
 def test_a_slow_tool_is_waited_for_and_a_stopped_one_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr(turns, "STOPPED_SECONDS", 0.8)
-    monkeypatch.setattr(turns, "_PULSE_SECONDS", 0.05)
+    monkeypatch.setattr("vault.base.files._BEAT_SECONDS", 0.05)
     had_turn = threading.Event()
 
     def take_turn():

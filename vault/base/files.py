@@ -3,8 +3,9 @@
 import codecs
 import os
 import secrets
+import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     import filelock
 
 POSIX = os.name == "posix"
+_BEAT_SECONDS = 0.5
 _BOMS = {
     codecs.BOM_UTF32_LE: "utf-32",
     codecs.BOM_UTF32_BE: "utf-32",
@@ -98,6 +100,23 @@ def locked(path: Path, seconds: float, holder: str) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+@contextmanager
+def showing_life(touch: Callable[[], object]) -> Iterator[None]:
+    """Calls `touch` twice a second, so that those who wait for a lock can tell a slow holder from a stopped one."""
+    done = threading.Event()
+
+    def beat() -> None:
+        while not done.wait(_BEAT_SECONDS):
+            with suppress(OSError):
+                touch()
+
+    threading.Thread(target=beat, daemon=True).start()
+    try:
+        yield
+    finally:
+        done.set()
 
 
 @lru_cache(64)

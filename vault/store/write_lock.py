@@ -15,7 +15,6 @@ PATIENTLY = 120.0  # seconds, longer than a rotation or repair of a large vault
 BRIEFLY = 0.1  # enough for an ordinary write to end
 SILENT_SECONDS = 10.0
 _ATTEMPT_SECONDS = 0.25
-_BEAT_SECONDS = 0.5
 
 
 class WriteLock:
@@ -47,19 +46,8 @@ class WriteLock:
     @contextmanager
     def held_for_long(self, seconds: float = PATIENTLY) -> Iterator[None]:
         """For work that may write nothing for a while. The folder's time is touched to show that it goes on."""
-        done = threading.Event()
-
-        def beat() -> None:
-            while not done.wait(_BEAT_SECONDS):
-                with suppress(OSError):
-                    os.utime(self._home)
-
-        with self.held(seconds):
-            threading.Thread(target=beat, daemon=True).start()
-            try:
-                yield
-            finally:
-                done.set()
+        with self.held(seconds), files.showing_life(lambda: os.utime(self._home)):
+            yield
 
     def _acquire(self, seconds: float) -> ExitStack:
         deadline, attempt = time.monotonic() + seconds, min(seconds, _ATTEMPT_SECONDS)

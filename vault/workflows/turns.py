@@ -1,6 +1,5 @@
 """One workflow tool at a time, across processes. A slow tool is waited for, and a stopped process is not."""
 
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -11,7 +10,6 @@ from vault.errors import BusyError
 
 LONGEST_WAIT_SECONDS = 60
 STOPPED_SECONDS = 5.0  # with no pulse for this long, whoever has the turn is taken to be stopped
-_PULSE_SECONDS = 0.5
 
 
 @contextmanager
@@ -32,18 +30,10 @@ def taken(home: Path) -> Iterator[None]:
                     ) from None
                 if time.monotonic() > deadline:
                     raise
-        done = threading.Event()
-        held.callback(done.set)
-        threading.Thread(target=_keep_touching, args=(pulse, done), daemon=True).start()
-        yield
-
-
-def _keep_touching(pulse: Path, done: threading.Event) -> None:
-    while True:
         with suppress(OSError):
             pulse.touch(0o600)
-        if done.wait(_PULSE_SECONDS):
-            return
+        with files.showing_life(lambda: pulse.touch(0o600)):
+            yield
 
 
 def _time_of(pulse: Path) -> int | None:
