@@ -132,7 +132,7 @@ def _verdict(tx: Transaction, context: Context, id: str, text: str, destination:
     if verdict:
         became = EVERYTHING.also("id = ?", verdict.get("memory")).rows(tx)
         became = became or writing.same_text(tx, text, destination).rows(tx)
-        if became and not any(visibility.may_read(tx, context, row) for row in became):
+        if became and not visibility.readable(tx, context, became):
             return None
     return verdict
 

@@ -39,12 +39,16 @@ def visible(
     return clause.also(f"{'' if indexed else '+'}project IN (?, '')", allowed.project)
 
 
-def may_read(tx: Transaction, context: Context, row: Row) -> bool:
-    return bool(visible(tx, context, all_projects=True).among(tx, [row.n]))
+def readable(tx: Transaction, context: Context, rows: list[Row]) -> list[Row]:
+    """Those that the caller may read, in the same order."""
+    if not rows:
+        return []
+    seen = {row.n for row in visible(tx, context, all_projects=True).among(tx, [row.n for row in rows])}
+    return [row for row in rows if row.n in seen]
 
 
 def may_change(tx: Transaction, context: Context, row: Row) -> bool:
-    return may_read(tx, context, row) and context.caller.may_change(row.project)
+    return bool(readable(tx, context, [row])) and context.caller.may_change(row.project)
 
 
 def predicate(

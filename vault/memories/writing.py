@@ -89,8 +89,8 @@ def add(tx: Transaction, context: Context, draft: Draft, supersedes: str | None 
     fields = {"tags": tags, "evidence": draft.evidence, "expires": expires, **draft.more}
 
     # A copy that the caller may not read must change nothing that it gets back, or a guess would be confirmed.
-    same = same_text(tx, draft.text, project)
-    readable = readable_copies(tx, context, draft.text, project).rows(tx, "ORDER BY sensitivity DESC")
+    copies = same_text(tx, draft.text, project).rows(tx, "ORDER BY sensitivity DESC")
+    readable = visibility.readable(tx, context, copies)
     to_raise = raising.due(tx, context, draft.text, draft.sensitivity, old)
     level = _sensitivity(draft, old, readable)
     twin = next((copy for copy in readable if copy.state == "active"), None)
@@ -100,7 +100,7 @@ def add(tx: Transaction, context: Context, draft: Draft, supersedes: str | None 
         id, entry = twin.id, context.append(tx, fold.REINFORCE, fields, {"repeats": [twin.id]})
     else:
         fields |= {"text": draft.text, "kind": kind, "project": project, "created": created}
-        fields["apart"] = bool(same.also("+sensitivity > ?", level).total(tx)) or None
+        fields["apart"] = any(copy.sensitivity > level for copy in copies) or None
         refs = {"supersedes": with_twins(tx, old) if old else [], "sources": draft.sources}
         entry = context.append(tx, fold.STORE, {**fields, "sensitivity": SENSITIVITIES[level]}, refs)
         id = entry.id

@@ -44,6 +44,7 @@ def preview(context: Context, id: str) -> ErasePreview:
 
 
 def erase(context: Context, id: str) -> Erased:
+    has_redacted = False
     with context.store.writing(create=False) as tx:
         # An erase that was cut short is finished by asking again.
         if gone := visibility.erased_id(tx, visibility.id_prefix(id)):
@@ -61,8 +62,9 @@ def erase(context: Context, id: str) -> Erased:
             erasure.erase(tx, context, doomed.memories)
             quoting.destroy_notes(tx, doomed.noted)
             destroying.destroy(tx, doomed.kept)
+            has_redacted = bool(doomed.noted)
     context.store.finish_erasing(outcome["id"])
-    if outcome.get("erased") and doomed.noted:
+    if has_redacted:  # a memory that was written again has no vector yet
         outcome["warnings"] += catching_up.after_writing(context)
     return outcome
 

@@ -59,10 +59,9 @@ def status(context: Context) -> Status:
 
 def _sync(tx: Transaction, context: Context, seen: Clause) -> SyncStatus | None:
     """A count of records would tell an agent of those that it may not read, so it gets one of its own memories."""
-    summary, setup = state.summary(tx), state.Setup.load(tx)
-    if summary and setup and not visibility.reach(tx, context, all_projects=True).is_everything:
-        summary["waiting"] = len(seen.among(tx, list(state.as_rows(state.waiting_rows(tx, setup)))))
-    return summary
+    if visibility.reach(tx, context, all_projects=True).is_everything:
+        return state.summary(tx)
+    return state.summary(tx, lambda rows: len(seen.among(tx, list(state.as_rows(rows)))))
 
 
 def _about_readable_copies(tx: Transaction, seen: Clause) -> list[str]:

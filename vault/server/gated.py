@@ -107,9 +107,8 @@ class GatedApp(App):
                 reply = (
                     dict(result) if isinstance(result, dict) and not result.keys() & _OUR_KEYS else {"result": result}
                 )
-                json.dumps(
-                    reply, ensure_ascii=False
-                ).encode()  # a result that cannot be sent must fail before the commit
+                # A result that cannot be sent must fail before the commit.
+                json.dumps(reply, ensure_ascii=False).encode()
             except MemsealError:
                 raise
             except (Exception, SystemExit) as error:  # noqa: BLE001 - its message is the application's, and may be private

@@ -3,7 +3,7 @@
 A set of rows is an integer with one bit for each, so that comparing a whole vault with its replica is a few operations.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -120,19 +120,20 @@ def all_rows(tx: Transaction) -> int:
     return as_bits(tx.column("SELECT n FROM records"))  # a repair has left holes
 
 
-def waiting_rows(tx: Transaction, setup: Setup) -> int:
+def _waiting_rows(tx: Transaction, setup: Setup) -> int:
     """Those that are not in the replica yet."""
     return all_rows(tx) & ~covered(load_objects(tx, era(tx, setup))[0].values())
 
 
-def summary(tx: Transaction) -> SyncStatus | None:
+def summary(tx: Transaction, count: Callable[[int], int] = int.bit_count) -> SyncStatus | None:
+    """`count` is given the set of rows that wait."""
     setup = Setup.load(tx)
     if setup is None:
         return None
     last_success = times.iso(setup.last_success) if setup.last_success else None
     return {
         "url": setup.url,
-        "waiting": waiting_rows(tx, setup).bit_count(),
+        "waiting": count(_waiting_rows(tx, setup)),
         "last_success": last_success,
         "last_error": setup.last_error,
     }
