@@ -6,7 +6,8 @@ from math import log
 
 import numpy as np
 
-from vault.search import query_dates, terms, verbatim
+from vault.base import times
+from vault.search import query_dates, terms, time_words, verbatim
 from vault.search.corpus import Corpus, Mask, Positions
 from vault.search.embedding.embedder import QueryVectors, Vectors, unit
 from vault.search.index import Index
@@ -16,6 +17,7 @@ SITTING_GAP = 30 * 60_000
 _MOST_TERMS = 96
 _STOP_WORD_WEIGHT = 2.0
 _KEYWORD_CANDIDATES = 30
+_MOST_FOR_ANOTHER_TIME = 0.25
 _VAULT_WITH_A_THEME = 100  # in a smaller one, the mean of the vectors is the memories themselves
 
 
@@ -30,9 +32,16 @@ class Query:
     def __init__(
         self, text: str, embedded: QueryVectors | None, index: Index, corpus: Corpus, allowed: Mask, now: int
     ) -> None:
-        """`allowed` is the part of `corpus` that may be found."""
+        """`allowed` is the part of `corpus` that may be found. `embedded` is of `time_words.for_the_model(text)`."""
         self.index, self.corpus, self.allowed, self.now = index, corpus, allowed, now
+        self.periods = time_words.periods(text, now)
+        text = time_words.without_phrases(text)
         self.words = list(terms.words(text))
+        self.asks_only_for_a_time = bool(self.periods) and all(map(time_words.is_general, self.words))
+        if self.asks_only_for_a_time:
+            embedded = embedded if any(word.terms for word in self.words) else None
+        elif self.periods:  # in "what did we change in the parser", any other change is beside the point
+            self.words = [word._replace(terms=[]) if time_words.is_general(word) else word for word in self.words]
         literal = {term for word in self.words for term in word.literal}
         self.terms: dict[str, Term] = {}
         for term in dict.fromkeys(term for word in self.words for term in word.terms):
@@ -58,6 +67,19 @@ class Query:
             dated |= (created >= start) & (created < end)
         return dated
 
+    def timeliness(self, created: np.ndarray) -> np.ndarray:
+        """1 within the time that the query's phrase means, less within what it loosely means, and otherwise 0."""
+        credits = np.zeros(len(created))
+        for start, end, credit in self.periods:
+            credits = np.maximum(credits, credit * ((created >= start) & (created < end)))
+        return credits
+
+    def closeness(self, created: np.ndarray) -> np.ndarray:
+        """Timeliness or, where there is none, a little that falls with the days away from that time."""
+        away = [np.maximum(start - created, created - end) for start, end, _ in self.periods]
+        days = np.maximum(np.min(away, axis=0), 0) / times.DAY
+        return np.asarray(np.maximum(self.timeliness(created), _MOST_FOR_ANOTHER_TIME / (1 + days)))
+
     def around(self, positions: Positions, reach: int) -> Positions:
         """For each position, those within `reach` places that were stored at the same sitting; itself otherwise."""
         created, own = self.index["created"], positions[:, None]
@@ -66,9 +88,9 @@ class Query:
 
     def candidates(self, memories: int) -> Positions:
         """The nearest and the best matching passages, of at least that many memories where there are so many."""
-        widening = 1
+        widening, of_the_time = 1, self._candidates_of_the_time(memories)
         while True:
-            found = [_best(self.matched, max(_KEYWORD_CANDIDATES, memories) * widening)]
+            found = [_best(self.matched, max(_KEYWORD_CANDIDATES, memories) * widening), *of_the_time]
             count = max(vector_candidates(self.corpus.size), memories) * widening
             if self.vector is not None:
                 found.append(self.index.nearest(self.vector, self.allowed, count))
@@ -80,6 +102,20 @@ class Query:
             if owners >= memories or owners == len(pool) or count >= min(self.corpus.size, 8192):
                 return pool
             widening *= 4  # a few long notes have filled the pool
+
+    def _candidates_of_the_time(self, count: int) -> list[Positions]:
+        """Better matches from other times must not crowd these out."""
+        if not self.periods:
+            return []
+        created = self.index["created"]
+        timely = self.allowed & (self.timeliness(created) == 1)
+        found = [_best(self.matched * timely, count)]
+        if self.vector is not None:
+            found.append(self.index.nearest(self.vector, timely, count))
+        if self.asks_only_for_a_time:
+            is_first_passage = self.index["id"] % (1 << NUMBER_BITS) == 0
+            found.append(_best(self.closeness(created) * (self.allowed & is_first_passage), count))
+        return found
 
 
 def vector_candidates(size: int) -> int:

@@ -11,9 +11,6 @@ _MONTHS = "january february march april may june july august september october n
 _ORDINAL = r"(\d\d?)(?:st|nd|rd|th)?"
 _WRITTEN = re.compile(rf"(?i)\b(?:{_ORDINAL} (?:of )?)?({'|'.join(_MONTHS)})\b(?: {_ORDINAL}\b)?(?:,? ?(\d{{4}})\b)?")
 _ISO = re.compile(r"\b(\d{4})-(\d\d)(?:-(\d\d))?\b")
-# Not "today", which in a question mostly means "nowadays".
-_RELATIVE = re.compile(r"(?i)\b(yesterday|this week|last week)\b")
-_DAYS_BACK = {"yesterday": (1, 1), "this week": (6, 0), "last week": (13, 1)}
 _TOLD_WITHIN = timedelta(days=7)  # what happened is often told a few days later
 _YEARS_BACK = 10
 _MOST = 4
@@ -25,9 +22,6 @@ def named_in(query: str, now: int) -> list[tuple[int, int]]:
 
 
 def _spans(query: str, today: datetime) -> Iterator[tuple[datetime, datetime]]:
-    for phrase in _RELATIVE.findall(query)[:_MOST]:
-        first, last = _DAYS_BACK.get(phrase.lower(), (0, 0))
-        yield today - timedelta(days=first), today - timedelta(days=last - 1)
     dates = [(int(year), int(month), int(day or 0)) for year, month, day in _ISO.findall(query)[:_MOST]]
     for before, name, after, year in _WRITTEN.findall(query)[:_MOST]:
         is_a_verb = name in ("may", "march") or (query.startswith(f"{name} ") and name == "May")

@@ -22,9 +22,14 @@ WEIGHTS = {
     "nearby": 0.2,
     "sitting": 0.3,
     "date": 0.2,
+    "time": 0.5,
     "question": -0.3,
     "intent": 0.1,
 }
+# Where a question asks only for a time, all the other signals together just order the memories of that time.
+_TIME_ALONE = 8.0
+# Shares of what the best match earns by its own text. Between them, a memory's time counts more and more.
+_OFF_THE_SUBJECT, _ON_THE_SUBJECT = 0.4, 0.7
 KINDS_BY_INTENT = {
     "resume_task": ("task", "event"),
     "debug_incident": ("procedure", "event"),
@@ -111,6 +116,17 @@ def date(pool: Pool) -> np.ndarray:
     return pool.query.is_dated(pool.query.index["created"][pool.positions])
 
 
+def time(pool: Pool) -> np.ndarray:
+    """The memory dates from the time that a phrase such as "last week" means, and is on the subject if there is one."""
+    query, created = pool.query, pool.query.index["created"][pool.positions]
+    if not query.periods:
+        return np.zeros(len(created))
+    if query.asks_only_for_a_time:
+        return query.closeness(created)
+    share = pool.direct / max(pool.direct.max(), 1e-9)
+    return np.asarray(query.timeliness(created) * np.interp(share, (_OFF_THE_SUBJECT, _ON_THE_SUBJECT), (0, 1)))
+
+
 def question(pool: Pool) -> np.ndarray:
     """A recorded question resembles the query and does not answer it."""
     index = pool.query.index
@@ -132,6 +148,7 @@ SIGNALS: tuple[Callable[[Pool], np.ndarray], ...] = (
     nearby,
     sitting,
     date,
+    time,
     question,
     intent,
 )
@@ -155,21 +172,24 @@ class Hit:
 
 def rank(query: Query, count: int, text_of: Callable[[int, int], str], intent: str | None = None) -> list[Hit]:
     """The best memories, each by its best passage. `text_of` unseals a memory's passage, which few need."""
+    weights = WEIGHTS
+    if query.asks_only_for_a_time:  # what was done is told by events and tasks
+        weights, intent = {**WEIGHTS, "time": _TIME_ALONE}, intent or "resume_task"
     pool = _pool(query, query.candidates(min(8 * count, 160)), intent)
     if not len(pool.positions):
         return []
     signals = {signal.__name__: signal(pool) for signal in SIGNALS}
     signals["verbatim"] = np.zeros(len(pool.positions))
     if query.spelt:
-        best = np.argsort(-np.sum([WEIGHTS[name] * values for name, values in signals.items()], axis=0))[
+        best = np.argsort(-np.sum([weights[name] * values for name, values in signals.items()], axis=0))[
             :_READ_TO_THE_LETTER
         ]
         for i in best:
             passage_id = int(query.index["id"][pool.positions[i]])
             signals["verbatim"][i] = verbatim.share(query.spelt, text_of(*divmod(passage_id, 1 << NUMBER_BITS)))
     # Dividing by what this query could earn at most keeps scores under 1.
-    ceiling = sum(WEIGHTS[name] for name in signals if name != "sitting" and WEIGHTS[name] > 0 and signals[name].any())
-    parts = {name: WEIGHTS[name] * values / max(ceiling, 1.4) for name, values in signals.items()}
+    ceiling = sum(weights[name] for name in signals if name != "sitting" and weights[name] > 0 and signals[name].any())
+    parts = {name: weights[name] * values / max(ceiling, 1.4) for name, values in signals.items()}
     parts["similarity"] = np.sum(list(parts.values()), axis=0)
     parts["decay"], parts["reinforcement"] = decay(pool), query.index["weight"][pool.positions]
     scores = parts["similarity"] * np.where(parts["similarity"] > 0, parts["decay"] * parts["reinforcement"], 1)
@@ -187,6 +207,8 @@ def rank(query: Query, count: int, text_of: Callable[[int, int], str], intent: s
 def bearing(query: Query, hits: list[Hit]) -> list[float]:
     """How clearly each hit bears on the query, on a scale that does not depend on the other hits."""
     positions = np.array([hit.position for hit in hits], np.intp)
+    if query.asks_only_for_a_time:
+        return list(map(float, query.timeliness(query.index["created"][positions])))
     coverage = query.matched[positions] / query.mass
     if query.plain_vector is None:
         return list(map(float, 0.9 * coverage))
