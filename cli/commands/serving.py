@@ -29,6 +29,8 @@ def serve(
     tools: Annotated[list[str] | None, typer.Option(help="More tool groups: curation, graph, workflow.")] = None,
     allow_erase: Annotated[bool, typer.Option("--allow-erase", help="Let agents erase, which is for good.")] = False,
     rerank: Annotated[bool, typer.Option("--rerank", help="Reorder each recall with a cross-encoder.")] = False,
+    compact: Annotated[bool, typer.Option("--compact", help="Reply in short plain lines, not in JSON.")] = False,
+    briefed: Annotated[bool, typer.Option("--briefed", help="A hook gives the briefing: do not ask for it.")] = False,
     http: Annotated[bool, typer.Option("--http", help="Serve streamable HTTP to holders of a token.")] = False,
     host: Annotated[str, typer.Option(help="With --http. Any but loopback needs TLS.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="With --http. 0 takes a free one.")] = 8765,
@@ -39,7 +41,7 @@ def serve(
     url: Annotated[str | None, typer.Option(help="Relay to a `serve --http`, with MEMSEAL_TOKEN(_FILE).")] = None,
 ) -> None:
     """Serve MCP, on standard input and output unless told otherwise."""
-    if url and (http or tools or allow_erase or rerank):
+    if url and (http or tools or allow_erase or rerank or compact or briefed):
         raise UsageError("--url only relays; the other server chooses the tools.", "give those options to that one")
     from vault.server import groups, stdio
 
@@ -51,7 +53,7 @@ def serve(
         os._exit(0)
     # Over HTTP, the folder in which the server happens to run is nobody's project.
     vault = InternalVault(replace(settings, directory=Path.home()) if http else settings, "memseal", patience.SERVER)
-    app = groups.assemble(vault, split(tools), allow_erase=allow_erase, rerank=rerank)
+    app = groups.assemble(vault, split(tools), allow_erase=allow_erase, rerank=rerank, compact=compact, briefed=briefed)
     vault.start_background()
     if http:
         from vault.server.http import Listener

@@ -1,6 +1,7 @@
 """The optional tool groups, and a server assembled from those that were asked for."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from vault.api import Vault
@@ -8,6 +9,7 @@ from vault.base import inputs
 from vault.base.vocabulary import SENSITIVITIES, SOURCES
 from vault.internal import InternalVault
 from vault.server import memory_tools
+from vault.server.compact import LEGEND
 from vault.server.memory_tools import KIND, Resource
 from vault.server.protocol import App
 from vault.server.schema import Argument, Tool
@@ -153,9 +155,27 @@ STATE_RESOURCES = [
 ]
 
 
-def assemble(vault: InternalVault, groups: Sequence[str], *, allow_erase: bool = False, rerank: bool = False) -> App:
+def assemble(
+    vault: InternalVault,
+    groups: Sequence[str],
+    *,
+    allow_erase: bool = False,
+    rerank: bool = False,
+    compact: bool = False,
+    briefed: bool = False,
+) -> App:
+    """`briefed` says that a hook gives the agent the briefing, so that nothing here tells it to fetch one."""
     chosen = dict.fromkeys(inputs.choice("tool group", name, list(GROUPS)) for name in groups if name.strip())
     tools = memory_tools.tools(allow_erase=allow_erase, rerank=rerank, observations="curation" in chosen)
     tools += [tool for name in chosen for tool in GROUPS[name]]
     resources = [*memory_tools.RESOURCES, *(each._replace(listed="workflow" in chosen) for each in STATE_RESOURCES)]
-    return App(vault, tools, resources, memory_tools.INSTRUCTIONS)
+    instructions = memory_tools.INSTRUCTIONS
+    if briefed:
+        instructions = instructions.replace(memory_tools.FETCH_BRIEFING, "")
+        tools = [replace(tool, description=tool.description.replace(memory_tools.CALL_AT_START, "")) for tool in tools]
+    if compact:  # in a description, which a relay passes on and every host shows
+        tools = [
+            replace(tool, description=tool.description + LEGEND) if tool.name == "recall_memory" else tool
+            for tool in tools
+        ]
+    return App(vault, tools, resources, instructions, compact=compact)

@@ -20,6 +20,7 @@ from vault.base import inputs
 from vault.base.replies import Reply, as_reply
 from vault.errors import NotFoundError, RefusedError, explained
 from vault.internal import InternalVault
+from vault.server.compact import reply_text
 from vault.server.memory_tools import Resource
 from vault.server.schema import Tool, quotable
 
@@ -44,8 +45,10 @@ class App:
         resources: Sequence[Resource],
         instructions: str,
         name: str = "memseal",
+        *,
+        compact: bool = False,
     ) -> None:
-        self.vault = vault
+        self.vault, self._compact = vault, compact
         self._tools = {tool.name: tool for tool in tools}
         self._resources = {resource.uri: resource for resource in resources}
         self._places = places_by_name()
@@ -88,6 +91,9 @@ class App:
             if _grant(request).read_only and not tool.read_only:
                 raise RefusedError("This token is read-only.", "ask the owner for another: `memseal token create`")
             reply = await self.in_thread(tool.name, lambda: self.run(request, tool, params.arguments or {}))
+            if self._compact:
+                text = reply_text(tool.name, reply, self.vault.now())
+                return types.CallToolResult(content=[types.TextContent(text=text)])
             return types.CallToolResult(
                 content=[types.TextContent(text=inputs.json_text(reply))], structured_content=reply
             )
