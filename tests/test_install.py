@@ -23,7 +23,7 @@ from vault_cli.session import Session, session
 
 PROGRAM = client.own_command()
 LAUNCH = entry.Launch(["/opt/memseal"], ["--home", "/v"], {"MEMSEAL_CUSTODY": "file"})
-ENTRY = {"command": "/opt/memseal", "args": ["serve", "--home", "/v"], "env": {"MEMSEAL_CUSTODY": "file"}}
+ENTRY = {"command": "/opt/memseal", "args": ["serve", "--home", "/v", "--compact"], "env": {"MEMSEAL_CUSTODY": "file"}}
 APPS = {"darwin": "Library/Application Support", "win32": "AppData/Roaming", "linux": ".config"}
 PLACES = {
     "claude-code": (".claude.json", "mcpServers"),
@@ -225,7 +225,10 @@ def test_uninstall_keeps_what_was_written_after_install():
 def test_a_toml_entry_is_mended_and_removed_in_any_spelling(text):
     path = write(".codex/config.toml", text)
     apply("codex", LAUNCH)
-    assert read(path) == {"mcp_servers": {"memseal": ENTRY | {"args": [*ENTRY["args"], "--rerank"]}}, "tui": {"a": 1}}
+    assert read(path) == {
+        "mcp_servers": {"memseal": ENTRY | {"args": ["serve", "--home", "/v", "--rerank", "--compact"]}},
+        "tui": {"a": 1},
+    }
     assert "# mine" in path.read_text()
     apply("codex", None)
     assert {"mcp_servers": {}} | read(path) == {"mcp_servers": {}, "tui": {"a": 1}}
@@ -296,7 +299,7 @@ def test_install_carries_settings_and_no_secret(ask, handshakes, monkeypatch):
     for name in ("OPENAI_API_KEY", "HF_TOKEN"):
         monkeypatch.setenv(name, fake_token())
     assert ask("install", "Cursor", "--project", "shop")["vault"]["created"]
-    command = [*PROGRAM, "serve", "--home", str(work / "my vault"), "--project", "shop"]
+    command = [*PROGRAM, "serve", "--home", str(work / "my vault"), "--project", "shop", "--compact"]
     paths = {"MEMSEAL_KEY_FILE": "key", "MEMSEAL_PASSPHRASE_FILE": "phrase", "HF_HOME": "models", "HF_HUB_CACHE": "hub"}
     env = {"MEMSEAL_KEY_FALLBACK": "file", "MEMSEAL_CUSTODY": "file"} | {n: str(work / p) for n, p in paths.items()}
     assert read(".cursor/mcp.json")["mcpServers"]["memseal"] == {"command": command[0], "args": command[1:], "env": env}
@@ -319,12 +322,17 @@ def test_mending_an_entry_keeps_its_vault_flags_and_extras(ask, monkeypatch, tmp
     write(".cursor/mcp.json", {"mcpServers": {"memseal": old}})
     assert ask("install", "cursor")["vault"] == {"created": True, "home": other, "custody": "file"}
     new = read(".cursor/mcp.json")["mcpServers"]["memseal"]
-    assert [new["command"], *new["args"]] == [*PROGRAM, "serve", "--home", other, "--allow-erase"]
+    assert [new["command"], *new["args"]] == [*PROGRAM, "serve", "--home", other, "--allow-erase", "--compact"]
     assert new["timeout"] == 9
     assert new["env"].items() >= env.items()
     assert not home.exists()
     ask("install", "cursor", "--home", home)
-    assert read(".cursor/mcp.json")["mcpServers"]["memseal"]["args"][-3:] == ["--home", str(home), "--allow-erase"]
+    assert read(".cursor/mcp.json")["mcpServers"]["memseal"]["args"][-4:] == [
+        "--home",
+        str(home),
+        "--allow-erase",
+        "--compact",
+    ]
 
 
 def test_a_second_install_changes_nothing(ask, home):
@@ -394,6 +402,28 @@ def test_hooks_are_off_unless_wanted_and_no_hooks_removes_them(ask):
     ask("install", "claude-code", "--no-hooks", "--yes")
     assert read(hook_entries.file()) == {}
     assert "memseal" in read(".claude.json")["mcpServers"]
+
+
+def test_the_entry_is_briefed_exactly_while_the_hooks_are_there(ask):
+    def flags_after(*options):
+        ask("install", "claude-code", *options)
+        arguments = read(".claude.json")["mcpServers"]["memseal"]["args"]
+        return arguments[arguments.index("--home") + 2 :]
+
+    write(".claude.json", {"mcpServers": {"memseal": {"args": ["serve", "--tools", "graph"]}}})
+    assert flags_after() == ["--tools", "graph", "--compact"]
+    assert flags_after("--hooks") == ["--tools", "graph", "--compact", "--briefed"]
+    assert flags_after() == ["--tools", "graph", "--compact", "--briefed"]
+    assert flags_after("--no-hooks") == ["--tools", "graph", "--compact"]
+    flags_after("--hooks")
+    hook_entries.file().unlink()
+    assert flags_after() == ["--tools", "graph", "--compact"]
+
+
+def test_a_host_without_our_hooks_keeps_the_users_own_briefed_flag():
+    write(".cursor/mcp.json", {"mcpServers": {"memseal": {"args": ["serve", "--compact", "--briefed"]}}})
+    apply("cursor", LAUNCH)
+    assert read(".cursor/mcp.json")["mcpServers"]["memseal"]["args"] == [*ENTRY["args"], "--briefed"]
 
 
 @posix_only
@@ -478,7 +508,8 @@ def test_the_plugin_brings_the_server_and_every_hook():
     plugin = ROOT / listed["source"]
     manifest = read(plugin / ".claude-plugin/plugin.json")
     assert (manifest["name"], manifest["version"]) == (listed["name"], vault.__version__)
-    assert read(plugin / ".mcp.json") == {"mcpServers": {"memseal": {"command": "memseal", "args": ["serve"]}}}
+    server = {"command": "memseal", "args": ["serve", "--compact", "--briefed"]}
+    assert read(plugin / ".mcp.json") == {"mcpServers": {"memseal": server}}
     lines = {
         event: groups[0]["hooks"][0]["command"] for event, groups in read(plugin / "hooks/hooks.json")["hooks"].items()
     }

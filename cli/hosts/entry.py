@@ -21,6 +21,7 @@ class Launch(NamedTuple):
     program: list[str]
     options: list[str]
     env: dict[str, str]
+    briefed: bool | None = None  # whether our hooks give the briefing; None for a host that has none
 
 
 def launch(program: list[str], options: Options) -> Launch:
@@ -78,6 +79,10 @@ def add(config: Config, host: Host, launch: Launch) -> None:
             f"The memseal entry in {config.path} connects to a URL.", f"run `memseal uninstall {host.name}` first"
         )
     flags = words[words.index("serve") + 1 :] if "serve" in words else []
+    if launch.briefed is False:
+        flags = [flag for flag in flags if flag != "--briefed"]
+    ours = ["--compact", "--briefed"] if launch.briefed else ["--compact"]
+    flags += [flag for flag in ours if flag not in flags]
     line = [*launch.program, "serve", *launch.options, *flags]
     transport = {"type": "stdio"} if host.names_transport else {}
     config.put((host.key, NAME), {**transport, "command": line[0], "args": line[1:], "env": launch.env})

@@ -33,6 +33,7 @@ def install(
     reply: Reply = {"host": host.name, "dry_run": dry_run, "notes": [], "warnings": []}
     if host.has_hooks:
         with_hooks = _settle_hooks(with_hooks, yes, confirm, reply)
+        launch = launch._replace(briefed=bool(with_hooks))
     elif with_hooks:
         with_hooks = None
         reply["warnings"].append("Only claude-code has hooks, so none were added.")
