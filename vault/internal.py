@@ -47,6 +47,10 @@ class InternalVault(Vault):
         closing.start()
         closing.join(seconds)
 
+    def now(self) -> int:
+        """Milliseconds since the epoch, by the vault's clock."""
+        return self._context.settings.now()
+
     def look_up_token(self, token: str) -> types.Token | None:
         """What a bearer token allows, or None if it is unknown or revoked."""
         return tokens.look_up(self._context, token)

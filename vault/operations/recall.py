@@ -15,7 +15,7 @@ from vault.memories import handoffs, indexing, reading, visibility
 from vault.memories.filters import AskedFilters, Filters
 from vault.memories.rows import Clause
 from vault.operations import briefing
-from vault.search import passages
+from vault.search import passages, time_words
 from vault.search.embedding.choice import Model
 from vault.search.passages import NUMBER_BITS
 from vault.store.transaction import Transaction
@@ -76,7 +76,7 @@ def recall(
         backlog=backlog,
     )
     if rerank and memories:
-        warnings += _rerank(context, query, memories)
+        warnings += _rerank(context, time_words.for_the_model(query), memories)
     memories = memories[:top_k]
     if memories and max((memory.parts or {})["bearing"] for memory in memories) < WEAK:
         warnings.append("These matches are weak: nothing stored seems to bear on the question.")
@@ -107,7 +107,7 @@ def search(
         if backlog is None:
             with context.store.reading() as tx:
                 backlog = _backlog(tx)
-        embedded, warnings = _embed(context, query, backlog)
+        embedded, warnings = _embed(context, time_words.for_the_model(query), backlog)
         with context.store.reading() as tx:
             index, now = indexing.index(tx), context.settings.now()
             if index.model != backlog.model:  # the vault has just moved to another model

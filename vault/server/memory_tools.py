@@ -11,9 +11,11 @@ from vault.internal import InternalVault
 from vault.server.schema import Argument, Tool
 from vault.types import Outcome
 
-INSTRUCTIONS = """\
+FETCH_BRIEFING = "- At the start of a conversation, call get_briefing.\n"
+CALL_AT_START = " Call it at the start of a conversation."
+INSTRUCTIONS = f"""\
 memseal is the user's private long-term memory, shared by all their conversations, clients and devices.
-- At the start of a conversation, call get_briefing.
+{FETCH_BRIEFING}\
 - Before you answer anything that may depend on earlier work, the user's preferences or this project's conventions, \
 call recall_memory. Do so before asking the user something that they may have told you before.
 - When the user states a lasting fact, preference, decision, correction or rule, or says "remember", call store_memory \
@@ -98,7 +100,7 @@ def tools(*, allow_erase: bool = False, rerank: bool = False, observations: bool
         ),
         Tool(
             "get_briefing",
-            "The last handoff and the most important memories. Call it at the start of a conversation.",
+            f"The last handoff and the most important memories.{CALL_AT_START}",
             Vault.briefing,
             {"max_tokens": Argument("integer", more={"default": BRIEFING_TOKENS})},
             read_only=True,
