@@ -32,6 +32,14 @@ class Context:
         name = self.settings.project or repository.project_of(self.settings.directory)
         return project_name(name) if name else ""
 
+    @cached_property
+    def checkout(self) -> repository.Checkout:
+        """A project that was named has nothing to do with the folder, so it has no parents and no linked work tree."""
+        if self.settings.project:
+            return repository.Checkout()
+        found = repository.checkout_of(self.settings.directory)
+        return found._replace(parents=tuple(map(project_name, found.parents)))
+
     def append(self, tx: Transaction, type: str, fields: Fields, refs: Refs | None = None) -> Entry:
         """A record that says who wrote it and when."""
         given = {name: value for name, value in fields.items() if value is not None}

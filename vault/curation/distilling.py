@@ -25,9 +25,8 @@ def distill(context: Context, *, memories: bool = False) -> Distilled:
     counts: Counter[str] = Counter()
     with context.store.reading() as tx:
         distiller = language_model.chosen(tx)
-        total = (
-            visibility.visible(tx, context).active().total(tx) if memories else observations.count_pending(tx, context)
-        )
+        own = visibility.visible(tx, context, parents=False)
+        total = own.active().total(tx) if memories else observations.count_pending(tx, context)
     reason, must_be_brief = None, not context.caller.may_distil_at_length
     if not total:
         reason = "There are no memories here." if memories else "No observations are pending. Observe something first."
@@ -81,7 +80,8 @@ def _backlog(context: Context) -> Iterator[Sequence[Source]]:
 
 def _memories(context: Context) -> Iterator[Sequence[Source]]:
     with context.store.reading() as tx:
-        rows = [row.n for row in visibility.visible(tx, context).active(tx.settings.now()).rows(tx, "ORDER BY n DESC")]
+        own = visibility.visible(tx, context, parents=False)
+        rows = [row.n for row in own.active(tx.settings.now()).rows(tx, "ORDER BY n DESC")]
     for batch in inputs.batches(rows, _READ_AT_ONCE):
         with context.store.reading() as tx:
             sources = [candidates.memory_as_source(tx, row) for row in EVERYTHING.among(tx, batch)]

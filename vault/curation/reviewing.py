@@ -114,5 +114,7 @@ def _source(tx: Transaction, context: Context, id: str) -> Source:
     if matches := observations.starting(tx, context, prefix):
         return _only(matches, prefix)
     with suppress(NotFoundError):
-        return candidates.memory_as_source(tx, visibility.find(tx, context, prefix))
+        row = visibility.find(tx, context, prefix)
+        visibility.require_not_only_a_parents(tx, context, row)  # a candidate goes to its source's project
+        return candidates.memory_as_source(tx, row)
     raise NotFoundError(f"No observation or memory has the id {prefix}.", "observe the text first, then cite its id")

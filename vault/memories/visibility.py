@@ -3,15 +3,27 @@
 import re
 from collections.abc import Callable
 from functools import cache
+from typing import NamedTuple
 
 from vault import policy
 from vault.base.vocabulary import SENSITIVITIES
 from vault.context import Context
-from vault.errors import AmbiguousIdError, InvalidInputError, NotFoundError
+from vault.errors import AmbiguousIdError, InvalidInputError, NotFoundError, RefusedError
+from vault.masking.names import project_name
 from vault.memories import fold
 from vault.memories.rows import EVERYTHING, Clause, Row, derived_id
 from vault.policy.access import Reach
 from vault.store.transaction import Transaction
+
+ALL = "all"  # in place of a project's name
+
+
+class Searched(NamedTuple):
+    """Where one recall looks."""
+
+    seen: Clause  # what it may return
+    corpus: Clause  # what its statistics are taken from: all that is seen, and nothing that the caller may not read
+    project: str | None  # the one that it is about, or None for all
 
 
 def project(tx: Transaction, context: Context) -> str:
@@ -19,43 +31,95 @@ def project(tx: Transaction, context: Context) -> str:
 
 
 def projects(tx: Transaction, context: Context) -> list[str]:
-    """Those that a read sees: this one, and then the global scope."""
-    return list(dict.fromkeys([project(tx, context), ""]))
+    """Those that a read sees: this one, any of which it is a submodule, and then the global scope."""
+    return list(reach(tx, context).projects or ())
 
 
-def reach(tx: Transaction, context: Context, *, all_projects: bool = False, ceiling: str | None = None) -> Reach:
-    return context.caller.reach(policy.current(tx), project(tx, context), all_projects=all_projects, ceiling=ceiling)
+def reach(
+    tx: Transaction, context: Context, *, all_projects: bool = False, ceiling: str | None = None, parents: bool = True
+) -> Reach:
+    above = [fold.renamed(tx, name) for name in context.checkout.parents] if parents else []
+    own = project(tx, context)
+    return context.caller.reach(policy.current(tx), own, above, all_projects=all_projects, ceiling=ceiling)
 
 
 def visible(
-    tx: Transaction, context: Context, *, all_projects: bool = False, ceiling: str | None = None, indexed: bool = False
+    tx: Transaction,
+    context: Context,
+    *,
+    all_projects: bool = False,
+    ceiling: str | None = None,
+    indexed: bool = False,
+    parents: bool = True,
 ) -> Clause:
-    """`indexed` lets SQLite walk the project's index, which pays only where no narrower condition is to follow."""
-    allowed = reach(tx, context, all_projects=all_projects, ceiling=ceiling)
+    """`indexed` lets SQLite walk the project's index, which pays only where no narrower condition is to follow.
+
+    A submodule only reads its parents' memories, so whatever leads to a change passes `parents=False`.
+    """
+    return _clause(reach(tx, context, all_projects=all_projects, ceiling=ceiling, parents=parents), indexed=indexed)
+
+
+def _clause(allowed: Reach, *, indexed: bool = False) -> Clause:
     levels = ", ".join(str(SENSITIVITIES.index(name)) for name in allowed.sensitivities)
     clause = Clause(f"sensitivity IN ({levels})")
-    if allowed.project is None:
+    if allowed.projects is None:
         return clause
-    return clause.also(f"{'' if indexed else '+'}project IN (?, '')", allowed.project)
+    places = ", ".join("?" * len(allowed.projects))
+    return clause.also(f"{'' if indexed else '+'}project IN ({places})", *allowed.projects)
 
 
-def readable(tx: Transaction, context: Context, rows: list[Row]) -> list[Row]:
+def in_any_project(tx: Transaction, context: Context) -> Clause:
+    """The sensitivities that the caller reads, wherever they are. Ask the `Caller` before using it."""
+    return _clause(reach(tx, context)._replace(projects=None))
+
+
+def searched(
+    tx: Transaction, context: Context, asked: str | None, *, all_projects: bool = False, ceiling: str | None = None
+) -> Searched:
+    """`asked` is the name of a project, which is searched along with the global scope, or `ALL`."""
+    own, corpus = project(tx, context), visible(tx, context, all_projects=True)
+    name = own if not asked else ALL if asked == ALL else fold.renamed(tx, project_name(asked))
+    usual = reach(tx, context, all_projects=all_projects and not asked, ceiling=ceiling)
+    if name == own:
+        return Searched(_clause(usual), corpus, None if usual.projects is None else own)
+    if name == ALL or name not in projects(tx, context):
+        context.caller.require_may_search_elsewhere(policy.current(tx))
+        corpus = in_any_project(tx, context)
+    if name == ALL:
+        return Searched(_clause(usual._replace(projects=None)), corpus, None)
+    return Searched(_clause(usual._replace(projects=(name, ""))), corpus, name)
+
+
+def readable(tx: Transaction, context: Context, rows: list[Row], *, parents: bool = True) -> list[Row]:
     """Those that the caller may read, in the same order."""
     if not rows:
         return []
-    seen = {row.n for row in visible(tx, context, all_projects=True).among(tx, [row.n for row in rows])}
+    clause = visible(tx, context, all_projects=True, parents=parents)
+    seen = {row.n for row in clause.among(tx, [row.n for row in rows])}
     return [row for row in rows if row.n in seen]
 
 
 def may_change(tx: Transaction, context: Context, row: Row) -> bool:
-    return bool(readable(tx, context, [row])) and context.caller.may_change(row.project)
+    return bool(readable(tx, context, [row], parents=False)) and context.caller.may_change(row.project)
+
+
+def require_not_only_a_parents(tx: Transaction, context: Context, row: Row) -> None:
+    """`row` is one that the caller reads. It is refused if that is only because the caller is in a submodule."""
+    if context.checkout.parents and not readable(tx, context, [row], parents=False):
+        raise RefusedError(
+            f"Memory {row.id[:8]} belongs to a parent of this submodule, and can only be read from here.",
+            "store what holds here as a new memory, or work from the parent's folder",
+        )
 
 
 def predicate(
     tx: Transaction, context: Context, *, all_projects: bool = False, ceiling: str | None = None
 ) -> Callable[[str, str], bool]:
-    """`visible`, for things outside the `memories` table. It is given their project and their sensitivity."""
-    clause = visible(tx, context, all_projects=all_projects, ceiling=ceiling)
+    """`visible`, for things outside the `memories` table. It is given their project and their sensitivity.
+
+    Those are workflows, observations and candidates, which a parent does not share with its submodules.
+    """
+    clause = visible(tx, context, all_projects=all_projects, ceiling=ceiling, parents=False)
 
     @cache
     def allows(project: str, sensitivity: str) -> bool:
@@ -88,6 +152,7 @@ def find(tx: Transaction, context: Context, id: object, *, to_change: bool = Fal
         cause = "was erased" if erased_id(tx, prefix) else "is not found"
         raise NotFoundError(f"Memory {prefix} {cause}.", "take an id from a recall or a list")
     if to_change:
+        require_not_only_a_parents(tx, context, found[0])
         context.caller.require_may_change(found[0].project)
     return found[0]
 

@@ -2,12 +2,14 @@
 
 - The owner may do everything.
 - An agent may call only what `Vault` marks for agents. It reads its own project and the global scope, and there only
-  the sensitivities that the policy names.
-- A confined agent also changes nothing outside its project, not even global memories.
+  the sensitivities that the policy names. In a submodule it also reads the parents' memories and, if the policy lets
+  it, a recall may search other projects. It changes neither.
+- A confined agent reads no other project at all, and changes nothing outside its own, not even global memories.
 
 What a caller may not read has no effect on what it gets back, and nothing that it does reaches what it may not change.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
@@ -28,7 +30,7 @@ class Reach(NamedTuple):
     """What one read may return."""
 
     sensitivities: tuple[str, ...]
-    project: str | None  # this one and the global scope or, with None, every project
+    projects: tuple[str, ...] | None  # the global scope, which is "", comes last; None stands for every project
 
     @property
     def is_everything(self) -> bool:
@@ -56,15 +58,32 @@ class Caller:
                 f"Only the owner can call `{operation}`.", "ask the owner to do it, with `memseal` or `Vault.open`"
             )
 
-    def reach(self, policy: Policy, own_project: str, *, all_projects: bool, ceiling: str | None) -> Reach:
+    def reach(
+        self, policy: Policy, own_project: str, parents: Sequence[str], *, all_projects: bool, ceiling: str | None
+    ) -> Reach:
         """`all_projects` and `ceiling` are the caller's wishes, which never widen what an agent reads."""
         allowed = SENSITIVITIES if self._is_owner else policy.agents_read
         highest = SENSITIVITIES.index(inputs.choice("sensitivity", ceiling or "secret", SENSITIVITIES))
         sensitivities = tuple(name for name in SENSITIVITIES[: highest + 1] if name in allowed)
-        return Reach(sensitivities, None if all_projects and self._is_owner else own_project)
+        projects = tuple(dict.fromkeys([own_project, *(() if self._is_confined else parents), ""]))
+        return Reach(sensitivities, None if all_projects and self._is_owner else projects)
+
+    def require_may_search_elsewhere(self, policy: Policy) -> None:
+        if self._is_confined:
+            raise RefusedError("This connection is held to one project.", "leave `project` out")
+        if not self._is_owner and not policy.agents_across_projects:
+            raise RefusedError(
+                "The owner's policy does not let agents search other projects.",
+                "leave `project` out, or ask the owner to run `memseal policy set agents_across_projects on`",
+            )
+
+    @property
+    def may_hear_of_other_projects(self) -> bool:
+        """Whether a warning may name a project that resembles the caller's."""
+        return not self._is_confined
 
     def may_change(self, project: str) -> bool:
-        """`project` is that of something within the caller's reach, and empty for the global scope."""
+        """`project` is that of something within the caller's reach, parents aside, and empty for the global scope."""
         return bool(project) or not self._is_confined
 
     def require_may_change(self, project: str) -> None:

@@ -26,6 +26,7 @@ class Policy:
     mask: list[str] = field(default_factory=list)
     lifetime_days: dict[str, int] = field(default_factory=dict)
     patterns: dict[str, str] = field(default_factory=dict)
+    agents_across_projects: bool = False
 
     @cached_property
     def mask_rules(self) -> dict[str, masking.Finder]:
