@@ -12,7 +12,7 @@ from vault.errors import InvalidInputError, RefusedError
 from vault.graph import edges, relating
 from vault.ledger.records import Fields
 from vault.masking.masker import Masker
-from vault.memories import catching_up, fold, raising, writing
+from vault.memories import catching_up, fold, projects, raising, writing
 from vault.memories.writing import Draft
 from vault.store.transaction import Transaction
 from vault.transfer.items import Entity, Found, History, Item, Position, Relation, Skip
@@ -37,12 +37,14 @@ def import_file(
 
     source = readers.read(files.user_path(file), format=format, encoding=encoding, date_order=date_order)
     run = _Run(context, inputs.choice("scope", scope, SCOPES) if scope else None, dry_run)
+    with context.store.reading() as tx:
+        warnings = projects.near_names(tx, context)
     for batch in inputs.batches(context.settings.track("Importing", source.found, source.total), _BATCH):
         with run.transaction(batch) as tx:
             for found in batch:
                 with run.skipping(found.place):
                     run.take(tx, found)
-    warnings = [] if dry_run else catching_up.fill_in(context)
+    warnings += [] if dry_run else catching_up.fill_in(context)
     if source.unused_columns:
         with context.store.reading() as tx:
             names = ", ".join(inputs.one_line(policy.masker(tx)(name))[:64] for name in source.unused_columns[:20])
