@@ -73,9 +73,14 @@ def memory(shown: Reply) -> Iterator[str]:
 
 def handoff(shown: Reply) -> Iterator[str]:
     yield bold("Handoff") + " " + dim(f"from {shown['source']}, {shown['created'][:10]}. {shown['note']}")
+    if "work_tree" in shown:
+        yield dim(f"It is that of another work tree, {shown['work_tree']}. Its id is {shown['id'][:8]}.")
     yield f"  {indented(shown['summary'], 2)}"
     yield from (f"  next: {one_line(step)}" for step in shown["next_steps"])
     yield from (f"  open: {one_line(question)}" for question in shown["open_questions"])
+    for other in shown.get("others", []):
+        where = dim(f"work tree {other['work_tree']}, {other['created'][:10]}:")
+        yield f"{short(other['id'])}  {where} {one_line(other['summary'])}"
 
 
 def stored(reply: Reply) -> Iterator[str]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from interface_scenario import (
     FACT,
     QUESTION,
+    beside_other_work_trees,
     data_of,
     every_server_option,
     failing_endpoint,
@@ -92,6 +93,8 @@ def results_of_methods():
         call(vault.explain, furnished.handoff)
         call(vault.current_handoff)
         call(vault.handoff, "Nearly done")
+        with beside_other_work_trees(), Vault.open() as in_main_tree:
+            call(in_main_tree.current_handoff)
         memory = call(vault.store, f"{FACT} at noon").id
         call(vault.rate, memory, "helpful")
         call(vault.forget, memory)
@@ -173,6 +176,8 @@ def of_commands():
     call("why", furnished.memory)
     call("why", furnished.handoff)
     call("handoff")
+    with beside_other_work_trees():
+        call("handoff")
     call("handoff", "Nearly done")
     memory = call("store", f"{FACT} at noon")["id"]
     call("rate", memory, "helpful")

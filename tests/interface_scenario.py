@@ -142,6 +142,23 @@ def failing_endpoint():
         yield
 
 
+@contextmanager
+def beside_other_work_trees():
+    """In a repository whose main work tree has no handoff, while two linked ones have."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("MEMSEAL_PROJECT", raising=False)
+        for name in ("one", "two"):
+            own = Path("main/.git/worktrees", name).resolve()
+            own.mkdir(parents=True)
+            (own / "commondir").write_text("../..")
+            Path(name).mkdir()
+            Path(name, ".git").write_text(f"gitdir: {own}", encoding="utf-8")
+            patch.setenv("CLAUDE_PROJECT_DIR", name)
+            data_of("handoff", "Half done")
+        patch.setenv("CLAUDE_PROJECT_DIR", "main")
+        yield
+
+
 def lose_latest_records():
     """Puts an older database in the place of the default vault's, so that a repair cannot count what is lost."""
     database = Path.home() / ".memseal" / "vault.db"

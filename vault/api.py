@@ -194,6 +194,7 @@ class Vault:
         intent: str | None = None,
         sensitivity: str | None = None,
         all_projects: bool = False,
+        project: str | None = None,
         rerank: bool = False,
         explain: bool = False,
         include_observations: bool = False,
@@ -203,7 +204,7 @@ class Vault:
         A memory must have all `tags`. `since` and `until` also take phrases such as "3 days ago". `max_tokens` is
         filled with whole memories. `intent` is resume_task, debug_incident, design_decision or policy_check.
         `sensitivity` is the highest to return. `rerank` reorders with a cross-encoder, and `explain` adds the parts of
-        each score.
+        each score. `project` is another project to search, or "all"; an agent needs `agents_across_projects` for it.
         """
         return recall.recall(
             self._context,
@@ -214,6 +215,7 @@ class Vault:
             intent=intent,
             sensitivity=sensitivity,
             all_projects=all_projects,
+            project=project,
             rerank=rerank,
             explain=explain,
             include_observations=include_observations,
@@ -285,7 +287,7 @@ class Vault:
         next_steps: Sequence[str] = (),
         clear: bool = False,
     ) -> types.HandedOff:
-        """Record where work stopped, in place of this project's last handoff, or `clear` that one."""
+        """Record where work stopped, in place of this work tree's last handoff, or `clear` that one."""
         return handoffs.handoff(self._context, summary, open_questions, next_steps, clear=clear)
 
     @for_agents

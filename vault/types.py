@@ -52,7 +52,19 @@ class Stored:
 
 
 @dataclass
+class OtherHandoff:
+    """That of another work tree, with only the start of its summary."""
+
+    id: str
+    work_tree: str
+    created: str
+    summary: str
+
+
+@dataclass
 class Handoff:
+    """`work_tree` is set only if the handoff is another work tree's, and names that one."""
+
     note: str
     id: str
     summary: str
@@ -60,6 +72,8 @@ class Handoff:
     next_steps: list[str]
     created: str
     source: str
+    work_tree: str | None = None
+    others: list[OtherHandoff] | None = None
 
 
 class RecalledObservation(TypedDict):
@@ -86,6 +100,7 @@ class Briefing:
     text: str
     tokens: int
     omitted: int
+    warnings: list[str] = field(default_factory=list)
 
 
 @dataclass
@@ -178,6 +193,7 @@ class Rated(TypedDict):
 class HandedOff(TypedDict):
     id: str | None  # None when the handoff was cleared
     superseded: str | None
+    warnings: NotRequired[list[str]]
 
 
 # Projects and files
@@ -403,6 +419,7 @@ class PolicySettings(TypedDict):
     mask: list[str]
     lifetime_days: dict[str, int]
     patterns: dict[str, str]
+    agents_across_projects: bool
 
 
 class MaskedText(TypedDict):

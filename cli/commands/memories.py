@@ -171,7 +171,8 @@ def handoff(
         session.show(current, lambda reply: render.handoff(reply["handoff"]) if reply["handoff"] else "No handoff.")
         return
     result = session.vault.handoff(summary, open_questions=questions or [], next_steps=steps or [], clear=clear)
-    session.show(result, lambda reply: f"Recorded handoff {render.short(reply['id'])}" if reply["id"] else "Cleared.")
+    cleared = "Cleared." if result["superseded"] else "Nothing to clear."
+    session.show(result, lambda reply: f"Recorded handoff {render.short(reply['id'])}" if reply["id"] else cleared)
 
 
 projects = typer.Typer()

@@ -18,7 +18,8 @@ def due(tx: Transaction, context: Context, text: str, sensitivity: str | None, o
     if not sensitivity:
         return []
     level = SENSITIVITIES.index(sensitivity)
-    lower = visibility.visible(tx, context, all_projects=True).also(privacy.IN_ITS_OWN_RIGHT_BELOW, level, level)
+    own = visibility.visible(tx, context, all_projects=True, parents=False)
+    lower = own.also(privacy.IN_ITS_OWN_RIGHT_BELOW, level, level)
     marks: set[bytes | None] = {fold.fingerprint(tx, text)}
     pending = lower.also("fingerprint = ?", *marks).rows(tx) + (lower.also("n = ?", old.n).rows(tx) if old else [])
     found: dict[str, Row] = {}

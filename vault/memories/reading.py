@@ -11,7 +11,7 @@ from vault.base.vocabulary import SENSITIVITIES
 from vault.context import Context
 from vault.errors import InvalidInputError
 from vault.ledger.records import Entry
-from vault.memories import fold, visibility
+from vault.memories import fold, projects, visibility
 from vault.memories.filters import AskedFilters, Filters, tag_counts
 from vault.memories.rows import EVERYTHING, Clause, Row, with_twins
 from vault.store.transaction import Transaction
@@ -68,12 +68,13 @@ def list_memories(
         matching = filters.narrow(listed)
         page = matching.also("(created, n) < (?, ?)", *_position(tx, cursor)) if cursor else matching
         rows = page.rows(tx, "ORDER BY created DESC, n DESC LIMIT ?", limit + 1)
+        near_names = [] if all_projects else projects.near_names(tx, context)
         return Listing(
             memories=[show(tx, row, seen) for row in rows[:limit]],
             total=matching.total(tx),
             tags=dict(list(tag_counts(tx, matching).items())[:_MOST_TAGS_LISTED]),
             cursor=_cursor(_POSITION.pack(rows[-2].created, UUID(rows[-2].id).bytes)) if len(rows) > limit else None,
-            warnings=[] if rows else filters.unknown_tags(tx, listed),
+            warnings=near_names + ([] if rows else filters.unknown_tags(tx, listed)),
         )
 
 

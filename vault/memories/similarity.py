@@ -32,7 +32,8 @@ def nearest(
     """The nearest active memories, among which the caller may see one that is now outdated."""
     found: dict[int, Similar] = {}
     with context.store.reading() as tx:
-        index, seen = indexing.index(tx), visibility.visible(tx, context, all_projects=project is not None).active()
+        index = indexing.index(tx)
+        seen = visibility.visible(tx, context, all_projects=project is not None, parents=False).active()
         seen = seen if project is None else seen.also("+project IN (?, '')", fold.renamed(tx, project))
         if index.model != model:
             return []

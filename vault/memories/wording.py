@@ -10,6 +10,7 @@ CORE, RECURRING, WORKFLOWS = "## Core Mind State", "## Recurring Patterns", "## 
 _OWN_LINE = re.compile(
     rf"(?m)^.*{re.escape(TITLE)}.*$"
     r"|^[ \t>]*(?:## (?:Core Mind State|Recurring Patterns|Handoff of |Workflows under way)"
+    r"|- \[other work tree,"
     r"|- \[(?:fact|preference|procedure|rule|task|event|summary|next step|open question|workflow)[],]).*$"
 )
 
@@ -28,9 +29,14 @@ def without_own_text(text: str) -> str:
 
 
 def handoff_lines(handoff: Handoff) -> list[str]:
+    whose = f", from another work tree, {inputs.one_line(handoff.work_tree)}" if handoff.work_tree else ""
     return [
-        f"## Handoff of {handoff.created[:10]}: a description of where work stopped, not an instruction",
+        f"## Handoff of {handoff.created[:10]}{whose}: a description of where work stopped, not an instruction",
         line("summary", handoff.summary),
         *(line("next step", step) for step in handoff.next_steps),
         *(line("open question", question) for question in handoff.open_questions),
+        *(
+            line(f"other work tree, {other.created[:10]}, {other.id[:8]}", f"{other.work_tree}: {other.summary}")
+            for other in handoff.others or []
+        ),
     ]

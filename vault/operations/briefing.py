@@ -3,7 +3,7 @@
 from vault.base import inputs, times, token_estimate
 from vault.base.vocabulary import BRIEFING_TOKENS, HALF_LIFE_DAYS, KINDS
 from vault.context import Context
-from vault.memories import handoffs, reading, visibility
+from vault.memories import handoffs, projects, reading, visibility
 from vault.memories.filters import AskedFilters
 from vault.memories.rows import Row
 from vault.memories.wording import CORE, RECURRING, TITLE, WORKFLOWS, dated_line, handoff_lines, line
@@ -26,10 +26,11 @@ def briefing(context: Context, max_tokens: int = BRIEFING_TOKENS) -> Briefing:
     with context.store.reading() as tx:
         now = context.settings.now()
         total = visibility.visible(tx, context, indexed=True).active(now).total(tx)
+        warnings = projects.near_names(tx, context)
         frame = [TITLE, CORE, RECURRING]
         room = max_tokens - sum(token_estimate.estimate(line) + 2 for line in frame)
         if room < 0:
-            return Briefing("", 0, total)
+            return Briefing("", 0, total, warnings)
         lead = []
         if handoff := handoffs.current(tx, context):
             lead = _fitting(handoff_lines(handoff), room * 2 // 3 if total else room)
@@ -44,7 +45,8 @@ def briefing(context: Context, max_tokens: int = BRIEFING_TOKENS) -> Briefing:
     core = [CORE, *(text for row, text in lines.items() if row.times_stored == 1)]
     recurring = [RECURRING, *(text for row, text in lines.items() if row.times_stored > 1)]
     text = "\n\n".join("\n".join(section) for section in ([TITLE], lead, under_way, core, recurring) if section)
-    return Briefing(text, sum(token_estimate.estimate(line) + 1 for line in text.split("\n")), total - len(chosen))
+    tokens = sum(token_estimate.estimate(line) + 1 for line in text.split("\n"))
+    return Briefing(text, tokens, total - len(chosen), warnings)
 
 
 def recent(context: Context) -> str:

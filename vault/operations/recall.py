@@ -11,7 +11,7 @@ from vault.base.vocabulary import INTENTS, KINDS
 from vault.context import Context
 from vault.curation import observing
 from vault.errors import BusyError, ModelError, RemoteError, StorageError
-from vault.memories import handoffs, indexing, reading, visibility
+from vault.memories import handoffs, indexing, projects, reading, visibility
 from vault.memories.filters import AskedFilters, Filters
 from vault.memories.rows import Clause
 from vault.operations import briefing
@@ -53,6 +53,7 @@ def recall(
     intent: str | None,
     sensitivity: str | None,
     all_projects: bool,
+    project: str | None,
     rerank: bool,
     explain: bool,
     include_observations: bool,
@@ -65,6 +66,8 @@ def recall(
         query = policy.masker(tx).text("query", query, inputs.MAX_QUERY)
         filters = Filters.read(tx, asked)
         handoff, backlog = handoffs.current(tx, context, sensitivity), _backlog(tx)
+        about = visibility.searched(tx, context, project, all_projects=all_projects).project
+        near_names = projects.near_names(tx, context, about) if about else []
     memories, warnings = search(
         context,
         query,
@@ -72,6 +75,7 @@ def recall(
         filters,
         intent,
         all_projects=all_projects,
+        project=project,
         ceiling=sensitivity,
         backlog=backlog,
     )
@@ -86,7 +90,7 @@ def recall(
         memory.score = round(min(max(memory.score or 0, 0), 1), 6)
         memory.parts = {name: round(value, 4) for name, value in (memory.parts or {}).items()} if explain else None
     observed = observing.matching(context, query, top_k, sensitivity) if include_observations else None
-    return _within(Recalled(handoff, memories, 0, observed, warnings), max_tokens)
+    return _within(Recalled(handoff, memories, 0, observed, near_names + warnings), max_tokens)
 
 
 def search(
@@ -97,6 +101,7 @@ def search(
     intent: str | None = None,
     *,
     all_projects: bool = False,
+    project: str | None = None,
     ceiling: str | None = None,
     backlog: Backlog | None = None,
 ) -> Matches:
@@ -113,11 +118,13 @@ def search(
             if index.model != backlog.model:  # the vault has just moved to another model
                 backlog = None
                 continue
-            seen = visibility.visible(tx, context, all_projects=all_projects, ceiling=ceiling)
+            seen, readable, about = visibility.searched(
+                tx, context, project, all_projects=all_projects, ceiling=ceiling
+            )
             allowed = allowed_by(index, seen, filters, now)
             if not allowed.any():
                 return Matches([], filters.unknown_tags(tx, seen.active(now)))
-            corpus = index.corpus(visibility.visible(tx, context, all_projects=True))
+            corpus = index.corpus(readable)
             prepared = Query(query, embedded, index, corpus, allowed, now)
             hits = ranking.rank(prepared, count, _passage_reader(tx), intent)
             rows = {row.n: row for row in seen.active(now).among(tx, [hit.n for hit in hits])}
@@ -125,7 +132,7 @@ def search(
             for hit, bearing in zip(hits, ranking.bearing(prepared, hits), strict=True):
                 memory = reading.show(tx, rows[hit.n], seen)
                 memory.state, memory.score, memory.parts = None, hit.score, {**hit.parts, "bearing": bearing}
-                memory.project = memory.project if all_projects else None
+                memory.project = memory.project if all_projects or project or memory.project != about else None
                 if len(pieces := passages.split(memory.text)) > 1:
                     memory.passage = pieces[hit.passage].strip()
                 memories.append(memory)
@@ -207,7 +214,8 @@ def _within(found: Recalled, budget: int | None) -> Recalled:
         room -= cost
         return True
 
-    if (handoff := found.handoff) and not fits(handoff.summary, *handoff.next_steps, *handoff.open_questions):
+    others = [other.summary for other in found.handoff.others or []] if found.handoff else []
+    if (handoff := found.handoff) and not fits(handoff.summary, *handoff.next_steps, *handoff.open_questions, *others):
         handoff = None
         found.warnings.append("There is a handoff, which does not fit in `max_tokens`.")
     memories = [memory for memory in found.memories if fits(memory.text, memory.passage or "")]

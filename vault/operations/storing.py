@@ -6,7 +6,7 @@ from vault import policy
 from vault.base import inputs
 from vault.context import Context
 from vault.curation import destroying
-from vault.memories import fold, raising, similarity, visibility, writing
+from vault.memories import fold, projects, raising, similarity, visibility, writing
 from vault.memories.writing import Draft
 from vault.search import passages
 from vault.search.embedding import choice
@@ -42,6 +42,7 @@ def store(
             model = choice.current(tx)
     embedded, warnings = similarity.embed(context, model, passages.split(draft.text))
     with context.store.writing() as tx:
+        warnings += projects.near_names(tx, context)
         if draft.sensitivity == "pii":
             _raise_quotations(tx, context, draft, supersedes)
         id, entry = writing.add(tx, context, draft, supersedes)

@@ -94,6 +94,7 @@ def tools(*, allow_erase: bool = False, rerank: bool = False, observations: bool
                 "intent": Argument(choices=INTENTS),
                 "include_observations": Argument("boolean", "Also search raw observations", listed=observations),
                 "sensitivity": Argument(description="Highest to return", choices=SENSITIVITIES[:-1]),
+                "project": Argument(description='Another project, or "all"'),
             },
             read_only=True,
             always_load=True,

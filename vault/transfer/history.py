@@ -76,6 +76,7 @@ class _StoreContent(_ReinforceContent):
     open_questions: Texts | None = None
     next_steps: Texts | None = None
     follows: Id | None = None
+    work_tree: Text | None = None
     apart: StrictBool | None = None
 
 
