@@ -54,17 +54,21 @@ def _respond(options: Options) -> None:
         settings = replace(settings, directory=Path(payload["cwd"]))
     # Never closed, since closing waits for other writers.
     vault = InternalVault(settings, "hook", patience.HOOK).as_agent("claude-code")
+    conversation = str(payload.get("session_id") or "")
     if event == "session-start":
-        _inject(event, vault.text_for_session_start())
+        is_emptied = payload.get("source") in ("compact", "clear")
+        _inject(event, vault.text_for_session_start(conversation, is_emptied=is_emptied))
     elif event == "user-prompt":
-        _inject(event, vault.text_for_prompt(payload["prompt"]))
+        _inject(event, vault.text_for_prompt(payload["prompt"], conversation))
         vault.capture(payload["prompt"], reply=False)
     elif event == "stop":
         vault.capture(payload["last_assistant_message"], reply=True)
-    elif event == "pre-compact" and vault.is_capturing():
-        nowhere = subprocess.DEVNULL
-        command = [sys.executable, "-P", "-m", "vault_cli", "distill", "--home", str(settings.home)]
-        subprocess.Popen(command, stdin=nowhere, stdout=nowhere, stderr=nowhere, start_new_session=True)
+    elif event == "pre-compact":
+        if vault.is_capturing():
+            nowhere = subprocess.DEVNULL
+            command = [sys.executable, "-P", "-m", "vault_cli", "distill", "--home", str(settings.home)]
+            subprocess.Popen(command, stdin=nowhere, stdout=nowhere, stderr=nowhere, start_new_session=True)
+        vault.start_conversation_anew(conversation)
 
 
 def _inject(event: str, text: str) -> None:

@@ -7,6 +7,7 @@ import typer
 
 from vault.base.inputs import one_line, printable
 from vault.base.replies import Reply
+from vault.base.times import local_day
 from vault.types import ErasePreview, Quotation
 
 _LONGEST_SHOWN = 600
@@ -59,7 +60,8 @@ def memory(shown: Reply) -> Iterator[str]:
         shown.get("state") if shown.get("state") != "active" else None,
         shown["kind"],
         shown.get("project", shown["scope"]),
-        shown["created"][:10],
+        local_day(shown["created"]),
+        "pinned" if "pinned" in shown else None,
         shown.get("sensitivity"),
         f"stored {shown['reinforce_count']} times" if shown["reinforce_count"] > 1 else None,
         f"until {shown['expires'][:10]}" if "expires" in shown else None,
@@ -67,19 +69,23 @@ def memory(shown: Reply) -> Iterator[str]:
         "".join(f"conflicts with {id[:8]} " for id in shown.get("conflicts_with", [])),
     ]
     yield " " * 10 + dim(" · ".join(filter(None, facts)))
+    doubts = ["rated outdated"] if "outdated" in shown else []
+    doubts += [f"perhaps replaced by {shown['perhaps_replaced_by'][:8]}"] if "perhaps_replaced_by" in shown else []
+    if doubts:
+        yield " " * 10 + typer.style(" · ".join(doubts), fg="yellow")
     if "parts" in shown:
         yield " " * 10 + dim(", ".join(f"{name} {value:.3f}" for name, value in shown["parts"].items() if value))
 
 
 def handoff(shown: Reply) -> Iterator[str]:
-    yield bold("Handoff") + " " + dim(f"from {shown['source']}, {shown['created'][:10]}. {shown['note']}")
+    yield bold("Handoff") + " " + dim(f"from {shown['source']}, {local_day(shown['created'])}. {shown['note']}")
     if "work_tree" in shown:
         yield dim(f"It is that of another work tree, {shown['work_tree']}. Its id is {shown['id'][:8]}.")
     yield f"  {indented(shown['summary'], 2)}"
     yield from (f"  next: {one_line(step)}" for step in shown["next_steps"])
     yield from (f"  open: {one_line(question)}" for question in shown["open_questions"])
     for other in shown.get("others", []):
-        where = dim(f"work tree {other['work_tree']}, {other['created'][:10]}:")
+        where = dim(f"work tree {other['work_tree']}, {local_day(other['created'])}:")
         yield f"{short(other['id'])}  {where} {one_line(other['summary'])}"
 
 
@@ -88,10 +94,33 @@ def stored(reply: Reply) -> Iterator[str]:
     verb = "Reinforced" if reply["reinforced"] else "Stored"
     yield f"{verb} {short(reply['id'])}{masked if reply['redacted'] else ''}"
     yield from similar(reply)
+    if "note" in reply:
+        yield dim(reply["note"])
 
 
 def similar(reply: Reply) -> Iterator[str]:
-    return (f"  {dim('similar to')} {short(each['id'])}  {one_line(each['text'])}" for each in reply["similar"])
+    for each in reply["similar"]:
+        relation = "perhaps replaces" if each.get("perhaps_replaced") else "similar to"
+        yield f"  {dim(relation)} {short(each['id'])}  {one_line(each['text'])}"
+
+
+def pair(reply: Reply) -> Iterator[str]:
+    yield from ("", *memory(reply["older"]), *memory(reply["newer"]))
+
+
+def conflicts(reply: Reply) -> Iterator[str]:
+    if not reply["pairs"]:
+        yield "No memory seems replaced by another."
+        return
+    yield "Settle each with `memseal forget OLDER --replaced-by NEWER` or `memseal conflicts --both-hold OLDER NEWER`."
+    for each in reply["pairs"]:
+        yield from pair(each)
+    if reply["omitted"]:
+        yield dim(f"{reply['omitted']:,} more are beyond --limit.")
+
+
+def pinned(reply: Reply) -> str:
+    return outcome({**reply, "state": "pinned" if reply["pinned"] else "not pinned"})
 
 
 def recalled(reply: Reply) -> Iterator[str]:
@@ -101,7 +130,7 @@ def recalled(reply: Reply) -> Iterator[str]:
         yield from memory(shown)
     for seen in reply.get("observations", []):
         yield f"{short(seen['id'])}  {indented(seen['text'])}"
-        yield " " * 10 + dim(f"observation · {seen['source']} · {seen['created'][:10]}")
+        yield " " * 10 + dim(f"observation · {seen['source']} · {local_day(seen['created'])}")
     if reply["omitted"]:
         yield dim(f"{reply['omitted']} more did not fit in --max-tokens.")
     elif not reply["memories"]:

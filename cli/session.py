@@ -89,6 +89,13 @@ class Session:
         if not yes and not typer.confirm(inputs.printable(question), err=True):
             raise typer.Abort
 
+    def key(self, menu: str, keys: str) -> str | None:
+        """Waits for one of `keys`. None if the owner quits, with q."""
+        typer.echo(menu)
+        while (key := typer.getchar().lower()) not in (*keys, "q", ""):
+            pass
+        return None if key in ("q", "") else key
+
     def text(self, argument: str) -> str:
         """The argument or, for `-`, standard input, which keeps the text out of the shell's history."""
         if argument != "-":

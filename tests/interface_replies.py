@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 from interface_scenario import (
+    CHANGED_FACT,
     FACT,
     QUESTION,
     beside_other_work_trees,
@@ -97,6 +98,11 @@ def results_of_methods():
             call(in_main_tree.current_handoff)
         memory = call(vault.store, f"{FACT} at noon").id
         call(vault.rate, memory, "helpful")
+        call(vault.pin, memory)
+        call(vault.unpin, memory)
+        newer = call(vault.store, CHANGED_FACT).id
+        call(vault.conflicts)
+        call(vault.both_hold, memory, newer)
         call(vault.forget, memory)
         call(vault.undo, memory)
         call(vault.preview_erase, memory)
@@ -181,6 +187,11 @@ def of_commands():
     call("handoff", "Nearly done")
     memory = call("store", f"{FACT} at noon")["id"]
     call("rate", memory, "helpful")
+    call("pin", memory)
+    call("unpin", memory)
+    newer = call("store", CHANGED_FACT)["id"]
+    call("conflicts")
+    call("conflicts", "--both-hold", memory, newer)
     call("forget", memory)
     call("undo", memory)
     call("forget", memory, "--erase", "--yes")
@@ -280,6 +291,7 @@ def of_tools_and_resources():
         call("handoff", summary="Nearly done")
         memory = call("store_memory", content=f"{FACT} at noon")["id"]
         call("rate_memory", id=memory, signal="helpful")
+        call("store_memory", content=CHANGED_FACT)
         call("forget_memory", id=memory)
         call("forget_memory", id=memory, erase=True)
         call("list_memories", tags=["unknown"])  # warns of the tag

@@ -19,6 +19,7 @@ from vault.errors import RemoteError
 
 QUESTION = "when do releases go out?"
 FACT = "Releases go out on Thursdays"
+CHANGED_FACT = "Releases moved from Thursdays to Tuesdays"
 WORKFLOW = """\
 name = "release"
 initial = "draft"
@@ -103,6 +104,10 @@ def furnish_vault():
         vault.forget(lunch, "wrong")
         vault.undo(lunch)
         vault.undo(vault.store("Lunch is at one", supersedes=lunch).id)
+        doubted = vault.store("Releases go out from CircleCI").id
+        vault.store("Releases moved from CircleCI to GitHub Actions")
+        vault.pin(doubted)
+        vault.rate(doubted, "outdated")
         vault.add_entity("billing", "service", memories=[stored.id])
         vault.add_relation("billing", "depends on", "Postgres", memories=[stored.id])
         vault.propose("Releases go out every Thursday", [observation])

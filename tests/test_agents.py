@@ -53,6 +53,7 @@ AGENTS_MAY = {
     "workflow_turn": lambda agent, at: bool(agent.workflow_turn()),
     "text_for_session_start": lambda agent, at: agent.text_for_session_start(),
     "text_for_prompt": lambda agent, at: agent.text_for_prompt("Who is Dana's doctor?"),
+    "start_conversation_anew": lambda agent, at: agent.start_conversation_anew("one"),
     "is_capturing": lambda agent, at: agent.is_capturing(),
     "capture": lambda agent, at: agent.capture("Dana has a doctor", reply=False),
 }

@@ -53,7 +53,7 @@ def test_the_budget_is_a_ceiling_for_real_tokenizers(vault, tokenizers, sample, 
         briefing = vault.briefing(budget)
         real = max(len(tokenizer.encode(briefing.text, add_special_tokens=False).ids) for tokenizer in tokenizers)
         assert real <= briefing.tokens <= budget
-        shown = re.findall(r"(?m)^- \[fact\] (.*)$", briefing.text)
+        shown = re.findall(r"(?m)^- \[fact \w{8} [\d-]+\] (.*)$", briefing.text)
         assert set(shown) <= {" ".join(text.split()) for text in SAMPLES[sample]}
         assert len(shown) + briefing.omitted == total
     assert real > 1200 * 0.45
@@ -62,7 +62,7 @@ def test_the_budget_is_a_ceiling_for_real_tokenizers(vault, tokenizers, sample, 
 def test_one_long_memory_does_not_starve_the_rest(vault):
     import_texts(vault, filler(12))
     vault.store("A long rule that would fill the budget. " * 25, kind="rule")
-    briefing = vault.briefing(450)
+    briefing = vault.briefing(600)
     assert "A long rule" not in briefing.text
     assert briefing.omitted == 1
     assert vault.briefing().omitted == 0

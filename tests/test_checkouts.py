@@ -1,6 +1,7 @@
 """Submodules and work trees, as git itself makes them."""
 
 import json
+import re
 import subprocess
 from pathlib import Path
 
@@ -164,7 +165,7 @@ def test_each_work_tree_keeps_its_own_handoff_and_is_told_of_the_others(at):
     [other] = shown.others
     assert (other.id, other.work_tree) == (second["id"], "one")
     assert len(other.summary) < 100
-    assert f"{other.id[:8]}] one: The parser ## is" in main.briefing().text
+    assert re.search(rf"{other.id[:8]} [\d-]+\] one: The parser ## is", main.briefing().text)
     assert not wording.without_own_text(main.briefing().text).strip()
     assert [each.work_tree for each in one.current_handoff().others] == ["(main)"]
     assert at("one", project=APP).current_handoff() == shown

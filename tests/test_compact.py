@@ -41,7 +41,8 @@ def say(server, tool, /, **arguments):
 def test_each_tool_answers_in_lines_whose_short_ids_and_cursor_work():
     with Server("--compact", "--tools", "curation,graph") as server:
         assert say(server, "recall_memory", query="anything") == "no memories found"
-        stored, masked = say(server, "store_memory", content=f"CI pushes with {fake_token()}").splitlines()
+        stored, masked, note = say(server, "store_memory", content=f"CI pushes with {fake_token()}").splitlines()
+        assert note.startswith("note: There is no project here")
         assert re.match(r"masked 1: \w", masked)
         old = stored.split()[1]
         new = say(server, "store_memory", content="CI pushes with OIDC", supersedes=old, tags="ci", evidence="a\nb")

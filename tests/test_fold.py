@@ -24,6 +24,11 @@ class Version:
     state: str = "active"
     count: int = 1
     forgotten_with: tuple = ()
+    linked: tuple = ()  # for each link that made it a successor, the ids that this superseded
+
+    @property
+    def earlier(self):
+        return set(self.parents).union(*self.linked)
 
 
 class Machine(RuleBasedStateMachine):
@@ -70,9 +75,24 @@ class Machine(RuleBasedStateMachine):
         if self.model[id].state != "active":
             with pytest.raises(errors.ConflictError):
                 self.vault.store(text, supersedes=id)
+        elif (twins := self.twins(text)) and id not in twins:
+            assert self.vault.store(text, supersedes=id).id == twins[0]
+            self.link(group, twins[0])
         else:
             self.set_state(group, "superseded")
             self.model[self.vault.store(text, supersedes=id).id] = Version(text, tuple(group))
+
+    @precondition(lambda self: self.model)
+    @rule(index=PICK, other=PICK)
+    def forget_as_replaced(self, index, other):
+        (id, group), (successor, its_group) = self.pick(index), self.pick(other)
+        if self.model[id].state == self.model[successor].state == "active" and group != its_group:
+            self.vault.forget(id, replaced_by=successor)
+            self.link(group, its_group[0])
+
+    def link(self, group, successor):
+        self.set_state(group, "superseded")
+        self.model[successor].linked += (tuple(group),)
 
     @precondition(lambda self: self.model)
     @rule(index=PICK)
@@ -93,6 +113,10 @@ class Machine(RuleBasedStateMachine):
             self.vault.undo(id)
             together = [twin for twin in version.forgotten_with if self.model[twin].state == "forgotten"]
             self.set_state(together, "active")
+        elif version.state == "active" and (shown := self.model[group[0]]).linked:
+            self.vault.undo(id)
+            self.set_state(shown.linked[-1], "active")
+            shown.linked = shown.linked[:-1]
         elif version.state == "active" and successors:
             parents = self.model[successors[-1]].parents
             rivals = [each for each, v in self.model.items() if v.parents[:1] == parents[:1] and v.state == "active"]
@@ -113,8 +137,8 @@ class Machine(RuleBasedStateMachine):
         self.vault.erase(next(iter(doomed)))
         for _ in self.model:
             texts = {self.model[id].text for id in doomed}
-            doomed |= {parent for id in doomed for parent in self.model[id].parents}
-            doomed |= {id for id, v in self.model.items() if v.text in texts or doomed & set(v.parents)}
+            doomed |= {earlier for id in doomed for earlier in self.model[id].earlier}
+            doomed |= {id for id, v in self.model.items() if v.text in texts or doomed & v.earlier}
         self.model = {id: version for id, version in self.model.items() if id not in doomed}
 
     @invariant()

@@ -375,7 +375,8 @@ def test_superseding_with_a_text_that_is_there_already_shows_in_why_and_can_be_u
     standing, old = vault.store("DB is Postgres").id, vault.store("DB is MySQL").id
     new = vault.store("DB is Postgres", supersedes=old).id
     assert everything(vault) == ["DB is Postgres"]
-    assert [version.id for version in vault.explain(new).chain] == [standing, old, new]
+    assert [version.id for version in vault.explain(new).chain] == [old, standing]
+    assert new == standing
     assert vault.undo(new)["id"] == old
     assert everything(vault) == ["DB is MySQL", "DB is Postgres"]
 

@@ -70,7 +70,8 @@ def test_a_similar_memory_in_a_review_reads_the_same_as_an_object_and_as_json(va
     for similar in (found, copy.deepcopy(found), pickle.loads(pickle.dumps(found)), dataclasses.replace(found)):
         assert isinstance(similar, Similar)
         assert similar.id == id
-        assert json.loads(json.dumps(similar)) == {"id": id, "text": "Releases go out on Thursdays", "score": 0.8}
+        as_json = json.loads(json.dumps(similar))
+        assert (as_json["id"], as_json["text"], as_json["score"]) == (id, "Releases go out on Thursdays", 0.8)
         assert dataclasses.asdict(similar) == dict(similar)
 
 

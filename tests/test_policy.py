@@ -32,7 +32,7 @@ def test_pii_is_withheld_from_every_tool_resource_and_hook_until_the_owner_allow
                     "recall_memory", query="who is Dana's doctor?", sensitivity="pii", include_observations=True
                 ),
                 server.call("recall_memory", query="doctor", tags=["unknown"]),
-                server.call("store_memory", content="Dana's doctor is nearby"),
+                server.call("store_memory", content="Dana's doctor is also nearby"),
                 server.call("explain_memory", id=shown),
                 *(server.call(tool) for tool in ("list_memories", "get_briefing", "query_graph", "review_candidates")),
                 *(server.read(f"memseal://context/{name}") for name in ("briefing", "recent")),

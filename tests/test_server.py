@@ -36,6 +36,8 @@ def test_the_sdks_client_stores_recalls_and_reads_on_old_and_new_revisions(mode)
                 "redacted": 1,
                 "redactedRules": ["github-token"],
                 "similar": [],
+                "scope": "global",
+                "note": "There is no project here, so it is global: every project sees it.",
             }
             found = (await client.call_tool("recall_memory", {"query": "when do we ship?"})).structured_content
             assert found["memories"][0].keys() == {

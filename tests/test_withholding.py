@@ -164,7 +164,7 @@ def test_the_owner_is_told_of_an_agents_own_copy_and_can_withhold_it(vault):
 
 def without_ids_and_times(replies):
     text = json.dumps([as_reply(each) for each in replies])
-    return re.sub(r'[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|"cursor": "\w+"', "", text)
+    return re.sub(r'\b[0-9a-f]{8}((-[0-9a-f]{4}){3}-[0-9a-f]{12})?\b|"cursor": "\w+"', "", text)
 
 
 def an_agents_day(agent):

@@ -19,7 +19,7 @@ from vault.curation import destroying, distilling, language_model, observing, re
 from vault.errors import explained
 from vault.graph import edges, relating, walking
 from vault.masking.names import client_name
-from vault.memories import catching_up, changes, fold, handoffs, indexing, projects, reading
+from vault.memories import catching_up, changes, conflicts, flags, fold, handoffs, indexing, projects, reading, suspects
 from vault.memories.filters import AskedFilters
 from vault.operations import (
     backup,
@@ -46,7 +46,10 @@ from vault.sync import devices, linking, syncing
 from vault.workflows import replay, running
 
 # The list is stored with a vault, which rebuilds its views whenever it differs.
-VIEWS = (rules.VIEW, fold.VIEW, indexing.VIEW, chains.VIEW, edges.VIEW, destroying.VIEW, devices.VIEW, replay.VIEW)
+VIEWS = (
+    *(rules.VIEW, fold.VIEW, indexing.VIEW, flags.VIEW, suspects.VIEW),
+    *(chains.VIEW, edges.VIEW, destroying.VIEW, devices.VIEW, replay.VIEW),
+)
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)
@@ -252,9 +255,28 @@ class Vault:
         return reading.explain(self._context, id)
 
     @for_agents
-    def forget(self, id: str, reason: str | None = None) -> types.Outcome:
-        """Retire a memory. It keeps its history, and `undo` brings it back."""
-        return changes.forget(self._context, id, reason)
+    def forget(self, id: str, reason: str | None = None, *, replaced_by: str | None = None) -> types.Outcome:
+        """Retire a memory. It keeps its history, and `undo` brings it back.
+
+        `replaced_by` is the id of the memory that holds instead. The two then form one chain of versions.
+        """
+        return changes.forget(self._context, id, reason, replaced_by)
+
+    def conflicts(self, limit: int = 50, *, all_projects: bool = False) -> types.Conflicts:
+        """Pairs in which the newer memory seems to replace the older. `forget` or `both_hold` settles one."""
+        return conflicts.conflicts(self._context, limit, all_projects=all_projects)
+
+    def both_hold(self, one: str, other: str) -> types.BothHold:
+        """Say, for every device, that neither of two memories replaces the other."""
+        return conflicts.both_hold(self._context, one, other)
+
+    def pin(self, id: str) -> types.Pinned:
+        """Have a memory, and whatever supersedes it, in every briefing of its scope."""
+        return changes.pin(self._context, id, pinned=True)
+
+    def unpin(self, id: str) -> types.Pinned:
+        """Let a memory compete for the briefing like any other."""
+        return changes.pin(self._context, id, pinned=False)
 
     def undo(self, id: str) -> types.Undone:
         """Reverse the last forget, supersession or promotion of a memory. The result is about the one that is back."""
@@ -262,7 +284,10 @@ class Vault:
 
     @for_agents
     def rate(self, id: str, signal: str) -> types.Rated:
-        """Raise or lower a memory's rank, within bounds. `signal` is helpful, harmful, outdated or duplicate."""
+        """Raise or lower a memory's rank, within bounds. `signal` is helpful, harmful, outdated or duplicate.
+
+        One that is outdated is also marked so, until it is rated helpful or stored again.
+        """
         return changes.rate(self._context, id, signal)
 
     @for_agents

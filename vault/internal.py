@@ -7,7 +7,7 @@ from typing import Any
 from vault import types
 from vault.api import Vault, for_agents, guarded
 from vault.curation import observing
-from vault.operations import background, briefing, injection, keys, policies, reembed, tokens
+from vault.operations import background, briefing, injected, injection, keys, policies, reembed, tokens
 from vault.operations.health import check, failure_among
 from vault.workflows import running
 
@@ -73,14 +73,19 @@ class InternalVault(Vault):
     # For hooks
 
     @for_agents
-    def text_for_session_start(self) -> str:
-        """The briefing, or nothing where it would be only headings."""
-        return injection.for_session_start(self._context)
+    def text_for_session_start(self, conversation: str = "", *, is_emptied: bool = False) -> str:
+        """The briefing, or nothing where it would be only headings, or where `conversation` still has it."""
+        return injection.for_session_start(self._context, conversation, is_emptied=is_emptied)
 
     @for_agents
-    def text_for_prompt(self, prompt: str) -> str:
-        """The few memories that clearly bear on a prompt, or nothing."""
-        return injection.for_prompt(self._context, prompt)
+    def text_for_prompt(self, prompt: str, conversation: str = "") -> str:
+        """The few memories that clearly bear on a prompt and that `conversation` has not been given, or nothing."""
+        return injection.for_prompt(self._context, prompt, conversation)
+
+    @for_agents
+    def start_conversation_anew(self, conversation: str) -> None:
+        """Forget what the hooks have given to it."""
+        injected.note(self._context, conversation, None)
 
     @for_agents
     def is_capturing(self) -> bool:

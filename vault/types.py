@@ -12,7 +12,10 @@ from typing import Any, Literal, NotRequired, TypedDict
 
 @dataclass
 class Memory:
-    """`score`, `passage` (the best part of a long text) and `parts` come only from a recall."""
+    """`score`, `passage` (the best part of a long text) and `parts` come only from a recall.
+
+    `perhaps_replaced_by` is a guess: the id of a later memory. `outdated` says that someone has rated it so.
+    """
 
     id: str
     text: str
@@ -29,19 +32,26 @@ class Memory:
     score: float | None = None
     passage: str | None = None
     parts: dict[str, float] | None = None
+    perhaps_replaced_by: str | None = None
+    outdated: bool | None = None
+    pinned: bool | None = None
 
 
 @dataclass
 class Similar:
-    """A memory that is near another in meaning."""
+    """A memory that is near another in meaning. `perhaps_replaced` says that the other seems to replace it."""
 
     id: str
     text: str
     score: float
+    created: str | None = None
+    perhaps_replaced: bool | None = None
 
 
 @dataclass
 class Stored:
+    """`note` says how to confirm what seems replaced, and that a memory is global only for lack of a project."""
+
     success: bool
     id: str
     reinforced: bool
@@ -49,6 +59,8 @@ class Stored:
     redacted_rules: list[str]
     similar: list[Similar]
     warnings: list[str] = field(default_factory=list)
+    scope: str | None = None
+    note: str | None = None
 
 
 @dataclass
@@ -188,6 +200,30 @@ class ErasePreview(TypedDict):
 class Rated(TypedDict):
     id: str
     reinforcement: float  # the factor on its score
+
+
+class Pinned(TypedDict):
+    id: str
+    pinned: bool
+    text: str
+
+
+@dataclass
+class SuspectedPair:
+    older: Memory
+    newer: Memory
+
+
+@dataclass
+class Conflicts:
+    """`omitted` counts the pairs beyond the limit."""
+
+    pairs: list[SuspectedPair]
+    omitted: int
+
+
+class BothHold(TypedDict):
+    ids: list[str]
 
 
 class HandedOff(TypedDict):

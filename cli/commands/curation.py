@@ -84,9 +84,8 @@ def review(limit: Annotated[int, typer.Option("--limit", "-n", help="How many, u
 def _judge(candidate: WaitingCandidate) -> bool:
     """False if the owner has had enough."""
     nearest = candidate["similar"][0].id if candidate["similar"] else None
-    typer.echo(f"[a]ccept  {'[u]pdate the first similar  ' if nearest else ''}[e]dit  [r]eject  [s]kip  [q]uit")
-    while (key := typer.getchar().lower()) not in ("a", "e", "r", "s", "q", "", "u" if nearest else ""):
-        pass
+    menu = f"[a]ccept  {'[u]pdate the first similar  ' if nearest else ''}[e]dit  [r]eject  [s]kip  [q]uit"
+    key = session.key(menu, "aersu" if nearest else "aers")
     if key == "r":
         session.vault.reject(candidate["id"])
     elif key in ("a", "e", "u"):
@@ -96,7 +95,7 @@ def _judge(candidate: WaitingCandidate) -> bool:
         session.show(
             session.vault.promote(candidate["id"], text=text, reason="reviewed", supersedes=supersedes), _promoted
         )
-    return key not in ("q", "")
+    return key is not None
 
 
 def _promoted(reply: Reply) -> str:

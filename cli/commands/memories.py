@@ -8,6 +8,8 @@ import typer
 from vault.base.inputs import one_line
 from vault.base.replies import Reply
 from vault.base.vocabulary import BRIEFING_TOKENS, INTENTS, KINDS, SIGNALS
+from vault.errors import UsageError
+from vault.types import SuspectedPair
 
 from .. import render
 from ..session import Id, Yes, session
@@ -131,14 +133,62 @@ def why(id: Id) -> None:
 def forget(
     id: Id,
     reason: Annotated[str | None, typer.Option(help="Kept in its history.")] = None,
+    replaced_by: Annotated[str | None, typer.Option(metavar="ID", help="The memory that holds instead.")] = None,
     erase: Annotated[bool, typer.Option("--erase", help="Destroy it and its versions, on every device.")] = False,
     yes: Yes = False,
 ) -> None:
     """Retire a memory, or erase it for good."""
+    if erase and replaced_by:
+        raise UsageError("--erase does not go with --replaced-by.", "give one of them")
     if erase and not yes:
         session.note("\n".join(render.erase_preview(session.vault.preview_erase(id))))
         session.confirm("Erase all this for good?", yes)
-    session.show(session.vault.erase(id) if erase else session.vault.forget(id, reason), render.outcome)
+    result = session.vault.erase(id) if erase else session.vault.forget(id, reason, replaced_by=replaced_by)
+    session.show(result, render.outcome)
+
+
+@commands.command(rich_help_panel=PANEL)
+def conflicts(
+    limit: Annotated[int, typer.Option("--limit", "-n", help="How many, up to 1,000.")] = 50,
+    both_hold: Annotated[tuple[str, str] | None, typer.Option(metavar="ID ID", help="Say so of two memories.")] = None,
+    all_projects: AllProjects = False,
+) -> None:
+    """List memories that seem replaced or, on a terminal, settle each with a key."""
+    if both_hold:
+        session.show(session.vault.both_hold(*both_hold), lambda _: "Both hold.")
+        return
+    found = session.vault.conflicts(limit, all_projects=all_projects)
+    if not (found.pairs and session.is_interactive):
+        session.show(found, render.conflicts)
+        return
+    for pair in found.pairs:
+        session.show(pair, render.pair)
+        if not _settle(pair):
+            return
+    if found.omitted:
+        typer.echo(f"{found.omitted:,} more wait.")
+
+
+def _settle(pair: SuspectedPair) -> bool:
+    """False if the owner has had enough."""
+    key = session.key("[r]eplaced  [b]oth hold  [s]kip  [q]uit", "rbs")
+    if key == "r":
+        session.show(session.vault.forget(pair.older.id, replaced_by=pair.newer.id), render.outcome)
+    elif key == "b":
+        session.vault.both_hold(pair.older.id, pair.newer.id)
+    return key is not None
+
+
+@commands.command(rich_help_panel=PANEL)
+def pin(id: Id) -> None:
+    """Have a memory in every briefing of its scope."""
+    session.show(session.vault.pin(id), render.pinned)
+
+
+@commands.command(rich_help_panel=PANEL)
+def unpin(id: Id) -> None:
+    """Take a memory's pin away."""
+    session.show(session.vault.unpin(id), render.pinned)
 
 
 @commands.command(rich_help_panel=PANEL)

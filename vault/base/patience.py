@@ -8,8 +8,8 @@ from math import inf
 class Patience:
     # How long a recall waits for a model's download. 0 starts none, and None waits for as long as it moves.
     download_seconds: float | None = None
-    # A recall first makes the vectors that are missing, unless more than this many are.
-    most_vectors_in_a_recall: float = inf
+    # A read first makes the vectors that are missing, and examines new memories, unless there are more than this.
+    most_to_catch_up_on: float = inf
     # Time for the vectors of memories that came as a side effect, such as a promotion.
     vector_seconds_after_writing: float = 1
     # Time for the vectors of memories that a sync, a restore or a repair brought.
@@ -23,11 +23,11 @@ class Patience:
 LIBRARY = Patience()
 COMMAND = Patience(vector_seconds_after_receiving=10)
 # Its background threads download and catch up, so its calls need not.
-SERVER = Patience(download_seconds=15, most_vectors_in_a_recall=256, vector_seconds_after_writing=0)
+SERVER = Patience(download_seconds=15, most_to_catch_up_on=256, vector_seconds_after_writing=0)
 # It holds up the user's prompt, and has a deadline.
 HOOK = Patience(
     download_seconds=0,
-    most_vectors_in_a_recall=0,
+    most_to_catch_up_on=0,
     vector_seconds_after_writing=0,
     loads_slow_models=False,
     clears_traces_on_opening=False,

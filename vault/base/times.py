@@ -86,3 +86,11 @@ def _parse(value: str, now: int) -> tuple[datetime, str]:
     elif period == "time" and not re.search("day|week|month|year|:", value) and not parsed.date_obj.tzinfo:
         return base.astimezone() - (base - parsed.date_obj), period  # hours pass evenly when the clocks change
     return parsed.date_obj, period
+
+
+def local_day(time: str) -> str:
+    """The day of an ISO 8601 time in the user's zone, as `since` and `until` read it."""
+    try:
+        return datetime.fromisoformat(time).astimezone().date().isoformat()
+    except (ValueError, OverflowError, OSError):  # the system knows no zone for so distant a year
+        return time[:10]

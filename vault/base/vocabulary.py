@@ -9,3 +9,4 @@ SOURCES = ("chat", "tool", "file", "http", "system")
 
 HALF_LIFE_DAYS = {"rule": 730, "preference": 730, "procedure": 365, "fact": 365, "task": 14, "event": 30}
 BRIEFING_TOKENS = 1200
+SITTING_GAP = 30 * 60_000  # in milliseconds

@@ -46,7 +46,7 @@ def review(context: Context, limit: int) -> Review:
     vectors, _ = similarity.embed(context, model, [each.text for each in waiting[:limit]])
 
     def similar_to(position: int, project: str) -> list[Similar]:
-        found = [] if vectors is None else similarity.nearest(context, model, vectors[position], project=project)
+        found = [] if vectors is None else similarity.nearest(context, model, vectors[position], project)
         return [_SimilarAsJson(**vars(each)) for each in found]
 
     shown: list[WaitingCandidate] = [

@@ -1,13 +1,23 @@
-"""Making the vectors that memories lack. Until then they are found by keywords. Each function returns warnings."""
+"""Making the vectors that memories lack, and then examining them. Until then they are found by keywords.
+
+Each function returns warnings.
+"""
 
 from vault.context import Context
 from vault.errors import ModelError, RemoteError
+from vault.memories import examining
 from vault.search import tables
 from vault.search.embedding import choice
 
 
 def fill_in(context: Context, seconds: float = float("inf"), *, download: bool = True) -> list[str]:
     """Make missing vectors, if the model can be had."""
+    warnings = _fill_vectors(context, seconds, download=download)
+    examining.examine_recent(context)
+    return warnings
+
+
+def _fill_vectors(context: Context, seconds: float, *, download: bool) -> list[str]:
     from vault.search import vectors
 
     cause = "`memseal reembed` or a running server makes them."

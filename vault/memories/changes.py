@@ -1,4 +1,4 @@
-"""Changing a memory that is there: forgetting, undoing and rating."""
+"""Changing a memory that is there: forgetting, undoing, rating and pinning."""
 
 import json
 
@@ -6,22 +6,40 @@ from vault import policy
 from vault.base import inputs
 from vault.base.vocabulary import SENSITIVITIES, SIGNALS
 from vault.context import Context
-from vault.errors import ConflictError
-from vault.memories import fold, raising, visibility, writing
+from vault.errors import ConflictError, InvalidInputError
+from vault.memories import flags, fold, raising, reading, visibility, writing
 from vault.memories.rows import EVERYTHING, Row, with_twins
 from vault.store.transaction import IN_LIST, Transaction
-from vault.types import Outcome, Rated, Undone
+from vault.types import Outcome, Pinned, Rated, Undone
 
 
-def forget(context: Context, id: str, reason: str | None) -> Outcome:
+def forget(context: Context, id: str, reason: str | None, replaced_by: str | None = None) -> Outcome:
     with context.store.writing(create=False) as tx:
         reason = policy.masker(tx).optional("reason", reason)
+        if replaced_by:
+            old, new = two_current(tx, context, id, replaced_by)
+            writing.link(tx, context, old, new, {"reason": reason})
+            return _outcome(tx, old, "superseded")
         row = visibility.find(tx, context, id, to_change=True)
         if row.state == "active":
             context.append(tx, fold.FORGET, {"reason": reason}, {"forgets": with_twins(tx, row)})
         elif row.state != "forgotten":
             raise writing.no_longer_current(tx, context, row)
         return _outcome(tx, row, "forgotten")
+
+
+def two_current(tx: Transaction, context: Context, one: str, other: str) -> tuple[Row, Row]:
+    rows = _current_memory(tx, context, one), _current_memory(tx, context, other)
+    if rows[0] == rows[1]:
+        raise InvalidInputError(f"Both ids are those of memory {rows[0].id}.", "give the ids of two memories")
+    return rows
+
+
+def _current_memory(tx: Transaction, context: Context, id: str) -> Row:
+    row = writing.current_version(tx, context, id)
+    if row.kind == fold.HANDOFF:
+        raise InvalidInputError(f"{row.id} is a handoff.", "give the id of a memory")
+    return row
 
 
 def undo(context: Context, id: str) -> Undone:
@@ -40,6 +58,8 @@ def undo(context: Context, id: str) -> Undone:
             if any(successor.state == "superseded" for successor in successors):
                 raise writing.no_longer_current(tx, context, row)
             restores, undoes = [row.id], [each.id for each in successors if each.state != "undone"]
+        elif row.state == "active" and (linked := _last_linked(tx, row)):
+            restores = linked  # the successor was stored in its own right, and stays
         elif row.state == "active" and (undoable := _undoable_twins(tx, row)):
             row, undoes = undoable[0], [twin.id for twin in undoable]
             # While a successor from another device stands, the predecessor stays superseded.
@@ -59,6 +79,11 @@ def undo(context: Context, id: str) -> Undone:
         return {**outcome, "undone": undoes}
 
 
+def _last_linked(tx: Transaction, row: Row) -> list[str]:
+    links = [entry for entry in tx.mentioning(row.id) if row.id in entry.refs.get(fold.SUCCESSOR, ())]
+    return next(filter(None, (reading.linked_by(tx, link) for link in reversed(links))), [])
+
+
 def _undoable_twins(tx: Transaction, row: Row) -> list[Row]:
     """Those of the latest supersession or promotion. The same text stored in its own right stays."""
     twins = EVERYTHING.also("(id = ? OR twin_of = ?)", row.id, row.id).rows(tx, "ORDER BY stamp DESC")
@@ -72,6 +97,14 @@ def rate(context: Context, id: str, signal: str) -> Rated:
         row = visibility.find(tx, context, id, to_change=True)
         context.append(tx, fold.RATE, {"signal": signal}, {"rates": [row.id]})
         return {"id": row.id, "reinforcement": round(visibility.find(tx, context, row.id).weight, 6)}
+
+
+def pin(context: Context, id: str, *, pinned: bool) -> Pinned:
+    with context.store.writing(create=False) as tx:
+        row = _current_memory(tx, context, id) if pinned else visibility.find(tx, context, id, to_change=True)
+        if flags.has(tx, row, flags.PINNED) != pinned:
+            context.append(tx, flags.PIN if pinned else flags.UNPIN, {}, {"pins": [row.id]})
+        return {"id": row.id, "pinned": pinned, "text": tx.entry(row.n).fields["text"]}
 
 
 def _outcome(tx: Transaction, row: Row, state: str) -> Outcome:

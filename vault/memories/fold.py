@@ -12,6 +12,8 @@ from vault.store.transaction import IN_LIST, Transaction, View
 
 STORE, REINFORCE, RATE, FORGET, UNDO, MOVE = "store", "reinforce", "rate", "forget", "undo", "move"
 RAISE, HANDOFF = "raise", "handoff"
+# A `forget` record that has this role beside `supersedes` is a link: it makes one chain of memories that were there.
+SUCCESSOR = "successor"
 STATE_BY_ROLE = {"supersedes": "superseded", "forgets": "forgotten", "restores": "active", "undoes": "undone"}
 _POINTS = {"helpful": 2, "harmful": -4, "outdated": -3, "duplicate": -1}
 _MOST_RAISED, _MOST_LOWERED = 0.025, 0.15
@@ -53,6 +55,8 @@ class Standing:
             self.tags = sorted({*self.tags, *event.fields["tags"]})
         elif event.type == RATE:
             self.points += _POINTS.get(event.fields["signal"], 0)
+        elif id in event.refs.get(SUCCESSOR, ()):
+            self.tags = sorted({*self.tags, *event.fields.get("tags", ())})
 
 
 def fingerprint(tx: Transaction, text: str) -> bytes:
@@ -75,6 +79,8 @@ def _apply(tx: Transaction, entry: Entry) -> None:
         _add(tx, entry)
     elif entry.type == RAISE:
         _merge_twins_of(tx, privacy.add_raise(tx, entry))
+    elif successors := entry.refs.get(SUCCESSOR):
+        _merge_twins_of(tx, privacy.add_link(tx, entry, successors[0]))
     _update_referred(tx, entry)
 
 
@@ -216,7 +222,7 @@ def _rekey(tx: Transaction) -> None:
 _FINGERPRINT_INDEX = "CREATE INDEX memories_fingerprint ON memories (fingerprint)"
 VIEW = View(
     name="memories",
-    version=2,
+    version=3,
     tables=("memories", "standings", "tags", "moves", "aliases", *privacy.TABLES),
     schema=f"""
         CREATE TABLE memories (

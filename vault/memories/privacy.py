@@ -52,6 +52,12 @@ def add_memory(tx: Transaction, entry: Entry) -> set[str]:
     return (start_over(tx) if lowered else set()) | cover(tx, entry.id)
 
 
+def add_link(tx: Transaction, entry: Entry, successor: str) -> set[str]:
+    links = [(entry.n, successor, earlier) for earlier in entry.refs.get("supersedes", ())]
+    tx.db.executemany("INSERT OR IGNORE INTO covers VALUES (?, ?, ?)", links)
+    return cover(tx, successor)
+
+
 def add_raise(tx: Transaction, entry: Entry) -> set[str]:
     id, level = min(entry.referred, default=""), SENSITIVITIES.index(entry.fields["sensitivity"])
     tx.db.execute("INSERT INTO raises VALUES (?, ?, ?)", (entry.n, id, level))

@@ -11,7 +11,7 @@ from vault.base.vocabulary import SENSITIVITIES
 from vault.context import Context
 from vault.errors import InvalidInputError
 from vault.ledger.records import Entry
-from vault.memories import fold, projects, visibility
+from vault.memories import examining, flags, fold, projects, suspects, visibility
 from vault.memories.filters import AskedFilters, Filters, tag_counts
 from vault.memories.rows import EVERYTHING, Clause, Row, with_twins
 from vault.store.transaction import Transaction
@@ -28,10 +28,9 @@ def state_of(tx: Transaction, row: Row) -> str:
 def show(tx: Transaction, row: Row, seen: Clause) -> Memory:
     """Unseal a memory, which also authenticates it."""
     fields = tx.entry(row.n).fields
-    tags = fields["tags"]
-    if row.times_stored > 1:  # a repeat may have brought more
-        own = set(map(inputs.folded, tags))
-        tags = tags + [tag for tag in tx.column("SELECT tag FROM tags WHERE n = ?", row.n) if tag not in own]
+    own = set(map(inputs.folded, fields["tags"]))
+    # A repeat or a link may have brought more.
+    tags = fields["tags"] + [tag for tag in tx.column("SELECT tag FROM tags WHERE n = ?", row.n) if tag not in own]
     rivals = []
     if row.parent and row.state == "active":
         rivals = seen.also("parent = ? AND +state = 'active' AND n != ?", row.parent, row.n).rows(tx, "ORDER BY id")
@@ -51,6 +50,15 @@ def show(tx: Transaction, row: Row, seen: Clause) -> Memory:
     )
 
 
+def show_marked(tx: Transaction, row: Row, seen: Clause) -> Memory:
+    """With whether it is pinned, and what speaks against it."""
+    memory, successor = show(tx, row, seen), suspects.successor(tx, row, seen)
+    memory.perhaps_replaced_by = successor.id if successor else None
+    memory.outdated = flags.has(tx, row, flags.OUTDATED) or None
+    memory.pinned = flags.has(tx, row, flags.PINNED) or None
+    return memory
+
+
 def list_memories(
     context: Context,
     asked: AskedFilters,
@@ -61,6 +69,7 @@ def list_memories(
     all_projects: bool = False,
 ) -> Listing:
     inputs.number("limit", limit, 1, 1000)
+    examining.before_reading(context)
     with context.store.reading() as tx:
         filters = Filters.read(tx, asked)
         seen = visibility.visible(tx, context, all_projects=all_projects)
@@ -70,7 +79,7 @@ def list_memories(
         rows = page.rows(tx, "ORDER BY created DESC, n DESC LIMIT ?", limit + 1)
         near_names = [] if all_projects else projects.near_names(tx, context)
         return Listing(
-            memories=[show(tx, row, seen) for row in rows[:limit]],
+            memories=[show_marked(tx, row, seen) for row in rows[:limit]],
             total=matching.total(tx),
             tags=dict(list(tag_counts(tx, matching).items())[:_MOST_TAGS_LISTED]),
             cursor=_cursor(_POSITION.pack(rows[-2].created, UUID(rows[-2].id).bytes)) if len(rows) > limit else None,
@@ -112,9 +121,18 @@ def lineage(tx: Transaction, id: str) -> tuple[list[Row], list[Entry]]:
             entries[entry.id] = entry
             if entry.type == fold.STORE:
                 pending |= family
+            elif fold.SUCCESSOR in entry.refs and linked_by(tx, entry):
+                pending |= entry.referred
         pending -= visited
     ordered = sorted(entries.values(), key=lambda entry: entry.stamp)
     return [rows[entry.id] for entry in ordered if entry.id in rows], ordered
+
+
+def linked_by(tx: Transaction, link: Entry) -> list[str]:
+    """The memories that a link has superseded, unless that was undone."""
+    earlier = list(link.refs.get("supersedes", ()))
+    since = (entry for id in earlier for entry in tx.mentioning(id, also_stripped=True) if entry.stamp > link.stamp)
+    return [] if any(set(earlier).intersection(entry.refs.get("restores", ())) for entry in since) else earlier
 
 
 def visible_lineage(tx: Transaction, seen: Clause, id: str) -> tuple[list[Row], list[Entry]]:
@@ -147,20 +165,20 @@ def explain(context: Context, id: str) -> Explanation:
             if not version.twin_of or version.parent not in (None, parents[version.twin_of])
         ]
         events = [_event(entry, set(fields)) for entry in entries if _is_event(entry)]
-        return Explanation(show(tx, row, seen), chain, events)
+        return Explanation(show_marked(tx, row, seen), chain, events)
 
 
 def _is_event(entry: Entry) -> bool:
-    only_marks_as_superseded = entry.type == fold.FORGET and "forgets" not in entry.refs
-    return entry.type in fold.VIEW.types and not only_marks_as_superseded
+    only_marks_as_superseded = entry.type == fold.FORGET and entry.refs.keys() == {"supersedes"}
+    return entry.type in (*fold.VIEW.types, flags.PIN, flags.UNPIN) and not only_marks_as_superseded
 
 
 def _event(entry: Entry, known: set[str]) -> MemoryEvent:
-    fields = entry.fields
-    subject = entry.id if entry.type == fold.STORE else min(entry.refs.get("restores") or entry.referred)
+    fields, successor = entry.fields, entry.refs.get(fold.SUCCESSOR)
+    subject = entry.id if entry.type == fold.STORE else min(successor or entry.refs.get("restores") or entry.referred)
     details = ("reason", "signal", "evidence", "promoted_by", "distilled_by", "open_questions", "next_steps")
     event = {
-        "type": "promote" if "promoted_by" in fields else entry.type,
+        "type": "promote" if "promoted_by" in fields else "supersede" if successor else entry.type,
         "id": subject,
         "at": times.iso(fields["at"]),
         "source": fields["source"],

@@ -42,14 +42,13 @@ class Clause(NamedTuple):
         current = self.also(f"state = 'active' AND kind != '{fold.HANDOFF}'")
         return current if now is None else current.also("expires > ?", now)
 
-    def rows(self, tx: Transaction, rest: str = "", *parameters: Any) -> list[Row]:
-        query = f"SELECT {_COLUMNS} FROM memories WHERE {self.sql} {rest}"
+    def rows(self, tx: Transaction, rest: str = "", *parameters: Any, by_row: bool = False) -> list[Row]:
+        """`by_row` is for a condition that lists rows. Left to itself, the planner would walk a project's index."""
+        query = f"SELECT {_COLUMNS} FROM memories {'NOT INDEXED' if by_row else ''} WHERE {self.sql} {rest}"
         return [Row(*row) for row in tx.db.execute(query, (*self.parameters, *parameters))]
 
     def among(self, tx: Transaction, rows: list[int]) -> list[Row]:
-        # Left to itself, the planner would walk a whole project's index.
-        query = f"SELECT {_COLUMNS} FROM memories NOT INDEXED WHERE {self.sql} AND n {IN_LIST}"
-        return [Row(*row) for row in tx.db.execute(query, (*self.parameters, json.dumps(rows)))]
+        return self.also(f"n {IN_LIST}", json.dumps(rows)).rows(tx, by_row=True)
 
     def total(self, tx: Transaction) -> int:
         return int(tx.value(f"SELECT count(*) FROM memories WHERE {self.sql}", *self.parameters))

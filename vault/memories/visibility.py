@@ -1,7 +1,7 @@
 """What `policy.access` lets a caller read, as a condition on rows. Every read of an agent goes through `visible`."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -59,9 +59,12 @@ def visible(
     return _clause(reach(tx, context, all_projects=all_projects, ceiling=ceiling, parents=parents), indexed=indexed)
 
 
+def of_sensitivities(names: Sequence[str]) -> Clause:
+    return Clause(f"sensitivity IN ({', '.join(str(SENSITIVITIES.index(name)) for name in names)})")
+
+
 def _clause(allowed: Reach, *, indexed: bool = False) -> Clause:
-    levels = ", ".join(str(SENSITIVITIES.index(name)) for name in allowed.sensitivities)
-    clause = Clause(f"sensitivity IN ({levels})")
+    clause = of_sensitivities(allowed.sensitivities)
     if allowed.projects is None:
         return clause
     places = ", ".join("?" * len(allowed.projects))

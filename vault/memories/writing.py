@@ -1,5 +1,6 @@
 """Adding a memory: as a new one, as a repeat of one that is there, or as the successor of one."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from vault import policy
@@ -9,7 +10,7 @@ from vault.context import Context
 from vault.errors import ConflictError, InvalidInputError, RefusedError
 from vault.ledger.records import Entry, Fields
 from vault.masking.masker import Masker
-from vault.memories import fold, raising, reading, visibility
+from vault.memories import flags, fold, raising, reading, visibility
 from vault.memories.rows import EVERYTHING, Clause, Row, with_twins
 from vault.store.transaction import Transaction
 
@@ -76,12 +77,15 @@ def destination(tx: Transaction, context: Context, draft: Draft) -> str:
 
 
 def add(tx: Transaction, context: Context, draft: Draft, supersedes: str | None = None) -> tuple[str, Entry]:
-    """Returns the memory's id and the record that was written, which is a reinforcement for an exact repeat."""
+    """Returns the memory's id and the record that was written.
+
+    For an exact repeat that is a reinforcement or, if it comes with `supersedes`, a link.
+    """
     old = current_version(tx, context, supersedes) if supersedes else None
     if old and old.kind == fold.HANDOFF:
         raise InvalidInputError(f"{old.id} is a handoff.", "record a new handoff to replace it")
     kind = draft.kind or (old.kind if old else "fact")
-    project = old.project if old and not draft.scope else destination(tx, context, draft)
+    project = _successors_project(tx, context, draft, old) if old else destination(tx, context, draft)
     created = context.settings.now() if draft.created is None else draft.created
     days = draft.ttl_days or policy.current(tx).lifetime_days.get(kind)
     tags = draft.tags or (reading.show(tx, old, EVERYTHING).tags if old else [])
@@ -98,14 +102,43 @@ def add(tx: Transaction, context: Context, draft: Draft, supersedes: str | None 
         fields["tags"] = _with_room(tx, twin, tags)
     if twin and not old and (level <= twin.sensitivity or not draft.sensitivity):
         id, entry = twin.id, context.append(tx, fold.REINFORCE, fields, {"repeats": [twin.id]})
+    elif twin and old and twin != old and level == twin.sensitivity and not _changes(draft, twin):
+        id, entry = twin.id, link(tx, context, old, twin, {"tags": fields["tags"], "evidence": draft.evidence})
     else:
         fields |= {"text": draft.text, "kind": kind, "project": project, "created": created}
         fields["apart"] = any(copy.sensitivity > level for copy in copies) or None
-        refs = {"supersedes": with_twins(tx, old) if old else [], "sources": draft.sources}
+        replaced = dict.fromkeys([old, twin or old]) if old else {}  # a copy that stayed would count as a repeat
+        refs = {"supersedes": [id for row in replaced for id in with_twins(tx, row)], "sources": draft.sources}
         entry = context.append(tx, fold.STORE, {**fields, "sensitivity": SENSITIVITIES[level]}, refs)
         id = entry.id
+        _hand_on_pin(tx, context, replaced, id)
     raising.raise_all(tx, context, to_raise, draft.sensitivity)
     return id, entry
+
+
+def link(tx: Transaction, context: Context, old: Row, new: Row, fields: Fields) -> Entry:
+    """Make a memory that is there the successor of another."""
+    _hand_on_pin(tx, context, [old], new.id)
+    return context.append(tx, fold.FORGET, fields, {"supersedes": with_twins(tx, old), fold.SUCCESSOR: [new.id]})
+
+
+def _hand_on_pin(tx: Transaction, context: Context, replaced: Iterable[Row], successor: str) -> None:
+    if any(flags.has(tx, row, flags.PINNED) for row in replaced):
+        context.append(tx, flags.PIN, {}, {"pins": [successor]})
+
+
+def _successors_project(tx: Transaction, context: Context, draft: Draft, old: Row) -> str:
+    """That of `old`, unless another scope is asked for, or the text was stored before where it goes by default."""
+    usual = destination(tx, context, draft)
+    is_there = usual != old.project and readable_copies(tx, context, draft.text, usual).active().also(
+        "n != ?", old.n
+    ).total(tx)
+    return usual if draft.scope or is_there else old.project
+
+
+def _changes(draft: Draft, twin: Row) -> bool:
+    """Whether the draft brings more than a link can give to the memory that has its text."""
+    return bool(draft.kind not in (None, twin.kind) or draft.ttl_days or draft.more)
 
 
 def _sensitivity(draft: Draft, old: Row | None, copies: list[Row]) -> int:

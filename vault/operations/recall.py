@@ -1,46 +1,19 @@
-"""Recall: mask the query, rank what the caller may see, unseal the best and pack them into the budget."""
-
-from collections.abc import Callable
-from contextlib import suppress
-from functools import cache
-from typing import TYPE_CHECKING, NamedTuple
+"""Recall: mask the query, search, put what is current first, and pack the best into the budget."""
 
 from vault import policy
 from vault.base import inputs, token_estimate
-from vault.base.vocabulary import INTENTS, KINDS
+from vault.base.vocabulary import INTENTS
 from vault.context import Context
 from vault.curation import observing
-from vault.errors import BusyError, ModelError, RemoteError, StorageError
-from vault.memories import handoffs, indexing, projects, reading, visibility
+from vault.errors import ModelError
+from vault.memories import handoffs, ordering, projects, visibility
 from vault.memories.filters import AskedFilters, Filters
-from vault.memories.rows import Clause
-from vault.operations import briefing
-from vault.search import passages, time_words
-from vault.search.embedding.choice import Model
-from vault.search.passages import NUMBER_BITS
-from vault.store.transaction import Transaction
+from vault.operations import briefing, searching
+from vault.search import time_words
 from vault.types import Memory, Recalled
 
-if TYPE_CHECKING:  # numpy is imported by the first search, so that a briefing or a status never pays for it
-    from vault.search.corpus import Mask
-    from vault.search.embedding.embedder import QueryVectors
-    from vault.search.index import Index
-
 MAX_TOP_K = 20
-WEAK = 0.4
 _RERANKED, _RERANK_WEIGHT = 30, 0.01 / 1.4
-_CATCH_UP_SECONDS = 10
-
-
-class Backlog(NamedTuple):
-    model: Model
-    passages: int
-    without_vector: int
-
-
-class Matches(NamedTuple):
-    memories: list[Memory]
-    warnings: list[str]
 
 
 def recall(
@@ -65,10 +38,10 @@ def recall(
     with context.store.reading() as tx:
         query = policy.masker(tx).text("query", query, inputs.MAX_QUERY)
         filters = Filters.read(tx, asked)
-        handoff, backlog = handoffs.current(tx, context, sensitivity), _backlog(tx)
+        handoff, backlog = handoffs.current(tx, context, sensitivity), searching.backlog_of(tx)
         about = visibility.searched(tx, context, project, all_projects=all_projects).project
         near_names = projects.near_names(tx, context, about) if about else []
-    memories, warnings = search(
+    memories, warnings = searching.search(
         context,
         query,
         _RERANKED if rerank else top_k,
@@ -81,8 +54,8 @@ def recall(
     )
     if rerank and memories:
         warnings += _rerank(context, time_words.for_the_model(query), memories)
-    memories = memories[:top_k]
-    if memories and max((memory.parts or {})["bearing"] for memory in memories) < WEAK:
+    memories = ordering.current_first(memories, query)[:top_k]
+    if memories and max(map(ordering.bearing, memories)) < ordering.WEAK:
         warnings.append("These matches are weak: nothing stored seems to bear on the question.")
     if any(memory.conflicts_with for memory in memories):
         warnings.append("Memories with `conflicts_with` replaced one version on two devices. Supersede or forget one.")
@@ -91,101 +64,6 @@ def recall(
         memory.parts = {name: round(value, 4) for name, value in (memory.parts or {}).items()} if explain else None
     observed = observing.matching(context, query, top_k, sensitivity) if include_observations else None
     return _within(Recalled(handoff, memories, 0, observed, near_names + warnings), max_tokens)
-
-
-def search(
-    context: Context,
-    query: str,
-    count: int,
-    filters: Filters,
-    intent: str | None = None,
-    *,
-    all_projects: bool = False,
-    project: str | None = None,
-    ceiling: str | None = None,
-    backlog: Backlog | None = None,
-) -> Matches:
-    from vault.search import ranking
-    from vault.search.query import Query
-
-    while True:
-        if backlog is None:
-            with context.store.reading() as tx:
-                backlog = _backlog(tx)
-        embedded, warnings = _embed(context, time_words.for_the_model(query), backlog)
-        with context.store.reading() as tx:
-            index, now = indexing.index(tx), context.settings.now()
-            if index.model != backlog.model:  # the vault has just moved to another model
-                backlog = None
-                continue
-            seen, readable, about = visibility.searched(
-                tx, context, project, all_projects=all_projects, ceiling=ceiling
-            )
-            allowed = allowed_by(index, seen, filters, now)
-            if not allowed.any():
-                return Matches([], filters.unknown_tags(tx, seen.active(now)))
-            corpus = index.corpus(readable)
-            prepared = Query(query, embedded, index, corpus, allowed, now)
-            hits = ranking.rank(prepared, count, _passage_reader(tx), intent)
-            rows = {row.n: row for row in seen.active(now).among(tx, [hit.n for hit in hits])}
-            memories = []
-            for hit, bearing in zip(hits, ranking.bearing(prepared, hits), strict=True):
-                memory = reading.show(tx, rows[hit.n], seen)
-                memory.state, memory.score, memory.parts = None, hit.score, {**hit.parts, "bearing": bearing}
-                memory.project = memory.project if all_projects or project or memory.project != about else None
-                if len(pieces := passages.split(memory.text)) > 1:
-                    memory.passage = pieces[hit.passage].strip()
-                memories.append(memory)
-            if embedded and (waiting := index["id"][allowed & ~index["embedded"]]).size:
-                count = len(set((waiting >> NUMBER_BITS).tolist()))
-                warnings.append(f"{count:,} memories still wait for vectors, and were searched by keywords only.")
-            return Matches(memories, warnings)
-
-
-def _passage_reader(tx: Transaction) -> Callable[[int, int], str]:
-    split = cache(lambda n: passages.split(tx.entry(n).fields["text"]))
-    return lambda n, number: split(n)[number]
-
-
-def allowed_by(index: "Index", seen: Clause, filters: Filters, now: int) -> "Mask":
-    """Filters come before the cut. Times differ from call to call, so they are compared here and not kept."""
-    allowed = index.mask(seen.active()) & (index["expires"] > now)
-    for tag in filters.tags:
-        allowed &= index.mask(Clause("n IN (SELECT n FROM tags WHERE tag = ?)", (tag,)))
-    if filters.kind:
-        allowed &= index["kind"] == KINDS.index(filters.kind)
-    if filters.since is not None:
-        allowed &= index["created"] >= filters.since
-    if filters.until is not None:
-        allowed &= index["created"] <= filters.until
-    return allowed
-
-
-def _embed(context: Context, query: str, backlog: Backlog) -> tuple["QueryVectors | None", list[str]]:
-    from vault.search import vectors
-
-    model, size, waiting = backlog
-    if not size:
-        return None, []
-    is_too_many = waiting > context.patience.most_vectors_in_a_recall
-    if is_too_many:
-        context.models.behind.set()
-    try:
-        embedder = context.models.embedder(model, wait=context.patience.download_seconds)
-        embedded = embedder.query(query)
-    except (ModelError, RemoteError) as error:
-        return None, [f"Searched by keywords only. {error.message} To mend it, {error.help}."]
-    if waiting and not is_too_many:
-        with suppress(ModelError, RemoteError, BusyError, StorageError):  # the reply will say what still waits
-            vectors.fill(context.store, model, embedder, seconds=_CATCH_UP_SECONDS)
-    return embedded, []
-
-
-def _backlog(tx: Transaction) -> Backlog:
-    import numpy as np
-
-    index = indexing.index(tx)
-    return Backlog(index.model, index.size, index.size - int(np.count_nonzero(index["embedded"])))
 
 
 def _rerank(context: Context, query: str, memories: list[Memory]) -> list[str]:

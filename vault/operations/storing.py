@@ -1,18 +1,22 @@
 """The write path: mask, embed, seal the record with its views in one transaction, and name the nearest memories."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from vault import policy
 from vault.base import inputs
 from vault.context import Context
 from vault.curation import destroying
-from vault.memories import fold, projects, raising, similarity, visibility, writing
+from vault.ledger.records import Entry
+from vault.memories import examining, fold, projects, raising, similarity, suspects, visibility, writing
+from vault.memories.rows import EVERYTHING, Row
 from vault.memories.writing import Draft
 from vault.search import passages
 from vault.search.embedding import choice
 from vault.search.passages import NUMBER_BITS
 from vault.store.transaction import Transaction
 from vault.types import Stored
+
+_LACKS_A_PROJECT = "There is no project here, so it is global: every project sees it."
 
 
 def store(
@@ -46,24 +50,54 @@ def store(
         if draft.sensitivity == "pii":
             _raise_quotations(tx, context, draft, supersedes)
         id, entry = writing.add(tx, context, draft, supersedes)
+        [row] = EVERYTHING.also("id = ?", id).rows(tx)
         if embedded is not None and entry.type == fold.STORE:
             vectors.save(tx, model, [entry.n << NUMBER_BITS | i for i in range(len(embedded))], embedded)
-        level = entry.fields.get("sensitivity")
-        if level and draft.sensitivity and level not in visibility.reach(tx, context).sensitivities:
-            warnings.append(f"Stored. Under the owner's policy, agents cannot read back what is marked {level}.")
-        if not set(draft.tags) <= set(entry.fields["tags"]):
-            warnings.append(f"A memory has at most {inputs.MAX_TAGS} tags, so some of these were not added.")
-        if entry.type == fold.REINFORCE:
-            kept = visibility.find(tx, context, id)
-            if draft.ttl_days or draft.kind not in (None, kept.kind):
-                warnings.append("A repeat changes no kind and shortens no lifetime. To do that, use `supersedes`.")
-            if draft.text.split() != tx.entry(kept.n).fields["text"].split():
-                warnings.append(
-                    "This repeats a memory but for letter case or form, which is kept as it was. "
-                    "If the difference matters, reword it."
-                )
-    nearest = [] if embedded is None else similarity.nearest(context, model, embedded.mean(axis=0), id)
-    return Stored(True, id, entry.type == fold.REINFORCE, len(mask.rules), mask.distinct_rules, nearest, warnings)
+        if embedded is not None:
+            suspects.note_examined(tx, [row.n])  # as it is about to be, so that most stores need no second commit
+        warnings += _about_what_was_kept(tx, context, draft, entry, row)
+        lacks_a_project = not (
+            row.project or visibility.project(tx, context) or draft.scope or row.kind == "preference"
+        )
+    similar = [] if embedded is None else examining.after_storing(context, model, id, embedded.mean(axis=0))
+    notes = [_LACKS_A_PROJECT] if lacks_a_project else []
+    if any(each.perhaps_replaced for each in similar):
+        notes.append(_how_to_confirm(context, similar[0].id[:8], id[:8]))
+    return Stored(
+        success=True,
+        id=id,
+        reinforced=entry.type == fold.REINFORCE,
+        redacted=len(mask.rules),
+        redacted_rules=mask.distinct_rules,
+        similar=similar,
+        warnings=warnings,
+        scope="project" if row.project else "global",
+        note=" ".join(notes) or None,
+    )
+
+
+def _how_to_confirm(context: Context, old: str, new: str) -> str:
+    step = (
+        f"run `memseal forget {old} --replaced-by {new}`"
+        if context.caller.has_the_command
+        else f'call forget_memory with id "{old}" and replaced_by "{new}"'
+    )
+    return f"This seems to replace {old}. If it does, {step}."
+
+
+def _about_what_was_kept(tx: Transaction, context: Context, draft: Draft, entry: Entry, row: Row) -> Iterator[str]:
+    level = entry.fields.get("sensitivity")
+    if level and draft.sensitivity and level not in visibility.reach(tx, context).sensitivities:
+        yield f"Stored. Under the owner's policy, agents cannot read back what is marked {level}."
+    if not set(draft.tags) <= set(entry.fields["tags"]):
+        yield f"A memory has at most {inputs.MAX_TAGS} tags, so some of these were not added."
+    if entry.type == fold.REINFORCE and (draft.ttl_days or draft.kind not in (None, row.kind)):
+        yield "A repeat changes no kind and shortens no lifetime. To do that, use `supersedes`."
+    if entry.type != fold.STORE and draft.text.split() != tx.entry(row.n).fields["text"].split():
+        yield (
+            "This repeats a memory but for letter case or form, which is kept as it was. "
+            "If the difference matters, reword it."
+        )
 
 
 def _raise_quotations(tx: Transaction, context: Context, draft: Draft, supersedes: str | None) -> None:

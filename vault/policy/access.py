@@ -108,6 +108,11 @@ class Caller:
         return "owner" if self._is_owner else self.client
 
     @property
+    def has_the_command(self) -> bool:
+        """Whether advice should name the `memseal` command, and not a tool."""
+        return self._is_owner
+
+    @property
     def may_destroy_observations(self) -> bool:
         return self._is_owner
 

@@ -12,7 +12,7 @@ from vault.base.vocabulary import KINDS
 from vault.search import tables, vectors
 from vault.search.corpus import Corpus, Mask, Positions
 from vault.search.embedding import choice
-from vault.search.embedding.embedder import Vectors
+from vault.search.embedding.embedder import Vectors, unit
 from vault.search.passages import NUMBER_BITS
 from vault.store.transaction import IN_LIST, Transaction
 
@@ -144,6 +144,11 @@ class Index:
             (vectors.quantised(vector).tobytes(), json.dumps((self["id"][positions] + self._base).tolist())),
         )
         return np.array(rows.fetchall(), np.float32).reshape(-1)
+
+    def vector_of(self, n: int) -> Vectors:
+        """That of the first passage of the text in row `n`, which must have one."""
+        stored = self._tx.value("SELECT vector FROM vectors WHERE id = ?", self._base + (n << NUMBER_BITS))
+        return unit(np.frombuffer(stored, np.int8).astype(np.float32))
 
     def _scan(self, vector: Vectors, allowed: Mask, count: int) -> Positions:
         distance = (~allowed).astype(np.uint16) * np.uint16(_BARRED)

@@ -7,13 +7,13 @@ from math import log
 import numpy as np
 
 from vault.base import times
+from vault.base.vocabulary import SITTING_GAP
 from vault.search import query_dates, terms, time_words, verbatim
 from vault.search.corpus import Corpus, Mask, Positions
 from vault.search.embedding.embedder import QueryVectors, Vectors, unit
 from vault.search.index import Index
 from vault.search.passages import NUMBER_BITS
 
-SITTING_GAP = 30 * 60_000
 _MOST_TERMS = 96
 _STOP_WORD_WEIGHT = 2.0
 _KEYWORD_CANDIDATES = 30

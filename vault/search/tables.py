@@ -23,12 +23,21 @@ SCHEMA = """
     """
 
 
+# A query for the rows of the texts that match a parameter such as "one OR other".
+ROWS_WITH_A_WORD = f"SELECT rowid >> {NUMBER_BITS} FROM terms WHERE terms MATCH ?"
+
+
 def model_range(number: int) -> tuple[int, int]:
     return number << MODEL_SHIFT, ((number + 1) << MODEL_SHIFT) - 1
 
 
 def lacking_vector(number: int) -> str:
     return f"NOT EXISTS (SELECT 1 FROM sketches WHERE sketches.id = passages.id + {number << MODEL_SHIFT})"
+
+
+def row_has_vector(number: int) -> str:
+    """A condition on `n`, the row of a text."""
+    return f"EXISTS (SELECT 1 FROM sketches WHERE sketches.id = (n << {NUMBER_BITS}) + {number << MODEL_SHIFT})"
 
 
 def pending_vectors(tx: Transaction, number: int) -> int:

@@ -6,7 +6,6 @@ neither as a field nor as another line.
 
 import re
 from collections.abc import Callable, Iterator
-from datetime import datetime
 from typing import Any
 
 from vault.base import inputs, times
@@ -29,7 +28,7 @@ def reply_text(tool: str, reply: Reply, now: int) -> str:
     if tool == "recall_memory":
         reply = _without_old_handoffs(reply, now)
     lines = [*_FORMS.get(tool, _any_reply)(reply)]
-    if reply.get("omitted"):
+    if reply.get("omitted") and "text" not in reply:  # a briefing says so itself
         lines.append(f"omitted: {reply['omitted']}")
     lines += map(_warning, reply.get("warnings", ()))
     return "\n".join(lines) or "nothing"
@@ -107,7 +106,7 @@ def _explanation(reply: Reply) -> Iterator[str]:
 
 
 def _forgotten(reply: Reply) -> Iterator[str]:
-    fields = [reply["state"], _id(reply["id"]), _id_after("replaced by", reply.get("replaced_by"))]
+    fields = [reply["state"], _id(reply["id"])]
     yield _brief_line(fields, reply["text"]) if reply["text"] else _fields(*fields)
     if "erased" in reply:
         yield f"erased: {reply['erased']}"
@@ -119,11 +118,9 @@ def _rated(reply: Reply) -> Iterator[str]:
 
 def _handed_off(reply: Reply) -> Iterator[str]:
     if reply["id"]:
-        fields = ["handoff", _id(reply["id"]), _named("tree", reply.get("work_tree"))]
-        yield _fields(*fields, _id_after("supersedes", reply["superseded"]))
+        yield _fields("handoff", _id(reply["id"]), _id_after("supersedes", reply["superseded"]))
     else:
         yield _id_after("cleared handoff", reply["superseded"]) or "no handoff to clear"
-    yield from _handoffs([{**other, "is_other": True} for other in reply.get("others", ())])
 
 
 def _any_reply(reply: Reply) -> Iterator[str]:
@@ -211,10 +208,4 @@ def _name(name: str) -> str:
 
 
 def _date(time: str | None) -> str | None:
-    """The day in the user's zone, as `since` and `until` read it."""
-    if time is None:
-        return None
-    try:
-        return datetime.fromisoformat(time).astimezone().date().isoformat()
-    except (ValueError, OverflowError, OSError):  # the system knows no zone for so distant a year
-        return time[:10]
+    return time and times.local_day(time)

@@ -21,7 +21,7 @@ from vault.graph import edges
 from vault.ledger.records import Entry, Fields
 from vault.masking.masker import Masker
 from vault.masking.names import project_name
-from vault.memories import fold
+from vault.memories import flags, fold
 from vault.workflows import definition as definitions
 from vault.workflows import replay
 
@@ -90,6 +90,8 @@ class _RateContent(_Content):
 
 class _ForgetContent(_Content):
     reason: Text | None = None
+    tags: Texts | None = None
+    evidence: Text | None = None
 
 
 class _MoveContent(_Content):
@@ -132,6 +134,9 @@ CONTENT_OF: dict[str, type[_Content]] = {
     fold.UNDO: _Content,
     fold.MOVE: _MoveContent,
     fold.RAISE: _RaiseContent,
+    flags.PIN: _Content,
+    flags.UNPIN: _Content,
+    flags.BOTH_HOLD: _Content,
     edges.ENTITY: _EntityContent,
     edges.RELATION: _RelationContent,
     replay.DEFINE: _WorkflowContent,

@@ -1,0 +1,91 @@
+"""Pairs of memories in which the newer seems to replace the older, and the memories that are still to be examined.
+
+A pair is this device's guess, and no record. It costs the older memory its place and a label, and never its state.
+"""
+
+from typing import NamedTuple
+
+from vault.ledger.records import Entry
+from vault.memories import flags, fold
+from vault.memories.rows import Clause, Row
+from vault.store.transaction import Transaction, View
+
+# After a large import or an upgrade, only so many of the latest records are examined unasked: some seconds' work.
+_EXAMINED_UNASKED = 3000
+
+
+class Pair(NamedTuple):
+    older: str
+    newer: str
+    strength: float  # above zero; at zero, a pair that was suspected is cleared
+
+
+def is_before(one: Row, other: Row) -> bool:
+    """A repeat counts, so that whoever goes back to an earlier value can simply say it again."""
+    return (one.touched, one.n) < (other.touched, other.n)
+
+
+def successor(tx: Transaction, row: Row, seen: Clause) -> Row | None:
+    """The active memory among those `seen` that most plainly seems to replace this one."""
+    if row.state != "active":
+        return None
+    for id in tx.column("SELECT newer FROM suspects WHERE older = ? ORDER BY strength DESC, newer", row.id):
+        for newer in seen.also("id = ?", id).active(tx.settings.now()).rows(tx):
+            is_settled = flags.both_hold(tx, row.id, id) or flags.has(tx, newer, flags.OUTDATED)
+            if is_before(row, newer) and not is_settled:
+                return newer
+    return None
+
+
+def among(clause: Clause) -> Clause:
+    """Those that may have a successor."""
+    return clause.also("id IN (SELECT older FROM suspects)")
+
+
+def save(tx: Transaction, pairs: list[Pair]) -> None:
+    both_are_there = "(SELECT count(*) FROM memories WHERE id IN (?1, ?2)) = 2"  # one may have been erased meanwhile
+    query = f"INSERT OR REPLACE INTO suspects SELECT ?1, ?2, ?3 WHERE {both_are_there}"
+    tx.db.executemany(query, [pair for pair in pairs if pair.strength])
+    cleared = [(pair.older, pair.newer) for pair in pairs if not pair.strength]
+    tx.db.executemany("DELETE FROM suspects WHERE older = ? AND newer = ?", cleared)
+
+
+def any_unexamined(tx: Transaction) -> bool:
+    return bool(tx.value("SELECT 1 FROM unexamined"))
+
+
+def unexamined(tx: Transaction, condition: str, most: int, *, only_recent: bool) -> list[int]:
+    """The rows of those whose `n` meets `condition`, the newest first."""
+    oldest = tx.last_row() - _EXAMINED_UNASKED if only_recent else 0
+    return tx.column(f"SELECT n FROM unexamined WHERE n > ? AND {condition} ORDER BY n DESC LIMIT ?", oldest, most)
+
+
+def note_examined(tx: Transaction, rows: list[int]) -> None:
+    tx.db.executemany("DELETE FROM unexamined WHERE n = ?", [(n,) for n in rows])
+
+
+def _apply(tx: Transaction, entry: Entry) -> None:
+    ids = [entry.id] if entry.type == fold.STORE else entry.refs.get("repeats", [])
+    query = f"INSERT OR IGNORE INTO unexamined SELECT n FROM memories WHERE id = ? AND kind != '{fold.HANDOFF}'"
+    tx.db.executemany(query, [(id,) for id in ids])
+
+
+def _retract(tx: Transaction, entries: list[Entry]) -> None:
+    note_examined(tx, [entry.n for entry in entries])
+    erased = [(entry.id,) for entry in entries if tx.is_erased(entry.id)]  # one that is redacted keeps its id
+    tx.db.executemany("DELETE FROM suspects WHERE older = ?1 OR newer = ?1", erased)
+
+
+VIEW = View(
+    name="suspects",
+    version=1,  # raise it when `cues` or `judging` change, to have every memory examined again
+    tables=("suspects", "unexamined"),
+    schema="""
+        CREATE TABLE suspects (older TEXT, newer TEXT, strength REAL, PRIMARY KEY (older, newer)) WITHOUT ROWID;
+        CREATE INDEX suspects_newer ON suspects (newer);
+        CREATE TABLE unexamined (n INTEGER PRIMARY KEY);
+        """,
+    types=(fold.STORE, fold.REINFORCE),
+    apply=_apply,
+    retract=_retract,
+)
