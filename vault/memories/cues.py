@@ -80,7 +80,7 @@ _MOST_SUBJECT_WORDS = 8
 
 
 @dataclass(frozen=True)
-class Reading:
+class Cues:
     """Its sets hold stems, without the cues themselves."""
 
     spelt: tuple[str, ...]  # every word, in order
@@ -104,7 +104,7 @@ class Reading:
 
 
 @lru_cache(1024)
-def read(text: str, kind: str) -> Reading:
+def read(text: str, kind: str) -> Cues:
     text = " ".join(text.split())
     text = text[label.end() :] if (label := _LABEL.match(text)) else text
     plain = _CUE.sub(lambda cue: " " * len(cue[0]), text)
@@ -121,7 +121,7 @@ def read(text: str, kind: str) -> Reading:
         return bool(_any_of(words).search(text))
 
     changes = plain != text
-    return Reading(
+    return Cues(
         spelt=tuple(text.lower().split()),
         in_order=tuple(stems(plain)),
         words=frozenset(words),

@@ -116,12 +116,12 @@ def _examine(tx: Transaction, row: Row, vector: "Vectors", also_in: str = "") ->
     )
 
 
-def _statement(text: str, row: Row) -> cues.Reading | None:
+def _statement(text: str, row: Row) -> cues.Cues | None:
     """None for a long note, which says many things, and is not replaced because one of them is."""
     return cues.read(text, row.kind) if len(passages.spans(text)) == 1 else None
 
 
-def _pairs(tx: Transaction, row: Row, statement: cues.Reading, group: list[Neighbour]) -> list[Pair]:
+def _pairs(tx: Transaction, row: Row, statement: cues.Cues, group: list[Neighbour]) -> list[Pair]:
     others = [each for each in group if each.n != row.n]
     least = judging.PLAIN if statement.changes or statement.finishes else judging.GOOD  # saves unsealing the rest
     cosines = {each.n: each.cosine for each in others[:_MOST_COMPARED] if each.cosine >= least}

@@ -7,7 +7,7 @@ wording decides how near is near enough: the plainer the signs of a change, the 
 from difflib import SequenceMatcher
 from math import inf
 
-from vault.memories.cues import Reading
+from vault.memories.cues import Cues
 
 # The nearness that is needed, by how plain the signs are.
 PLAIN, STRONG, GOOD, FAIR, WEAK, SLIGHT, CONTRARY, NEVER = 0.3, 0.42, 0.5, 0.56, 0.65, 0.74, 0.95, inf
@@ -22,7 +22,7 @@ def nearness(cosine: float, rival: float) -> float:
 
 
 class Comparison:
-    def __init__(self, old: Reading, new: Reading) -> None:
+    def __init__(self, old: Cues, new: Cues) -> None:
         self.old, self.new = old, new
         self.shared, self.lost, self.gained = old.words & new.words, old.words - new.words, new.words - old.words
         self.swaps_names = bool(self.lost & old.names and self.gained & new.names)

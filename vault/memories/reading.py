@@ -107,6 +107,7 @@ def lineage(tx: Transaction, id: str) -> tuple[list[Row], list[Entry]]:
     """Every version of a memory with their duplicates, and every record about them, oldest first."""
     rows: dict[str, Row] = {}
     entries: dict[str, Entry] = {}
+    linked_at: dict[str, str] = {}  # a linked successor may have been stored before what it replaces
     pending, visited = {id}, set()
     while pending:
         visited.add(id := pending.pop())
@@ -121,11 +122,13 @@ def lineage(tx: Transaction, id: str) -> tuple[list[Row], list[Entry]]:
             entries[entry.id] = entry
             if entry.type == fold.STORE:
                 pending |= family
-            elif fold.SUCCESSOR in entry.refs and linked_by(tx, entry):
+            elif (successors := entry.refs.get(fold.SUCCESSOR)) and linked_by(tx, entry):
                 pending |= entry.referred
+                linked_at[successors[0]] = max(entry.stamp, linked_at.get(successors[0], ""))
         pending -= visited
     ordered = sorted(entries.values(), key=lambda entry: entry.stamp)
-    return [rows[entry.id] for entry in ordered if entry.id in rows], ordered
+    versions = sorted(ordered, key=lambda entry: linked_at.get(entry.id, entry.stamp))
+    return [rows[entry.id] for entry in versions if entry.id in rows], ordered
 
 
 def linked_by(tx: Transaction, link: Entry) -> list[str]:

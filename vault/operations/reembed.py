@@ -5,6 +5,7 @@ from dataclasses import replace
 from vault.base import files
 from vault.context import Context
 from vault.errors import ModelError, RemoteError
+from vault.memories import examining
 from vault.search import tables
 from vault.search.embedding import choice
 from vault.search.embedding.choice import Model
@@ -43,6 +44,7 @@ def reembed(context: Context, model: str | None, *, allow_remote: bool) -> Reemb
             choice.set_upcoming(tx, None)
             tables.keep_vectors_of(tx, target.number)
         vectors.fill(store, target, embedder)  # what was stored just before the switch
+    examining.examine_recent(context)
     with store.reading() as tx:
         return {"model": target.name, "pending_vectors": tables.pending_vectors(tx, target.number)}
 
