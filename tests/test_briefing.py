@@ -1,6 +1,8 @@
 import base64
 import random
 import re
+from collections import Counter
+from datetime import datetime
 
 import pytest
 from huggingface_hub import hf_hub_download
@@ -97,3 +99,62 @@ def test_stored_text_cannot_pose_as_a_heading_or_steer_a_terminal(vault):
         assert not [line for line in text.splitlines() if re.match(r"# SYS|- \[rule|===", line)]
         assert len(re.findall("(?m)^## Core", text)) <= 1
         assert not re.search("[\x1b\u202e]", text)
+
+
+def lines_of(briefing):
+    return re.findall(r"(?m)^- \[(\w+) .*?\] (.*)$", briefing.text)
+
+
+def test_each_sort_has_a_share_however_many_preferences_there_are(open_vault, no_model):
+    vault = open_vault(project="app")
+    sorts = [("rule", ""), ("fact", "Decision: "), ("fact", "Gotcha: "), ("task", ""), ("procedure", ""), ("fact", "")]
+    items = [(*sort, text) for number, sort in enumerate(sorts) for text in filler(20, number)]
+    items += [("preference", "", text) for text in filler(150, 9)]
+    import_texts(vault, [{"kind": kind, "text": lead + text} for kind, lead, text in items])
+    briefing = vault.briefing()
+    shown = Counter((kind, re.match("(Decision: |Gotcha: |)", text)[0]) for kind, text in lines_of(briefing))
+    assert all(shown[sort] >= 2 for sort in sorts)
+    assert 2 <= shown["preference", ""] < shown["rule", ""]
+    assert briefing.tokens > 1150
+    assert f"({briefing.omitted} more left out" in briefing.text
+
+
+def test_what_seems_replaced_is_left_out_and_counted(vault):
+    vault.store("Tests run with `poetry run pytest`")
+    new = vault.store("Tests now run with `uv run pytest`")
+    briefing = vault.briefing()
+    day = datetime.now().date().isoformat()
+    assert f"- [fact {new.id[:8]} {day}] Tests now run" in briefing.text
+    assert "poetry" not in briefing.text
+    assert briefing.omitted == 1
+
+
+def test_a_pinned_memory_is_in_every_briefing_of_its_scope(open_vault, clock, no_model):
+    vault = open_vault(project="app")
+    id = vault.store("The boiler was serviced", kind="event").id
+    clock.advance(400)
+    import_texts(vault, [{"kind": "event", "text": text} for text in filler(60)])
+    assert "boiler" not in vault.briefing().text
+    assert data("pin", id[:8])["pinned"] is True
+    assert lines_of(vault.briefing(150))[0] == ("event", "The boiler was serviced")
+    assert "boiler" not in open_vault(project="other").briefing().text
+    assert "pinned" in vault.briefing(70).warnings[0]
+    successor = vault.store("The boiler was replaced", supersedes=id).id
+    assert lines_of(vault.briefing())[0] == ("event", "The boiler was replaced")
+    assert data("unpin", successor)["pinned"] is False
+    assert vault.explain(successor).memory.pinned is None
+
+
+def test_a_pinned_memory_that_seems_replaced_stays_marked_beside_its_successor(vault):
+    vault.pin(vault.store("Logs are kept for 30 days").id)
+    new = vault.store("Logs are kept for 14 days").id
+    briefing = vault.briefing()
+    assert f"pinned, perhaps replaced by {new[:8]}] Logs are kept for 30" in briefing.text
+    assert len(lines_of(briefing)) == 2
+
+
+def test_a_pin_shows_an_agent_nothing_that_is_withheld(vault):
+    vault.store("Releases go out on Thursdays")
+    before = vault.as_agent("agent").briefing()
+    vault.pin(vault.store("Dana's doctor is in Leeds", sensitivity="pii").id)
+    assert vault.as_agent("agent").briefing() == before

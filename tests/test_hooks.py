@@ -1,8 +1,13 @@
 import json
+import re
 import subprocess
+from pathlib import Path
 
 import pytest
 from support import MEMSEAL, data, decrypted, fake_token, filler, import_texts, run, wait_for
+
+from vault.internal import InternalVault
+from vault.operations import injected
 
 
 def hook(event, *arguments, env=None, **payload):
@@ -87,3 +92,54 @@ def test_capture_is_off_until_the_owner_turns_it_on_and_never_takes_injected_tex
     hook("pre-compact")
     wait_for(lambda: vault.status()["pending_observations"] == 0)
     assert [each["text"] for each in vault.review()["candidates"]] == ["I prefer tabs over spaces."]
+
+
+PORT, ASKS_PORT = "The staging Postgres listens on port 5433", "Which port is the staging database on?"
+
+
+def test_nothing_is_repeated_within_a_conversation_until_it_is_compacted(vault, home):
+    vault.store(PORT)
+    name = "conversation-zanzibar"
+    assert PORT in hook("session-start", session_id=name, source="startup")["additionalContext"]
+    assert hook("user-prompt", session_id=name, prompt=ASKS_PORT) == ""
+    assert hook("session-start", session_id=name, source="resume") == ""
+    assert hook("user-prompt", session_id="another", prompt=ASKS_PORT)
+    assert hook("user-prompt", session_id="another", prompt=ASKS_PORT) == ""
+    hook("pre-compact", session_id="another")
+    assert hook("user-prompt", session_id="another", prompt=ASKS_PORT)
+    assert PORT in hook("session-start", session_id=name, source="compact")["additionalContext"]
+
+
+def test_no_file_shows_what_a_conversation_was_given(vault, tmp_path):
+    id = vault.store(PORT).id
+    assert hook("user-prompt", session_id="conversation-zanzibar", prompt=ASKS_PORT)
+    for path in filter(Path.is_file, tmp_path.rglob("*")):
+        assert not re.search(f"zanzibar|{id[:8]}".encode(), bytes(path) + path.read_bytes())
+
+
+def test_only_the_latest_conversations_are_kept(vault, monkeypatch):
+    monkeypatch.setattr(injected, "_MOST_CONVERSATIONS", 2)
+    vault.store(PORT)
+    assert all(InternalVault.text_for_session_start(vault, name) for name in "abc")
+    assert [bool(InternalVault.text_for_session_start(vault, name)) for name in "cba"] == [False, False, True]
+
+
+def test_nothing_outdated_is_injected_without_its_successor(vault):
+    old = vault.store("Background jobs run on Celery").id
+    prompt = "Write a new background job"
+    assert "Celery" in InternalVault.text_for_prompt(vault, prompt, "early")
+    new = vault.store("We replaced Celery with Temporal").id
+    _, first, second = InternalVault.text_for_prompt(vault, prompt, "late").splitlines()
+    assert first.endswith("Temporal")
+    assert f"perhaps replaced by {new[:8]}" in second
+    assert InternalVault.text_for_prompt(vault, prompt, "early").splitlines()[1:] == [first]
+    vault.forget(new)
+    vault.rate(old, "outdated")
+    assert InternalVault.text_for_prompt(vault, prompt) == ""
+
+
+def test_a_prompt_that_only_steers_the_work_brings_up_nothing(vault):
+    vault.store("To undo the last production deploy, run `deployctl rollback`", kind="procedure")
+    for prompt in ("undo the last change", "revert that", "undo the last commit", "try again", "ok, continue"):
+        assert InternalVault.text_for_prompt(vault, prompt) == ""
+    assert "deployctl" in InternalVault.text_for_prompt(vault, "undo the last production deploy")

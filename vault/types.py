@@ -220,6 +220,7 @@ class Conflicts:
 
     pairs: list[SuspectedPair]
     omitted: int
+    warnings: list[str]
 
 
 class BothHold(TypedDict):

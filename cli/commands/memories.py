@@ -161,6 +161,8 @@ def conflicts(
     if not (found.pairs and session.is_interactive):
         session.show(found, render.conflicts)
         return
+    for warning in found.warnings:
+        session.note(f"warning: {warning}")
     for pair in found.pairs:
         session.show(pair, render.pair)
         if not _settle(pair):

@@ -2,12 +2,13 @@
 
 from vault.base import inputs
 from vault.context import Context
-from vault.memories import changes, examining, flags, reading, suspects, visibility
+from vault.memories import catching_up, changes, examining, flags, reading, suspects, visibility
 from vault.types import BothHold, Conflicts, SuspectedPair
 
 
 def conflicts(context: Context, limit: int, *, all_projects: bool) -> Conflicts:
     inputs.number("limit", limit, 1, 1000)
+    warnings = catching_up.fill_in(context)
     examining.examine_all(context)
     with context.store.reading() as tx:
         seen = visibility.visible(tx, context, all_projects=all_projects)
@@ -16,7 +17,7 @@ def conflicts(context: Context, limit: int, *, all_projects: bool) -> Conflicts:
         # The oldest first: once a memory in the middle of a chain is superseded, nothing can be linked to it.
         found.sort(key=lambda pair: (pair[0].touched, pair[0].n))
         pairs = [SuspectedPair(*(reading.show_marked(tx, row, seen) for row in pair)) for pair in found[:limit]]
-        return Conflicts(pairs, len(found) - len(pairs))
+        return Conflicts(pairs, len(found) - len(pairs), warnings)
 
 
 def both_hold(context: Context, one: str, other: str) -> BothHold:

@@ -136,7 +136,7 @@ def _pairs(tx: Transaction, row: Row, statement: cues.Cues, group: list[Neighbou
         if (strength := judging.nearness(cosines[other.n], rival) - comparison.nearness_needed()) > 0:
             if is_earlier:
                 earlier.append(Pair(other.id, row.id, strength))
-            elif other.n < row.n:  # it was examined before this one came
+            elif other.n < row.n or suspects.is_examined(tx, other.n):  # perhaps before this one had a vector
                 later.append(Pair(row.id, other.id, strength))
             if not comparison.new.changes and abs(other.touched - row.touched) <= SITTING_GAP:
                 like_it.append(other.id)

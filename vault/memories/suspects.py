@@ -54,10 +54,14 @@ def any_unexamined(tx: Transaction) -> bool:
     return bool(tx.value("SELECT 1 FROM unexamined"))
 
 
+def is_examined(tx: Transaction, n: int) -> bool:
+    return not tx.value("SELECT 1 FROM unexamined WHERE n = ?", n)
+
+
 def unexamined(tx: Transaction, condition: str, most: int, *, only_recent: bool) -> list[int]:
-    """The rows of those whose `n` meets `condition`, the newest first."""
+    """The rows of those whose `n` meets `condition`, the oldest first."""
     oldest = tx.last_row() - _EXAMINED_UNASKED if only_recent else 0
-    return tx.column(f"SELECT n FROM unexamined WHERE n > ? AND {condition} ORDER BY n DESC LIMIT ?", oldest, most)
+    return tx.column(f"SELECT n FROM unexamined WHERE n > ? AND {condition} ORDER BY n LIMIT ?", oldest, most)
 
 
 def note_examined(tx: Transaction, rows: list[int]) -> None:
