@@ -136,6 +136,8 @@ def test_a_pinned_memory_is_in_every_briefing_of_its_scope(open_vault, clock, no
     import_texts(vault, [{"kind": "event", "text": text} for text in filler(60)])
     assert "boiler" not in vault.briefing().text
     assert data("pin", id[:8])["pinned"] is True
+    vault.store("The boiler was serviced")
+    assert lines_of(vault.briefing())[0] == ("event", "The boiler was serviced")
     assert lines_of(vault.briefing(150))[0] == ("event", "The boiler was serviced")
     assert "boiler" not in open_vault(project="other").briefing().text
     assert "pinned" in vault.briefing(70).warnings[0]

@@ -1,5 +1,6 @@
 """A later memory that seems to replace an earlier one comes first, and the earlier one names it."""
 
+import pytest
 from support import Server, decrypted, everything, filler, import_texts, run, texts
 
 from vault.memories import suspects
@@ -56,6 +57,41 @@ def test_facts_that_look_alike_and_both_hold_are_not_marked(vault, clock):
         stored = vault.store(second, scope="global")
         assert stored.similar
         assert (stored.note, [each for each in stored.similar if each.perhaps_replaced]) == (None, [])
+    assert marks(vault) == {}
+
+
+@pytest.mark.parametrize(
+    ("kind", "first", "second"),
+    [
+        ("task", "Fix the memory leak in the PDF worker", "The memory leak in the PDF worker is still not fixed"),
+        ("task", "Add retries to the email sender", "Started adding retries to the email sender"),
+        ("task", "Upgrade Django to 5.2", "Gotcha: upgrading Django to 5.2 breaks the admin theme"),
+        ("rule", "Never commit the .env file", "Removed the .env file from the repo"),
+        ("fact", "We use Kafka for events", "Updated the consumer that reads from Kafka"),
+        ("fact", "CI runs on GitHub Actions", "Removed the flaky lint step from GitHub Actions"),
+    ],
+)
+def test_a_note_that_only_mentions_a_task_rule_or_tool_does_not_end_it(vault, kind, first, second):
+    vault.store(first, kind=kind)
+    vault.store(second)
+    assert marks(vault) == {}
+
+
+def test_a_task_is_ended_by_doing_it_and_a_rule_is_not_by_breaking_it(vault):
+    task = vault.store("Fix the flaky test_rollover, it fails around midnight UTC", kind="task").id
+    vault.store("Never run migrations against production by hand", kind="rule")
+    done = vault.store("Fixed test_rollover by freezing the clock; it is no longer flaky").id
+    vault.store("Ran the migrations against production by hand today", kind="event")
+    assert marks(vault) == {task: done}
+
+
+def test_the_mark_follows_the_successor_to_its_current_version(vault, clock):
+    old, new, latest = store_all(vault, clock, OLD, NEW, "Queues live in the cloud")
+    corrected = vault.store("We use Temporal Cloud, namespace prod-eu", supersedes=new).id
+    assert marks(vault) == {old: corrected}
+    vault.forget(corrected, replaced_by=latest)
+    assert marks(vault) == {old: latest}
+    vault.both_hold(old, latest)
     assert marks(vault) == {}
 
 

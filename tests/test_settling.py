@@ -159,3 +159,30 @@ def test_a_store_says_when_it_went_global_for_lack_of_a_project(vault, open_vaul
     assert vault.store("The sky is blue", scope="global").note is None
     in_project = open_vault(project="app").store("Tests run with pytest")
     assert (in_project.scope, in_project.note) == ("project", None)
+
+
+def test_a_projects_exception_is_not_offered_as_the_end_of_a_global_memory(open_vault):
+    vault = open_vault(project="app")
+    old = vault.store("User prefers four spaces for indentation", kind="preference").id
+    new = vault.store("User prefers two spaces for indentation", kind="preference", scope="project")
+    assert "stays for the others" in new.note
+    assert "replaced-by" not in new.note
+    assert texts(vault.recall("indentation"))[0].startswith("User prefers two")
+    assert open_vault(project="other").recall("indentation").memories[0].perhaps_replaced_by is None
+    assert "other projects now have neither" in vault.forget(old, replaced_by=new.id)["warnings"][0]
+
+
+@pytest.mark.parametrize("had_its_own", [False, True])
+def test_an_undo_takes_back_the_pin_that_a_link_passed_on(vault, pair, had_its_own):
+    old, new = pair
+    for id in pair if had_its_own else [old]:
+        vault.pin(id)
+    vault.as_agent("agent").forget(old, replaced_by=new)
+    assert vault.explain(new).memory.pinned
+    vault.undo(old)
+    assert [bool(vault.explain(id).memory.pinned) for id in pair] == [True, had_its_own]
+
+
+def test_an_empty_successor_is_refused(vault, pair):
+    assert failure("forget", pair[0], "--replaced-by", "")["code"] == "invalid_input"
+    assert everything(vault) == sorted([OLD, NEW])

@@ -164,6 +164,7 @@ class Outcome(TypedDict):
     id: str
     state: str
     text: str
+    warnings: NotRequired[list[str]]
 
 
 class Undone(Outcome):

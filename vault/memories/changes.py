@@ -16,10 +16,16 @@ from vault.types import Outcome, Pinned, Rated, Undone
 def forget(context: Context, id: str, reason: str | None, replaced_by: str | None = None) -> Outcome:
     with context.store.writing(create=False) as tx:
         reason = policy.masker(tx).optional("reason", reason)
-        if replaced_by:
+        if replaced_by is not None:
             old, new = two_current(tx, context, id, replaced_by)
             writing.link(tx, context, old, new, {"reason": reason})
-            return _outcome(tx, old, "superseded")
+            outcome = _outcome(tx, old, "superseded")
+            if new.project and not old.project:
+                outcome["warnings"] = [
+                    f"That was global and its successor is not, so other projects now have neither. "
+                    f"To take this back: `memseal undo {old.id[:8]}`."
+                ]
+            return outcome
         row = visibility.find(tx, context, id, to_change=True)
         if row.state == "active":
             context.append(tx, fold.FORGET, {"reason": reason}, {"forgets": with_twins(tx, row)})
@@ -69,6 +75,7 @@ def undo(context: Context, id: str) -> Undone:
                 restores = [id for id in fold.predecessors(tx.entry(row.n)) if not tx.is_erased(id)]
         else:
             raise ConflictError(f"Memory {row.id} has nothing to undo.", f"see its history: `memseal why {row.id[:8]}`")
+        _take_back_pins(tx, context, restores)
         context.append(tx, fold.UNDO, {}, {"restores": restores, "undoes": undoes})
         back = EVERYTHING.also("id = ?", restores[0]).rows(tx) if restores else []
         for restored in back:  # to undo a lowering withholds the lowered version too
@@ -77,6 +84,13 @@ def undo(context: Context, id: str) -> Undone:
             raising.raise_all(tx, context, lowered, SENSITIVITIES[restored.sensitivity])
         outcome = _outcome(tx, back[0], "active") if back else _outcome(tx, row, "undone")
         return {**outcome, "undone": undoes}
+
+
+def _take_back_pins(tx: Transaction, context: Context, restored: list[str]) -> None:
+    """A linked successor stays after an undo, but not with the pin that it got by the link."""
+    for link in (entry for id in restored[:1] for entry in tx.mentioning(id) if entry.fields.get("passes_pin")):
+        if restored[0] in reading.linked_by(tx, link):
+            context.append(tx, flags.UNPIN, {}, {"pins": link.refs[fold.SUCCESSOR]})
 
 
 def _last_linked(tx: Transaction, row: Row) -> list[str]:

@@ -29,6 +29,12 @@ _FINISHES = (
     "fixed|repaired|resolved|finished|done|completed?|shipped|passed|renewed|filed|arrived|closed|married|again|"
     r"(?:has|have|ve)(?: been)? (?!started)\w+(?:ed|ken)"
 )
+_HAPPENED = r"\w{2,}[^e\W]ed|written|wrote|sent|paid|built|made|found|got|bought|sold|live"
+_UNFINISHED = (
+    r"still|yet|blocked|stuck|waiting|started|began|working on|in progress|partly|partially|halfway|tried|trying|"
+    r"(?:not|\w+n['’]t)(?: been| be)? (?:\w+ed|done)"
+)
+_FORBIDS = r"never|do not|don['’]t|must not"
 _ADDS = r"also|too(?! \w)|as well|another|additional|additionally|in addition|added|besides|alongside|can now|a second"
 # One can like, own or be bound by many things at once.
 _ONE_OF_MANY = (
@@ -63,10 +69,12 @@ _CUES = rf"\b(?:{_CHANGES}|{_NO_ARTICLE}(?:{_ENDS_WHAT_FOLLOWS}|{_ENDS_WHAT_PREC
 _CUE = re.compile(f"(?i){_CUES}")
 _VALUE = _any_of(_VALUES)
 _LABEL = re.compile(r"(?i)(?:decision|gotcha|note|update|correction): ")
+# "From Poetry to uv" and "moved away from Poetry" end it, and "reads from Redis now" does not.
+_AWAY_FROM = r"from(?=[^.;,]* (?:in)?to )|(?:away|over|up|down|mov\w+|switch\w+|migrat\w+|resigned|retired) from"
 _ENDED_AFTER = re.compile(
-    rf"(?i)\b(?:{_ENDS_WHAT_FOLLOWS}|from|replac(?:ed|es|ing)|instead of|took over|taken over|no new|"
-    r"not(?=[^.;]*any ?more))\b(.*?)"
-    r"(?= (?:to|with|and|for|in|by|because|since|but|so|at|on)\b|[,;:(]|\.(?: |$)|$)"
+    rf"(?i)\b(?:{_AWAY_FROM}|to [^.;,]{{1,40}} from|{_ENDS_WHAT_FOLLOWS}|replac(?:ed|es|ing)|instead of|"
+    r"took over|taken over|no new|not(?=[^.;]*any ?more))\b(?: from)?(.*?)"
+    r"(?= (?:to|from|with|and|for|in|by|because|since|but|so|at|on)\b|[,;:(]|\.(?: |$)|$)"
 )
 _ENDED_BEFORE = re.compile(rf"(?i)((?:\S+ ){{1,4}})(?:{_ENDS_WHAT_PRECEDES}|replaced (?:by|with)|renamed)\b")
 _SURE_VERB = r"(?:is|are|was|were|has|have|had|must|can|will|should|does|do|uses?|runs?|go|goes|live|[a-z]{2,}ed)\b"
@@ -93,11 +101,14 @@ class Cues:
     changes: bool
     changes_its_subject: bool  # which "X moved from A to B" does, and "X replaced A" does not
     finishes: bool
+    has_happened: bool
+    forbids: bool
     adds: bool
     denies: bool
     is_one_of_many: bool
     is_a_feeling: bool
     is_to_do: bool
+    is_rule: bool
     is_event: bool
     is_past: bool
     is_english: bool
@@ -132,11 +143,14 @@ def read(text: str, kind: str) -> Cues:
         changes=changes,
         changes_its_subject=changes and has("from|instead of"),
         finishes=has(_FINISHES),
+        has_happened=(changes or kind == "event" or has(_FINISHES) or has(_HAPPENED)) and not has(_UNFINISHED),
+        forbids=has(_FORBIDS),
         adds=has(_ADDS),
         denies=has(_DENIES),
         is_one_of_many=has(_ONE_OF_MANY),
         is_a_feeling=has(_FEELS),
         is_to_do=kind == "task" or has(_TO_DO),
+        is_rule=kind == "rule",
         is_event=kind == "event",
         is_past=has(_PAST) and not changes,  # "moved to Leeds" says where one lives
         is_english=not has(_NOT_ENGLISH) and sum(letter > "\u024f" for letter in text) < len(text) / 5,

@@ -14,6 +14,7 @@ PLAIN, STRONG, GOOD, FAIR, WEAK, SLIGHT, CONTRARY, NEVER = 0.3, 0.42, 0.5, 0.56,
 _MOST_FOR_STANDING_OUT = 0.06
 _MOST_NEW_BESIDE_A_NAME = 3
 _MOST_REWORDED = 3
+_LONGEST_TERM = 3
 
 
 def nearness(cosine: float, rival: float) -> float:
@@ -36,9 +37,10 @@ class Comparison:
         old, new = self.old, self.new
         if not (old.is_english and new.is_english):  # the signs that both hold would go unread
             return CONTRARY if self.swaps_only_values and self.gained <= new.values else NEVER
-        if old.is_to_do and not new.is_to_do:  # "fix the leak", "fixed the leak"
-            is_done = self.shared - old.subject and (self.is_mostly_shared or self.tells_of_change)
-            return FAIR if is_done and not self._swaps_one_word_in_place() else CONTRARY
+        if old.is_to_do and not new.is_to_do:
+            return self._where_it_may_finish_a_task()
+        if old.is_rule and new.is_event and not new.changes:  # a rule is not ended by being followed, or broken
+            return NEVER
         if new.adds:  # "now also by SMS"
             return NEVER
         if old.is_past and not new.ended & old.names:  # it stays true, unless "bought a Fiesta", "sold the Fiesta"
@@ -46,9 +48,10 @@ class Comparison:
         if old.is_event and not (self.swaps_only_values or new.changes):
             return NEVER
         subjects_differ = self.loses_subject and self.gains_subject
-        if (ended := new.ended & old.words) and not (
-            subjects_differ and new.changes_its_subject
-        ):  # "uses Poetry", "migrated from Poetry to uv"
+        ended = new.ended & old.words  # "uses Poetry", "migrated from Poetry to uv"
+        if ended and old.forbids and not self.swaps_values:  # "never commit .env", "removed .env"
+            return NEVER
+        if ended and not (subjects_differ and new.changes_its_subject):
             return PLAIN if ended & (old.names | new.names) and not old.is_event else FAIR
         if (old.is_a_feeling or new.is_a_feeling) and not (self.swaps_only_values or new.changes):
             return NEVER
@@ -59,6 +62,14 @@ class Comparison:
         if not self.lost and not new.finishes:  # the newer only adds a detail
             return NEVER
         return self._where_it_tells_of_change() if self.tells_of_change else self._where_it_only_restates()
+
+    def _where_it_may_finish_a_task(self) -> float:
+        """ "fix the leak", "fixed the leak"; but not "the leak is still there", nor a mere note about it."""
+        if not self.new.has_happened:
+            return NEVER
+        who_is_to_do_it = self.old.subject - self.old.names
+        is_about_it = self.shared - who_is_to_do_it and (self.is_mostly_shared or self.tells_of_change)
+        return FAIR if is_about_it and not self._swaps_a_term_in_place() else CONTRARY
 
     def _where_subjects_differ(self) -> float:
         """Mostly both hold, as two services' ports do."""
@@ -76,6 +87,8 @@ class Comparison:
         may_be_about_another_thing = self.new.ended or self.loses_subject or self.gains_subject
         if self.swaps_names or self.swaps_values:  # "is on CircleCI", "is on GitHub Actions now"
             return STRONG if self._shares_a_topic() and not may_be_about_another_thing else GOOD
+        if self.shared and self.shared <= self.new.names - self.new.subject:  # "uses Kafka", "updated Kafka's reader"
+            return SLIGHT
         return FAIR
 
     def _where_it_only_restates(self) -> float:
@@ -98,11 +111,14 @@ class Comparison:
         keeps_the_rest = self.lost.isdisjoint([*self.old.names, *self.old.values, *self.old.in_order[-1:]])
         return len(self.lost) == 1 and keeps_the_rest and len(self.gained) > 1
 
-    def _swaps_one_word_in_place(self) -> bool:
+    def _swaps_a_term_in_place(self) -> bool:
         """ "test the valve scheduler", "tested the fan scheduler"."""
         edits = SequenceMatcher(None, self.old.in_order, self.new.in_order).get_opcodes()
-        return len(self.gained) <= 3 and any(
-            edit == "replace" and start > 1 and self.lost.issuperset(self.old.in_order[start:end])
+        return len(self.gained) <= _LONGEST_TERM and any(
+            edit == "replace"
+            and start > 1
+            and end - start <= _LONGEST_TERM
+            and self.lost.issuperset(self.old.in_order[start:end])
             for edit, start, end, _, _ in edits
         )
 

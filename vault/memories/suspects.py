@@ -30,11 +30,26 @@ def successor(tx: Transaction, row: Row, seen: Clause) -> Row | None:
     if row.state != "active":
         return None
     for id in tx.column("SELECT newer FROM suspects WHERE older = ? ORDER BY strength DESC, newer", row.id):
-        for newer in seen.also("id = ?", id).active(tx.settings.now()).rows(tx):
-            is_settled = flags.both_hold(tx, row.id, id) or flags.has(tx, newer, flags.OUTDATED)
-            if is_before(row, newer) and not is_settled:
-                return newer
+        versions = _and_later_versions(tx, id, seen)
+        if not versions or any(flags.both_hold(tx, row.id, version.id) for version in versions):
+            continue
+        newer = versions[-1]
+        holds = newer.state == "active" and newer.expires > tx.settings.now()
+        if holds and is_before(row, newer) and not flags.has(tx, newer, flags.OUTDATED):
+            return newer
     return None
+
+
+def _and_later_versions(tx: Transaction, id: str, seen: Clause) -> list[Row]:
+    """To correct a successor does not make current again what it replaced."""
+    versions = seen.also("id = ?", id).rows(tx)
+    for version in versions:  # it grows
+        if version.state == "superseded":
+            records = [entry for entry in tx.mentioning(version.id) if version.id in entry.refs.get("supersedes", ())]
+            for record in records[-1:]:
+                later = (record.refs.get(fold.SUCCESSOR) or [record.id])[0]
+                versions += [row for row in seen.also("id = ?", later).rows(tx) if row not in versions]
+    return versions
 
 
 def among(clause: Clause) -> Clause:

@@ -118,13 +118,15 @@ def add(tx: Transaction, context: Context, draft: Draft, supersedes: str | None 
 
 def link(tx: Transaction, context: Context, old: Row, new: Row, fields: Fields) -> Entry:
     """Make a memory that is there the successor of another."""
-    _hand_on_pin(tx, context, [old], new.id)
+    if not flags.has(tx, new, flags.PINNED) and _hand_on_pin(tx, context, [old], new.id):
+        fields = {**fields, "passes_pin": True}  # so that an undo takes it back
     return context.append(tx, fold.FORGET, fields, {"supersedes": with_twins(tx, old), fold.SUCCESSOR: [new.id]})
 
 
-def _hand_on_pin(tx: Transaction, context: Context, replaced: Iterable[Row], successor: str) -> None:
-    if any(flags.has(tx, row, flags.PINNED) for row in replaced):
+def _hand_on_pin(tx: Transaction, context: Context, replaced: Iterable[Row], successor: str) -> bool:
+    if is_pinned := any(flags.has(tx, row, flags.PINNED) for row in replaced):
         context.append(tx, flags.PIN, {}, {"pins": [successor]})
+    return is_pinned
 
 
 def _successors_project(tx: Transaction, context: Context, draft: Draft, old: Row) -> str:

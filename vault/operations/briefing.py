@@ -54,8 +54,8 @@ def compose(context: Context, max_tokens: int = BRIEFING_TOKENS) -> Composed:
         chosen = shares.choose(tx, seen, visibility.projects(tx, context), room, but=pinned)
         shown = fitting + [(row, reading.show(tx, row, seen)) for row in chosen]
 
-    core = [wording.memory_line(memory) for row, memory in shown if row.times_stored == 1]
-    recurring = [wording.memory_line(memory) for row, memory in shown if row.times_stored > 1]
+    core = [wording.memory_line(memory) for row, memory in shown if memory.pinned or row.times_stored == 1]
+    recurring = [wording.memory_line(memory) for row, memory in shown if not memory.pinned and row.times_stored > 1]
     omitted = total - len(shown)
     sections = ([TITLE], lead, under_way, [CORE, *core], [RECURRING, *recurring], wording.left_out(omitted))
     text = "\n\n".join("\n".join(section) for section in sections if section)

@@ -62,7 +62,7 @@ def store(
     similar = [] if embedded is None else examining.after_storing(context, model, id, embedded.mean(axis=0))
     notes = [_LACKS_A_PROJECT] if lacks_a_project else []
     if any(each.perhaps_replaced for each in similar):
-        notes.append(_how_to_confirm(context, similar[0].id[:8], id[:8]))
+        notes.append(_how_to_confirm(context, similar[0].id, row))
     return Stored(
         success=True,
         id=id,
@@ -76,7 +76,15 @@ def store(
     )
 
 
-def _how_to_confirm(context: Context, old: str, new: str) -> str:
+def _how_to_confirm(context: Context, old_id: str, stored: Row) -> str:
+    old, new = old_id[:8], stored.id[:8]
+    with context.store.reading() as tx:
+        is_global = EVERYTHING.also("id = ? AND +project = ''", old_id).total(tx)
+    if is_global and stored.project:  # it may be one project's exception, and a link would take it from all the others
+        return (
+            f"In this project this seems to replace {old}, which is global and stays for the others. "
+            f"Only if it holds everywhere, store it with scope global and supersedes {old}."
+        )
     step = (
         f"run `memseal forget {old} --replaced-by {new}`"
         if context.caller.has_the_command

@@ -70,7 +70,7 @@ def _forget(
             "This server does not let agents erase.",
             "forget it instead; the owner can run `memseal forget ID --erase`, or serve with --allow-erase",
         )
-    return vault.erase(id) if erase else vault.forget(id, reason, replaced_by=replaced_by)
+    return vault.erase(id) if erase else vault.forget(id, reason, replaced_by=replaced_by or None)
 
 
 def tools(*, allow_erase: bool = False, rerank: bool = False, observations: bool = False) -> list[Tool]:

@@ -92,6 +92,7 @@ class _ForgetContent(_Content):
     reason: Text | None = None
     tags: Texts | None = None
     evidence: Text | None = None
+    passes_pin: StrictBool | None = None
 
 
 class _MoveContent(_Content):
