@@ -4,8 +4,7 @@ These are word lists and no parser, so each reading is a guess. `judging` weighs
 """
 
 import re
-from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, cached_property, lru_cache
 
 from vault.search import terms
 
@@ -59,8 +58,9 @@ _NOT_ENGLISH = "ich|je|(?-i:ist|und|nicht|der|das|est|une|les|des|el|es|una|los|
 _EMPTY_WORDS = frozenset("user users use uses used using run runs go goes get gets via per new project app".split())
 
 
-def _any_of(*lists: str) -> re.Pattern[str]:
-    return re.compile(rf"(?i)\b(?:{'|'.join(lists)})\b")
+@cache
+def _any_of(words: str) -> re.Pattern[str]:
+    return re.compile(rf"(?i)\b(?:{words})\b")
 
 
 # Not as an adjective, as in "her left eye", "a dropped connection" or "left-handed".
@@ -85,76 +85,101 @@ _VERB = re.compile(
 # "I ...", "User ..." and "Raised the limit ..." are all about the speaker.
 _SPEAKER = re.compile(r"(?i)(?:i|we|(?:the )?user)(?: |['’][^s])|\w+ed (?:the|an?|to|from|our|my) ")
 _MOST_SUBJECT_WORDS = 8
+_ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|e?s|e|y|ie[sd])$")
+_NOT_LATIN = re.compile("[^\0-\u024f]")
 
 
-@dataclass(frozen=True)
 class Cues:
-    """Its sets hold stems, without the cues themselves."""
+    """Its sets hold stems, without the cues themselves.
 
-    spelt: tuple[str, ...]  # every word, in order
-    in_order: tuple[str, ...]
-    words: frozenset[str]
-    subject: frozenset[str]  # empty where that is the speaker, or is not found
-    names: frozenset[str]
-    values: frozenset[str]  # numbers, days and the like
-    ended: frozenset[str]  # "Celery" in "replaced Celery with Temporal"
-    changes: bool
-    changes_its_subject: bool  # which "X moved from A to B" does, and "X replaced A" does not
-    finishes: bool
-    has_happened: bool
-    forbids: bool
-    adds: bool
-    denies: bool
-    is_one_of_many: bool
-    is_a_feeling: bool
-    is_to_do: bool
-    is_rule: bool
-    is_event: bool
-    is_past: bool
-    is_english: bool
+    Most comparisons end at one of their first questions, so the rest are only answered when they are asked.
+    """
+
+    def __init__(self, text: str, kind: str) -> None:
+        text = " ".join(text.split())
+        self.text = text[label.end() :] if (label := _LABEL.match(text)) else text
+        self.is_task, self.is_rule, self.is_event = kind == "task", kind == "rule", kind == "event"
+        plain = _CUE.sub(lambda cue: " " * len(cue[0]), self.text)
+        self.changes = plain != self.text
+        self.subject = set(stems(_subject(self.text)))  # empty where that is the speaker, or is not found
+        self.in_order: list[str] = []
+        self.names: set[str] = set()
+        self.values: set[str] = set()  # numbers, days and the like
+        for word in terms.words(plain):
+            if not (found := _stems(word.terms)):
+                continue
+            self.in_order += found
+            spelt = plain[word.start : word.end]
+            if _VALUE.fullmatch(spelt):
+                self.values.update(found)
+            elif word.literal or (word.start and spelt[0].isupper()):
+                self.names.update(found)
+        self.words = set(self.in_order)
+
+    def _has(self, words: str) -> bool:
+        return bool(_any_of(words).search(self.text))
+
+    @cached_property
+    def ended(self) -> set[str]:
+        """Of each phrase that is ended, its names or else its last word: "Celery" in "replaced Celery with RQ"."""
+        if not self.changes:
+            return set()
+        ended: set[str] = set()
+        for phrase in _ENDED_AFTER.findall(self.text) + _ENDED_BEFORE.findall(self.text):
+            found = [stem for stem in stems(phrase) if stem in self.words]
+            ended |= self.names.intersection(found) or set(found[-1:])
+        return ended
+
+    @property
+    def changes_its_subject(self) -> bool:
+        """Which "X moved from A to B" does, and "X replaced A" does not."""
+        return self.changes and self._has("from|instead of")
+
+    @cached_property
+    def finishes(self) -> bool:
+        return self._has(_FINISHES)
+
+    @property
+    def has_happened(self) -> bool:
+        return (self.changes or self.is_event or self.finishes or self._has(_HAPPENED)) and not self._has(_UNFINISHED)
+
+    @property
+    def forbids(self) -> bool:
+        return self._has(_FORBIDS)
+
+    @cached_property
+    def adds(self) -> bool:
+        return self._has(_ADDS)
+
+    @cached_property
+    def denies(self) -> bool:
+        return self._has(_DENIES)
+
+    @property
+    def is_one_of_many(self) -> bool:
+        return self._has(_ONE_OF_MANY)
+
+    @cached_property
+    def is_a_feeling(self) -> bool:
+        return self._has(_FEELS)
+
+    @cached_property
+    def is_to_do(self) -> bool:
+        return self.is_task or self._has(_TO_DO)
+
+    @cached_property
+    def is_past(self) -> bool:
+        """Not "moved to Leeds", which says where one lives."""
+        return not self.changes and self._has(_PAST)
+
+    @cached_property
+    def is_english(self) -> bool:
+        return not self._has(_NOT_ENGLISH) and len(_NOT_LATIN.findall(self.text)) < len(self.text) / 5
 
 
 @lru_cache(1024)
 def read(text: str, kind: str) -> Cues:
-    text = " ".join(text.split())
-    text = text[label.end() :] if (label := _LABEL.match(text)) else text
-    plain = _CUE.sub(lambda cue: " " * len(cue[0]), text)
-    words, names, values = set(), set(), set()
-    for word in terms.words(plain):
-        spelt, found = plain[word.start : word.end], _stems(word.terms)
-        words.update(found)
-        if _VALUE.fullmatch(spelt):
-            values.update(found)
-        elif word.literal or (word.start and spelt[0].isupper()):
-            names.update(found)
-
-    def has(words: str) -> bool:
-        return bool(_any_of(words).search(text))
-
-    changes = plain != text
-    return Cues(
-        spelt=tuple(text.lower().split()),
-        in_order=tuple(stems(plain)),
-        words=frozenset(words),
-        subject=frozenset(stems(_subject(text))),
-        names=frozenset(names),
-        values=frozenset(values),
-        ended=frozenset(_ended(text, words, names) if changes else ()),
-        changes=changes,
-        changes_its_subject=changes and has("from|instead of"),
-        finishes=has(_FINISHES),
-        has_happened=(changes or kind == "event" or has(_FINISHES) or has(_HAPPENED)) and not has(_UNFINISHED),
-        forbids=has(_FORBIDS),
-        adds=has(_ADDS),
-        denies=has(_DENIES),
-        is_one_of_many=has(_ONE_OF_MANY),
-        is_a_feeling=has(_FEELS),
-        is_to_do=kind == "task" or has(_TO_DO),
-        is_rule=kind == "rule",
-        is_event=kind == "event",
-        is_past=has(_PAST) and not changes,  # "moved to Leeds" says where one lives
-        is_english=not has(_NOT_ENGLISH) and sum(letter > "\u024f" for letter in text) < len(text) / 5,
-    )
+    return Cues(text, kind)
 
 
 def stems(text: str) -> list[str]:
@@ -162,20 +187,10 @@ def stems(text: str) -> list[str]:
 
 
 def _stems(found: list[str]) -> list[str]:
-    kept = (term for term in found if term not in _EMPTY_WORDS)
-    return [re.sub(r"(?<=\w{3})(?:ing|ed|e?s|e|y|ie[sd])$", "", term)[:6] if term.isalpha() else term for term in kept]
+    return [_ENDING.sub("", term)[:6] if term.isalpha() else term for term in found if term not in _EMPTY_WORDS]
 
 
 def _subject(text: str) -> str:
     verb = None if _SPEAKER.match(text) or _CUE.match(text) else _VERB.search(text)
     subject = text[: verb.start()] if verb else ""
     return subject if subject.count(" ") < _MOST_SUBJECT_WORDS else ""
-
-
-def _ended(text: str, words: set[str], names: set[str]) -> set[str]:
-    """Of each phrase that is ended, its names or else its last word."""
-    ended: set[str] = set()
-    for phrase in _ENDED_AFTER.findall(text) + _ENDED_BEFORE.findall(text):
-        found = [stem for stem in stems(phrase) if stem in words]
-        ended |= names.intersection(found) or set(found[-1:])
-    return ended

@@ -108,7 +108,7 @@ def _examine(tx: Transaction, row: Row, vector: "Vectors", also_in: str = "") ->
     """In the memory's own project, the global scope, and the project `also_in`."""
     text = tx.entry(row.n).fields["text"]
     statement = _statement(text, row)
-    ended = statement.ended if statement else frozenset()
+    ended = statement.ended if statement else set()
     words = [term for term in terms.of_text(text) if ended.intersection(cues.stems(term))] if ended else []
     groups = similarity.neighbours(tx, vector, [row.project, also_in, ""], words[:_MOST_ENDED_WORDS])
     return _Examined(

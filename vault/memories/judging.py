@@ -124,7 +124,7 @@ class Comparison:
 
     def _is_parallel(self) -> bool:
         """One sentence with other words in its slots is mostly about another thing."""
-        return SequenceMatcher(None, self.old.spelt, self.new.spelt).ratio() >= 0.5
+        return SequenceMatcher(None, self.old.text.lower().split(), self.new.text.lower().split()).ratio() >= 0.5
 
     def _shares_a_topic(self) -> bool:
         """All that is said of one person is near in meaning, so that name alone is not enough."""
