@@ -77,6 +77,11 @@ def test_a_note_that_only_mentions_a_task_rule_or_tool_does_not_end_it(vault, ki
     assert marks(vault) == {}
 
 
+def test_a_change_of_nothing_but_a_name_is_noticed_though_the_model_finds_the_two_far_apart(vault):
+    old, new = (vault.store(text).id for text in ("CI runs on CircleCI", "CI runs on GitHub Actions now"))
+    assert marks(vault) == {old: new}
+
+
 def test_a_task_is_ended_by_doing_it_and_a_rule_is_not_by_breaking_it(vault):
     task = vault.store("Fix the flaky test_rollover, it fails around midnight UTC", kind="task").id
     vault.store("Never run migrations against production by hand", kind="rule")

@@ -85,7 +85,10 @@ class Comparison:
         if self.old.is_one_of_many and not self.swaps_values:  # "plays the piano", "now plays the drums"
             return WEAK
         may_be_about_another_thing = self.new.ended or self.loses_subject or self.gains_subject
-        if self.swaps_names or self.swaps_values:  # "is on CircleCI", "is on GitHub Actions now"
+        swaps_only_names = self.swaps_names and self.lost <= self.old.names and self.gained <= self.new.names
+        if swaps_only_names and not may_be_about_another_thing:  # "is on CircleCI", "is on GitHub Actions now"
+            return PLAIN  # to the model, two names have little in common
+        if self.swaps_names or self.swaps_values:
             return STRONG if self._shares_a_topic() and not may_be_about_another_thing else GOOD
         if self.shared and self.shared <= self.new.names - self.new.subject:  # "uses Kafka", "updated Kafka's reader"
             return SLIGHT
