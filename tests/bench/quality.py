@@ -11,6 +11,7 @@ import common
 
 from vault import Vault
 from vault.base.inputs import folded
+from vault.memories import suspects
 from vault.search import query, ranking
 from vault.search.embedding.embedder import unit
 
@@ -18,6 +19,7 @@ TOP = {"fact": 5, "event": 10}
 WITHOUT = {
     "pooling by rarity": lambda: mock.patch.object(query, "pooled_by_rarity", lambda _, q: unit(q.vectors.mean(0))),
     "common direction": lambda: mock.patch.object(query, "without_common_direction", lambda _, vector: vector),
+    "guessing what is replaced": lambda: mock.patch.object(suspects, "successor", lambda *_: None),
     **{
         name: lambda name=name: mock.patch.dict(ranking.WEIGHTS, {name: 0})
         for name in ("keywords", "literal", "verbatim", "nearby", "sitting", "date", "question")
