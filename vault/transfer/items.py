@@ -6,12 +6,13 @@ from typing import Any
 
 MARKDOWN_TITLE = "# memseal export"
 EXPORT_VERSION = 1
+WHOLE_FILE = 0
 
 
 @dataclass(frozen=True)
 class Position:
-    line: int  # from 1; in a JSON document, the item's number
-    file: str | None = None  # only when a folder is imported
+    line: int  # from 1; in a JSON document, the item's number; WHOLE_FILE for a file that is left out
+    file: str | None = None  # only when a folder is imported: the path from there, with forward slashes
 
 
 @dataclass
@@ -23,6 +24,8 @@ class Item:
     created: int | None = None
     # sensitivity and, where JSON Lines gives them, scope, evidence and ttl_days
     options: dict[str, Any] = field(default_factory=dict)
+    expires: int | None = None  # a time, like `created`; it may have passed
+    summary: str | None = None  # the file's own description of it, which stands for a long text in a briefing
 
 
 @dataclass
