@@ -26,6 +26,8 @@ class Item:
     options: dict[str, Any] = field(default_factory=dict)
     expires: int | None = None  # a time, like `created`; it may have passed
     summary: str | None = None  # the file's own description of it, which stands for a long text in a briefing
+    outdated: bool = False  # the file says that it no longer holds, as of a superseded decision: to be rated so
+    person: str | None = None  # whose it is; where a file has several people, the reader has put it in the text
 
 
 @dataclass
