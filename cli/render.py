@@ -1,16 +1,19 @@
 """Replies as a person reads them. Stored text is made harmless before it is styled."""
 
+import shutil
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
 import typer
 
-from vault.base.inputs import one_line, printable
+from vault.base.inputs import one_line, printable, shortened
 from vault.base.replies import Reply
 from vault.base.times import local_day
-from vault.types import ErasePreview, Quotation
 
 _LONGEST_SHOWN = 600
+_MARGIN = 10  # an id, and the gap behind it
+_NARROWEST = 12  # with less room than that, the terminal's own wrapping is no worse
 
 
 def dim(text: str) -> str:
@@ -25,9 +28,25 @@ def short(id: str) -> str:
     return typer.style(id[:8], fg="cyan")
 
 
-def indented(text: str, by: int = 10) -> str:
+def indented(text: str, by: int = _MARGIN) -> str:
     """Later lines start under the first, so that they cannot pass for another memory."""
     return "\n".join(printable(text).splitlines()).replace("\n", "\n" + " " * by)
+
+
+def beside_an_id(text: str) -> str:
+    """Indented and, on a terminal, broken between words to fit it."""
+    room = shutil.get_terminal_size((0, 0)).columns - _MARGIN
+    if room < _NARROWEST:
+        return indented(text)
+    from rich.console import Console  # it knows how wide each character is
+    from rich.text import Text
+
+    lines = Text("\n".join(printable(text).splitlines())).wrap(Console(), room, overflow="fold")
+    return indented("\n".join(line.plain.rstrip() for line in lines))
+
+
+def under_an_id(text: str, colour: str | None = None) -> str:
+    return " " * _MARGIN + typer.style(beside_an_id(one_line(text)), fg=colour, dim=None if colour else True)
 
 
 def count(number: int, noun: str, plural: str = "") -> str:
@@ -51,10 +70,18 @@ def _words(value: Any) -> str:
     return f"{value:,}" if isinstance(value, int) else str(value)
 
 
+def memories(listed: list[Reply]) -> Iterator[str]:
+    """A project goes by the last part of its name, unless another one here ends in the same."""
+    last_parts = {name: name.rstrip("/").rpartition("/")[2] for each in listed if (name := each.get("project"))}
+    uses = Counter([*last_parts.values(), "global", ""])
+    for shown in listed:
+        part = last_parts.get(shown.get("project", ""), "")
+        yield from memory({**shown, "project": part} if part and uses[part] == 1 else shown)
+
+
 def memory(shown: Reply) -> Iterator[str]:
     text = f"... {shown['passage']} ..." if "passage" in shown else shown["text"]
-    cut = len(text) > _LONGEST_SHOWN and "score" not in shown
-    yield f"{short(shown['id'])}  {indented(text[:_LONGEST_SHOWN] + ' ...' if cut else text)}"
+    yield f"{short(shown['id'])}  {beside_an_id(text if 'score' in shown else shortened(text, _LONGEST_SHOWN))}"
     facts = [
         f"score {shown['score']:.2f}" if "score" in shown else None,
         shown.get("state") if shown.get("state") != "active" else None,
@@ -68,13 +95,13 @@ def memory(shown: Reply) -> Iterator[str]:
         " ".join(f"#{tag}" for tag in shown["tags"]),
         "".join(f"conflicts with {id[:8]} " for id in shown.get("conflicts_with", [])),
     ]
-    yield " " * 10 + dim(" · ".join(filter(None, facts)))
+    yield under_an_id(" · ".join(filter(None, facts)))
     doubts = ["rated outdated"] if "outdated" in shown else []
     doubts += [f"perhaps replaced by {shown['perhaps_replaced_by'][:8]}"] if "perhaps_replaced_by" in shown else []
     if doubts:
-        yield " " * 10 + typer.style(" · ".join(doubts), fg="yellow")
+        yield under_an_id(" · ".join(doubts), "yellow")
     if "parts" in shown:
-        yield " " * 10 + dim(", ".join(f"{name} {value:.3f}" for name, value in shown["parts"].items() if value))
+        yield under_an_id(", ".join(f"{name} {value:.3f}" for name, value in shown["parts"].items() if value))
 
 
 def handoff(shown: Reply) -> Iterator[str]:
@@ -105,7 +132,7 @@ def similar(reply: Reply) -> Iterator[str]:
 
 
 def pair(reply: Reply) -> Iterator[str]:
-    yield from ("", *memory(reply["older"]), *memory(reply["newer"]))
+    yield from ("", *memories([reply["older"], reply["newer"]]))
 
 
 def conflicts(reply: Reply) -> Iterator[str]:
@@ -126,11 +153,10 @@ def pinned(reply: Reply) -> str:
 def recalled(reply: Reply) -> Iterator[str]:
     if "handoff" in reply:
         yield from (*handoff(reply["handoff"]), "")
-    for shown in reply["memories"]:
-        yield from memory(shown)
+    yield from memories(reply["memories"])
     for seen in reply.get("observations", []):
-        yield f"{short(seen['id'])}  {indented(seen['text'])}"
-        yield " " * 10 + dim(f"observation · {seen['source']} · {local_day(seen['created'])}")
+        yield f"{short(seen['id'])}  {beside_an_id(seen['text'])}"
+        yield under_an_id(f"observation · {seen['source']} · {local_day(seen['created'])}")
     if reply["omitted"]:
         yield dim(f"{reply['omitted']} more did not fit in --max-tokens.")
     elif not reply["memories"]:
@@ -138,20 +164,21 @@ def recalled(reply: Reply) -> Iterator[str]:
 
 
 def listing(reply: Reply) -> Iterator[str]:
-    for shown in reply["memories"]:
-        yield from memory(shown)
-    more = f"; for the next page add --cursor {reply['cursor']}" if reply["cursor"] else ""
-    yield dim(f"{len(reply['memories'])} of {count(reply['total'], 'memory', 'memories')}{more}")
+    yield from memories(reply["memories"])
+    more = "; for more, add" if reply["cursor"] else ""
+    yield dim(f"{len(reply['memories']):,} of {count(reply['total'], 'memory', 'memories')}{more}")
+    if reply["cursor"]:
+        yield dim(f"--cursor {reply['cursor']}")
 
 
 def explanation(reply: Reply) -> Iterator[str]:
     yield from memory({**reply["memory"], "text": one_line(reply["memory"]["text"])})
     yield f"\n{bold('Versions')}"
     for version in reply["chain"]:
-        yield f"{short(version['id'])}  {indented(version['text'])}"
-        yield " " * 10 + dim(f"{version['state']} · {version['created']} · by {version['source']}")
+        yield f"{short(version['id'])}  {beside_an_id(version['text'])}"
+        yield under_an_id(f"{version['state']} · {version['created']} · by {version['source']}")
         if version["evidence"]:
-            yield " " * 10 + dim(f"evidence: {version['evidence']}")
+            yield under_an_id(f"evidence: {version['evidence']}")
     yield f"\n{bold('Events')}"
     for event in reply["events"]:
         details = {name: value for name, value in event.items() if name not in ("at", "type", "id", "evidence")}
@@ -160,23 +187,3 @@ def explanation(reply: Reply) -> Iterator[str]:
 
 def outcome(reply: Reply) -> str:
     return f"{short(reply['id'])} is {reply['state']}{': ' if reply['text'] else '.'}{indented(reply['text'], 2)}"
-
-
-def erase_preview(preview: ErasePreview) -> Iterator[str]:
-    """Without styles, since it goes with a question to standard error."""
-    yield "Memories, with their history:"
-    for memory in preview["memories"]:
-        yield f"{_quoted(memory)} ({memory['state']}, {one_line(memory['project'] or 'global')})"
-    sections = {
-        "Evidence that quotes them, taken from memories that stay:": list(map(_quoted, preview["evidence"])),
-        "Observations:": list(map(_quoted, preview["observations"])),
-        "Candidates:": list(map(_quoted, preview["candidates"])),
-        "Relations:": [f"  {one_line(relation)}" for relation in preview["relations"]],
-        "These stay:": [f"  {warning}" for warning in preview["warnings"]],
-    }
-    for heading, lines in sections.items():
-        yield from [heading, *lines] if lines else []
-
-
-def _quoted(thing: Quotation) -> str:
-    return f"  {thing['id'][:8]}  {one_line(thing['text'])[:200]}"

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from rich.progress import Progress
 
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would happen, and change nothing.")]
 Custody = Annotated[str | None, typer.Option(help="Where the key is kept: keychain, file or passphrase.")]
 Mermaid = Annotated[bool, typer.Option("--mermaid", help="Print a Mermaid diagram.")]
 Id = Annotated[str, typer.Argument(metavar="ID", help="An id, or any unique prefix of one.")]
@@ -83,9 +84,9 @@ class Session:
         self.end_progress()
         print(inputs.printable(text), file=sys.stderr)
 
-    def confirm(self, question: str, yes: bool) -> None:
+    def confirm(self, question: str, yes: bool, *, why: str = "This cannot be undone") -> None:
         if not yes and not self.can_ask:
-            raise UsageError("This cannot be undone, and there is no terminal to ask on.", "add --yes to go ahead")
+            raise UsageError(f"{why}, and there is no terminal to ask on.", "add --yes to go ahead")
         if not yes and not typer.confirm(inputs.printable(question), err=True):
             raise typer.Abort
 

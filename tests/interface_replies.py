@@ -108,6 +108,13 @@ def results_of_methods():
         call(vault.preview_erase, memory)
         call(vault.erase, memory)
         call(vault.import_file, "notes", dry_run=True)
+        batch = call(vault.import_file, "notes")["batch"]
+        call(vault.explain, call(vault.move, batch=batch, to_global=True)["new_ids"][0])
+        call(vault.imports)
+        call(vault.undo_import, batch)
+        corrected = call(vault.edit, newer, f"{CHANGED_FACT} as a rule").id
+        call(vault.forget_many, [corrected])
+        call(vault.erase_many, [corrected])
         call(vault.export, "export.json")
 
         call(vault.review)
@@ -196,6 +203,13 @@ def of_commands():
     call("undo", memory)
     call("forget", memory, "--erase", "--yes")
     call("import", "notes", "--dry-run")
+    batch = call("import", "notes")["batch"]
+    call("why", call("move", "--batch", batch, "--to-global", "--yes")["new_ids"][0])
+    call("imports")
+    call("forget", "--batch", batch, "--dry-run")
+    call("forget", "--batch", batch, "--erase", "--dry-run")
+    call("imports undo", batch)
+    call("edit", newer, f"{CHANGED_FACT} as a rule")
 
     call("review")
     observation = call("observe", "Dana likes tea and cake")["id"]

@@ -220,7 +220,8 @@ def test_evidence_that_quotes_erased_text_goes_everywhere_and_its_memory_stays_w
         assert b"xqasthma" not in decrypted(device).lower()
         explained = device.explain(quoting)
         assert (explained.memory.id, explained.memory.reinforce_count) == (quoting, 3)
-        assert [event.get("evidence") or event.get("signal") for event in explained.events] == [
+        events = [event for event in explained.events if event["type"] != "import"]
+        assert [event.get("evidence") or event.get("signal") for event in events] == [
             *(None, None),
             *("She sneezed", "helpful"),
         ]

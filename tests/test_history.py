@@ -152,7 +152,7 @@ def test_paging_is_stable_while_others_write(vault, open_vault):
 
 @pytest.mark.parametrize("others", [0, 1500])
 def test_erased_text_is_in_no_table_and_no_page_of_the_file(vault, others):
-    words = [f"xq{letter}{'aeiou'[i % 5]}zzy{chr(97 + i // 5)}" for letter in "bcdfg" for i in range(60)]
+    words = [f"xq{letter}{'aeiou'[i % 5]}zzyqjx{chr(97 + i // 5)}" for letter in "bcdfg" for i in range(60)]
     import_texts(vault, filler(others // 2))
     copy = vault.store("Diagnosis xqprivate", tags=["xqtag"], evidence="xqevidence").id
     vault.forget(copy, "xqreason")
@@ -171,7 +171,7 @@ def test_erased_text_is_in_no_table_and_no_page_of_the_file(vault, others):
             b"xqevidence",
             b"xqreason",
             b"xqrepeat",
-            b"zzy",
+            b"zzyqjx",  # three letters would turn up in random bytes
         ]
     import_texts(vault, [{"text": text, "tags": [f"tag{i}"]} for i, text in enumerate(filler(others // 2, seed=2))])
     vault.store("A memory that stays")
@@ -280,7 +280,11 @@ def test_an_export_imported_into_an_empty_vault_gives_the_same_memories(lived_in
     listed = lived_in.list_memories(retired=True, all_projects=True)
     assert copy.list_memories(retired=True, all_projects=True) == listed
     assert copy.projects() == lived_in.projects()
-    assert all(copy.explain(each.id) == lived_in.explain(each.id) for each in listed.memories)
+    for memory in listed.memories:
+        explained = copy.explain(memory.id)
+        assert explained.events[-1]["file"].endswith("all.json")
+        explained.events = [event for event in explained.events if event["type"] != "import"]
+        assert explained == lived_in.explain(memory.id)
     assert copy.briefing() == lived_in.briefing()
     assert copy.verify()
 

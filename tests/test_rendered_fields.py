@@ -24,6 +24,9 @@ def test_no_command_shows_a_steering_character_from_any_field(open_vault):
         ["why", id],
         ["--json", "list"],
         ["graph"],
+        ["forget", "--kind", "fact", "--dry-run"],
+        ["forget", "--kind", "fact", "--erase", "--dry-run"],
+        ["move", id, "--to-project", f"other {TEXT}", "--dry-run"],
         ["workflow", "show"],
         ["import", "--dry-run", "notes.jsonl"],
     ):

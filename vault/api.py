@@ -8,7 +8,7 @@ from dataclasses import replace
 from datetime import datetime
 from functools import wraps
 from pathlib import Path
-from typing import Any, Self, TextIO, TypeVar
+from typing import Any, Self, TextIO, TypeVar, Unpack
 
 from vault import types
 from vault.base.patience import LIBRARY, Patience
@@ -19,14 +19,28 @@ from vault.curation import destroying, distilling, language_model, observing, re
 from vault.errors import explained
 from vault.graph import edges, relating, walking
 from vault.masking.names import client_name
-from vault.memories import catching_up, changes, conflicts, flags, fold, handoffs, indexing, projects, reading, suspects
+from vault.memories import (
+    catching_up,
+    changes,
+    conflicts,
+    flags,
+    fold,
+    handoffs,
+    indexing,
+    origins,
+    projects,
+    reading,
+    suspects,
+)
 from vault.memories.filters import AskedFilters
+from vault.memories.selecting import Selection
 from vault.operations import (
     backup,
     briefing,
     erasing,
     health,
     keys,
+    moving,
     policies,
     recall,
     reembed,
@@ -47,7 +61,7 @@ from vault.workflows import replay, running
 
 # The list is stored with a vault, which rebuilds its views whenever it differs.
 VIEWS = (
-    *(rules.VIEW, fold.VIEW, indexing.VIEW, flags.VIEW, suspects.VIEW),
+    *(rules.VIEW, fold.VIEW, indexing.VIEW, flags.VIEW, suspects.VIEW, origins.VIEW),
     *(chains.VIEW, edges.VIEW, destroying.VIEW, devices.VIEW, replay.VIEW),
 )
 
@@ -232,11 +246,15 @@ class Vault:
     @for_agents
     def list_memories(
         self,
+        ids: Sequence[str] = (),
         *,
         tags: Sequence[str] = (),
         kind: str | None = None,
         since: str | datetime | None = None,
         until: str | datetime | None = None,
+        scope: str | None = None,
+        batch: str | None = None,
+        all_in_project: bool = False,
         limit: int = 20,
         cursor: str | None = None,
         retired: bool = False,
@@ -244,9 +262,11 @@ class Vault:
     ) -> types.Listing:
         """A page of up to 1,000 memories, newest first, filtered as in `recall`.
 
-        `cursor` comes from the page before. `retired` adds those forgotten, superseded, undone or expired.
+        A memory must meet all that is given. `scope` is project or global. `batch` is an import's id, and the owner's
+        to give. `all_in_project` leaves out what is global or a parent project's. `cursor` comes from the page before.
+        `retired` adds those forgotten, superseded, undone or expired.
         """
-        wanted = AskedFilters(tags, kind, since, until)
+        wanted = Selection(ids, AskedFilters(tags, kind, since, until), scope, batch, all_in_project)
         return reading.list_memories(self._context, wanted, limit, cursor, retired=retired, all_projects=all_projects)
 
     @for_agents
@@ -261,6 +281,35 @@ class Vault:
         `replaced_by` is the id of the memory that holds instead. The two then form one chain of versions.
         """
         return changes.forget(self._context, id, reason, replaced_by)
+
+    def forget_many(
+        self,
+        ids: Sequence[str] = (),
+        *,
+        reason: str | None = None,
+        dry_run: bool = False,
+        **filters: Unpack[types.MemoryFilters],
+    ) -> types.ForgottenMany:
+        """Retire all of them or none. They are chosen as in `list_memories`, by at least one id or filter."""
+        return changes.forget_many(self._context, Selection.of(ids, **filters), reason, dry_run=dry_run)
+
+    def move(
+        self,
+        ids: Sequence[str] = (),
+        *,
+        to_project: str | None = None,
+        to_global: bool = False,
+        dry_run: bool = False,
+        **filters: Unpack[types.MemoryFilters],
+    ) -> types.MovedMany:
+        """Give memories, chosen as in `forget_many`, another project or the global scope. Each gets a new id."""
+        return moving.move(
+            self._context, Selection.of(ids, **filters), to_project, to_global=to_global, dry_run=dry_run
+        )
+
+    def edit(self, id: str, text: str) -> types.Stored:
+        """Supersede a memory with a corrected text. Its date, scope, kind, tags, expiry and pin stay."""
+        return storing.edit(self._context, id, text)
 
     def conflicts(self, limit: int = 50, *, all_projects: bool = False) -> types.Conflicts:
         """Pairs in which the newer memory seems to replace the older. `forget` or `both_hold` settles one."""
@@ -298,6 +347,12 @@ class Vault:
         or piece of evidence that quotes one of them. An agent's erase takes nothing that the agent may not change.
         """
         return erasing.erase(self._context, id)
+
+    def erase_many(
+        self, ids: Sequence[str] = (), *, dry_run: bool = False, **filters: Unpack[types.MemoryFilters]
+    ) -> types.ErasedMany:
+        """Erase all of them or none. They are chosen as in `forget_many`, and a filter finds retired ones too."""
+        return erasing.erase_many(self._context, Selection.of(ids, **filters), dry_run=dry_run)
 
     def preview_erase(self, id: str) -> types.ErasePreview:
         """All that `erase` would destroy on this device. Nothing changes."""
@@ -342,16 +397,32 @@ class Vault:
         encoding: str | None = None,
         date_order: str | None = None,
         scope: str | None = None,
+        replace: bool = False,
         dry_run: bool = False,
     ) -> types.Imported:
-        """Import a file, standard input (`-`) or a folder of Claude Code's memory. A second run adds nothing.
+        """Import a file, a folder of notes or standard input (`-`), as one batch. A second run adds nothing.
 
-        With no `format`, the content tells it. `encoding` is for a file that is not UTF-8 and has no BOM. `date_order`
-        is dmy or mdy, for dates like 01/02/2026. `dry_run` gives a preview and changes nothing.
+        With no `format`, the file's name tells it, or else its content. `encoding` is for a file that is not UTF-8 and
+        has no BOM. `date_order` is dmy or mdy, for dates like 01/02/2026. `replace` retires what earlier imports of
+        the file said and it no longer does. `dry_run` gives a preview and changes nothing.
         """
         from vault.transfer import importing  # hooks load this module, and must not pay for it
 
-        return importing.import_file(self._context, file, format, encoding, date_order, scope, dry_run=dry_run)
+        return importing.import_file(
+            self._context, file, format, encoding, date_order, scope, replace=replace, dry_run=dry_run
+        )
+
+    def imports(self) -> types.Imports:
+        """Every import that added or touched a memory which is still there, newest first."""
+        from vault.transfer import batches
+
+        return batches.listed(self._context)
+
+    def undo_import(self, batch: str, *, dry_run: bool = False) -> types.ImportUndone:
+        """Forget what an import added, unless it was also stored in another way, and bring back what it retired."""
+        from vault.transfer import batches
+
+        return batches.undo(self._context, batch, dry_run=dry_run)
 
     def export(
         self, target: str | Path | TextIO, *, format: str = "json", project: str | None = None

@@ -4,7 +4,9 @@ A `TypedDict` is a plain dict at run time, and passes `json.dumps`. Times are IS
 sentences for a person to read.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any, Literal, NotRequired, TypedDict
 
 # Memories
@@ -149,6 +151,9 @@ class MemoryEvent(TypedDict):
     open_questions: NotRequired[list[str]]
     next_steps: NotRequired[list[str]]
     supersedes: NotRequired[str]
+    file: NotRequired[str]  # from which it was imported, or `-` for standard input; an agent gets no folders
+    line: NotRequired[int]
+    batch: NotRequired[str]  # not for agents
 
 
 @dataclass
@@ -196,6 +201,41 @@ class ErasePreview(TypedDict):
     observations: list[Quotation]
     candidates: list[Quotation]
     warnings: list[str]
+
+
+class MemoryFilters(TypedDict, total=False):
+    """The keywords by which a change chooses its memories, as `Vault.list_memories` describes them."""
+
+    tags: Sequence[str]
+    kind: str | None
+    since: str | datetime | None
+    until: str | datetime | None
+    scope: str | None
+    batch: str | None
+    all_in_project: bool
+
+
+class ChangedMany(TypedDict):
+    """`ids` are those chosen. Given back after a dry run, they change what was previewed and nothing newer."""
+
+    ids: list[str]
+    memories: list[DoomedMemory]  # each as it was before the change
+    dry_run: bool
+    warnings: list[str]
+
+
+class ForgottenMany(ChangedMany):
+    forgotten: int
+
+
+class MovedMany(ChangedMany):
+    moved: int
+    to: str | None  # None for the global scope
+    new_ids: list[str]  # in the order of `ids`; empty in a dry run
+
+
+class ErasedMany(ChangedMany, ErasePreview):
+    erased: int  # with their versions, and what was drawn from them
 
 
 class Rated(TypedDict):
@@ -261,13 +301,37 @@ class PreviewedMemory(TypedDict):
 
 class Imported(TypedDict):
     format: str
+    batch: str | None  # None in a dry run, and where there is nothing to undo
     imported: int
+    retired: int
     duplicates: int
     masked: int
     skipped: int
     skips: list[SkippedItem]
     dry_run: NotRequired[bool]
     preview: NotRequired[list[PreviewedMemory]]
+    warnings: list[str]
+
+
+class ImportBatch(TypedDict):
+    batch: str
+    created: str
+    source: str  # the file, the folder that its files share, or `-` for standard input
+    memories: int  # those that it added and that are active
+    undone: bool
+
+
+class Imports(TypedDict):
+    imports: list[ImportBatch]
+
+
+class ImportUndone(TypedDict):
+    batch: str
+    forgotten: int
+    kept: int  # they were also stored in some other way
+    restored: int  # it had retired them
+    memories: list[DoomedMemory]  # those forgotten and those restored, each as it was before
+    dry_run: bool
     warnings: list[str]
 
 
@@ -458,6 +522,7 @@ class PolicySettings(TypedDict):
     lifetime_days: dict[str, int]
     patterns: dict[str, str]
     agents_across_projects: bool
+    unmasked: list[str]
 
 
 class MaskedText(TypedDict):

@@ -9,13 +9,12 @@ from vault.base.inputs import printable
 from vault.base.replies import Reply
 from vault.types import Initialised
 
-from ..session import Yes, session
+from ..session import DryRun, Yes, session
 from . import care
 
 commands = typer.Typer()
 PANEL = "Set-up"
 _HOSTS = "claude-code, claude-desktop, cursor, windsurf, vscode, codex, gemini, cline, zed or antigravity."
-DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the difference and change nothing.")]
 
 
 @commands.command(rich_help_panel=PANEL)

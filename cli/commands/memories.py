@@ -1,18 +1,17 @@
-"""Storing, finding and changing memories."""
+"""Storing and finding memories, and saying which of them matter."""
 
 from collections.abc import Iterator
-from typing import Annotated
+from typing import Annotated, cast
 
 import typer
 
 from vault.base.inputs import one_line
 from vault.base.replies import Reply
 from vault.base.vocabulary import BRIEFING_TOKENS, INTENTS, KINDS, SIGNALS
-from vault.errors import UsageError
-from vault.types import SuspectedPair
+from vault.types import MemoryFilters, SuspectedPair
 
 from .. import render
-from ..session import Id, Yes, session
+from ..session import Id, session
 
 commands = typer.Typer()
 PANEL = "Memories"
@@ -21,6 +20,10 @@ Kind = Annotated[str | None, typer.Option(help=f"One of: {', '.join(KINDS)}.", a
 Tags = Annotated[list[str] | None, typer.Option("--tag", "--tags", "-t", help="Repeat it, or separate with commas.")]
 Since = Annotated[str | None, typer.Option(help="ISO 8601, or a phrase such as `3 days ago`.")]
 Until = Annotated[str | None, typer.Option(help="Like --since.")]
+Scope = Annotated[str | None, typer.Option(help="project or global.")]
+Batch = Annotated[str | None, typer.Option(metavar="ID", help="What this import added; see `memseal imports`.")]
+AllInProject = Annotated[bool, typer.Option("--all-in-project", help="This project's own, and none that is global.")]
+Ids = Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="Ids, or any unique prefixes of them.")]
 AllProjects = Annotated[bool, typer.Option("--all-projects", "--all", help="Read across all projects.")]
 Supersedes = Annotated[str | None, typer.Option(metavar="ID", help="The memory that this one replaces.")]
 Text = Annotated[str, typer.Argument(help="`-` reads standard input.")]
@@ -30,12 +33,34 @@ def split(tags: list[str] | None) -> list[str]:
     return [tag for given in tags or [] for tag in given.split(",")]
 
 
+def filters_of(
+    tags: list[str] | None,
+    kind: str | None,
+    scope: str | None,
+    since: str | None,
+    until: str | None,
+    batch: str | None,
+    all_in_project: bool,
+) -> MemoryFilters:
+    """Only those that were given. An empty one counts as given, for a change to refuse it."""
+    given = {
+        "tags": split(tags) or None,
+        "kind": kind,
+        "scope": scope,
+        "since": since,
+        "until": until,
+        "batch": batch,
+        "all_in_project": all_in_project or None,
+    }
+    return cast(MemoryFilters, {name: value for name, value in given.items() if value is not None})
+
+
 @commands.command(rich_help_panel=PANEL)
 def store(
     text: Text,
     kind: Kind = None,
     tags: Tags = None,
-    scope: Annotated[str | None, typer.Option(help="project or global.")] = None,
+    scope: Scope = None,
     supersedes: Supersedes = None,
     evidence: Annotated[str | None, typer.Option(help="The quote, file or link that shows it.")] = None,
     sensitivity: Annotated[str | None, typer.Option(help="public, internal (default) or pii.")] = None,
@@ -100,25 +125,23 @@ def mind(max_tokens: Annotated[int, typer.Option(help="A ceiling on its size.")]
 
 @commands.command("list", rich_help_panel=PANEL)
 def list_memories(
+    id: Ids = None,
     tags: Tags = None,
     kind: Kind = None,
+    scope: Scope = None,
     since: Since = None,
     until: Until = None,
+    batch: Batch = None,
+    all_in_project: AllInProject = False,
     limit: Annotated[int, typer.Option("--limit", "-n", help="How many to a page, up to 1,000.")] = 20,
     cursor: Annotated[str | None, typer.Option(help="From the previous page.")] = None,
     retired: Annotated[bool, typer.Option("--retired", help="Also those that are no longer active.")] = False,
     all_projects: AllProjects = False,
 ) -> None:
     """List memories, newest first."""
+    filters = filters_of(tags, kind, scope, since, until, batch, all_in_project)
     result = session.vault.list_memories(
-        tags=split(tags),
-        kind=kind,
-        since=since,
-        until=until,
-        limit=limit,
-        cursor=cursor,
-        retired=retired,
-        all_projects=all_projects,
+        id or [], **filters, limit=limit, cursor=cursor, retired=retired, all_projects=all_projects
     )
     session.show(result, render.listing)
 
@@ -127,24 +150,6 @@ def list_memories(
 def why(id: Id) -> None:
     """Show a memory's versions, evidence and history."""
     session.show(session.vault.explain(id), render.explanation)
-
-
-@commands.command(rich_help_panel=PANEL)
-def forget(
-    id: Id,
-    reason: Annotated[str | None, typer.Option(help="Kept in its history.")] = None,
-    replaced_by: Annotated[str | None, typer.Option(metavar="ID", help="The memory that holds instead.")] = None,
-    erase: Annotated[bool, typer.Option("--erase", help="Destroy it and its versions, on every device.")] = False,
-    yes: Yes = False,
-) -> None:
-    """Retire a memory, or erase it for good."""
-    if erase and replaced_by:
-        raise UsageError("--erase does not go with --replaced-by.", "give one of them")
-    if erase and not yes:
-        session.note("\n".join(render.erase_preview(session.vault.preview_erase(id))))
-        session.confirm("Erase all this for good?", yes)
-    result = session.vault.erase(id) if erase else session.vault.forget(id, reason, replaced_by=replaced_by)
-    session.show(result, render.outcome)
 
 
 @commands.command(rich_help_panel=PANEL)

@@ -1,4 +1,4 @@
-"""Importing and exporting."""
+"""Importing, taking an import back, and exporting."""
 
 import io
 import json
@@ -11,39 +11,83 @@ import typer
 
 from vault.base.inputs import one_line
 from vault.base.replies import Reply
+from vault.base.times import local_day
 
-from .. import render
-from ..session import session
+from .. import previews, render
+from ..session import DryRun, Yes, session
+from .memories import Scope
 
 commands = typer.Typer()
 PANEL = "In and out"
+_MOST_SKIPS_SHOWN = 50
 
 
 @commands.command("import", rich_help_panel=PANEL)
 def import_file(
-    file: Annotated[Path, typer.Argument(help="A file, or a folder of Claude Code's memory.")],
-    format: Annotated[str | None, typer.Option(help="Default: recognised by content.")] = None,
+    file: Annotated[Path, typer.Argument(help="A file, a folder of notes, or `-` for standard input.")],
+    format: Annotated[str | None, typer.Option(help="Default: by the file's name, or else by its content.")] = None,
     encoding: Annotated[str | None, typer.Option(help="For a file that is not UTF-8 and has no BOM.")] = None,
     date_order: Annotated[str | None, typer.Option(help="dmy or mdy, for dates like 01/02/2026.")] = None,
-    scope: Annotated[str | None, typer.Option(help="project or global.")] = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would happen, and change nothing.")] = False,
+    scope: Scope = None,
+    replace: Annotated[bool, typer.Option("--replace", help="Retire what the file said before, and no more.")] = False,
+    dry_run: DryRun = False,
 ) -> None:
-    """Import memories from JSON Lines, an export or another tool."""
+    """Import memories from notes, rules, an export or another tool."""
 
     def lines(reply: Reply) -> Iterator[str]:
         yield from (f"+ {one_line(memory['text'])}" for memory in reply.get("preview", []))
-        for skip in reply["skips"]:
-            yield one_line(f"Skipped {skip.get('file', '')} line {skip['line']}: {skip['reason']}")
+        for skip in reply["skips"][:_MOST_SKIPS_SHOWN]:
+            line = f" line {skip['line']}" if skip["line"] else ""
+            yield one_line(f"Skipped {skip.get('file', '')}{line}: {skip['reason']}")
+        if reply["skipped"] > _MOST_SKIPS_SHOWN:
+            yield f"Skipped {reply['skipped'] - _MOST_SKIPS_SHOWN:,} more, which --json lists."
         yield (
             f"{'Would import' if dry_run else 'Imported'} {render.count(reply['imported'], 'memory', 'memories')} "
             f"({reply['format']}): {reply['masked']:,} masked, {reply['duplicates']:,} already there, "
-            f"{reply['skipped']:,} skipped."
+            f"{reply['skipped']:,} skipped" + (f", {reply['retired']:,} retired." if replace else ".")
         )
+        if reply["batch"]:
+            yield render.dim(f"`memseal imports undo {reply['batch'][:8]}` takes it back.")
 
     result = session.vault.import_file(
-        file, format=format, encoding=encoding, date_order=date_order, scope=scope, dry_run=dry_run
+        file, format=format, encoding=encoding, date_order=date_order, scope=scope, replace=replace, dry_run=dry_run
     )
     session.show(result, lines)
+
+
+imports = typer.Typer()
+commands.add_typer(imports, name="imports", rich_help_panel=PANEL)
+
+
+@imports.callback(invoke_without_command=True)
+def list_imports(context: typer.Context) -> None:
+    """List past imports, and take one back."""
+
+    def lines(reply: Reply) -> Iterator[str]:
+        for each in reply["imports"]:
+            yield f"{render.short(each['batch'])}  {one_line(each['source'])}"
+            facts = [local_day(each["created"]), render.count(each["memories"], "active memory", "active memories")]
+            yield render.under_an_id(" · ".join([*facts, "undone"] if each["undone"] else facts))
+        if not reply["imports"]:
+            yield "There are no imports."
+
+    if context.invoked_subcommand is None:
+        session.show(session.vault.imports(), lines)
+
+
+@imports.command()
+def undo(
+    batch: Annotated[str, typer.Argument(help="An import's id, or any unique prefix of one.")],
+    dry_run: DryRun = False,
+    yes: Yes = False,
+) -> None:
+    """Forget what an import added, except what was also stored in another way."""
+    lines: previews.Lines = previews.import_undone
+    if session.can_ask and not (dry_run or yes):  # a script has named the import, and a new import reverses this
+        session.note("\n".join(lines(dict(session.vault.undo_import(batch, dry_run=True)))))
+        session.confirm("Go ahead?", yes)
+        lines = previews.once_seen(lines)
+    session.show(session.vault.undo_import(batch, dry_run=dry_run), lines)
 
 
 @commands.command(rich_help_panel=PANEL)

@@ -105,6 +105,11 @@ def one_line(value: str) -> str:
     return printable(" ".join(value.split()))
 
 
+def shortened(value: str, longest: int) -> str:
+    """For showing only, and only what is masked already."""
+    return value if len(value) <= longest else f"{value[:longest]} ..."
+
+
 def json_text(value: object) -> str:
     """JSON that is readable in any script, and as safe on a terminal as `printable` text."""
     return _UNSAFE_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(value, ensure_ascii=False))

@@ -7,6 +7,10 @@ from vault.store.transaction import Transaction, View
 ENTITY, RELATION = "entity", "relation"
 
 
+def rest_on(tx: Transaction, memories: list[str]) -> bool:
+    return any(tx.value("SELECT 1 FROM edges WHERE memory = ?", id) for id in memories)
+
+
 def _apply(tx: Transaction, entry: Entry) -> None:
     names = entry.fields.get("subject") or entry.fields["name"], entry.fields.get("object")
     marks = [fold.fingerprint(tx, name) if name else None for name in names]

@@ -7,10 +7,11 @@ from vault.base import inputs
 from vault.base.vocabulary import SENSITIVITIES, SIGNALS
 from vault.context import Context
 from vault.errors import ConflictError, InvalidInputError
-from vault.memories import flags, fold, raising, reading, visibility, writing
+from vault.memories import flags, fold, raising, reading, selecting, visibility, writing
 from vault.memories.rows import EVERYTHING, Row, with_twins
+from vault.memories.selecting import Selection
 from vault.store.transaction import IN_LIST, Transaction
-from vault.types import Outcome, Pinned, Rated, Undone
+from vault.types import ForgottenMany, Outcome, Pinned, Rated, Undone
 
 
 def forget(context: Context, id: str, reason: str | None, replaced_by: str | None = None) -> Outcome:
@@ -34,18 +35,45 @@ def forget(context: Context, id: str, reason: str | None, replaced_by: str | Non
         return _outcome(tx, row, "forgotten")
 
 
+def forget_many(context: Context, selection: Selection, reason: str | None, *, dry_run: bool) -> ForgottenMany:
+    """Each gets a record of its own, since an undo brings back all that one record has forgotten."""
+    with context.store.reading() if dry_run else context.store.writing(create=False) as tx:
+        reason = policy.masker(tx).optional("reason", reason)
+        chosen, warnings = selecting.to_change(tx, context, selection)
+        rows = [row for row in chosen if row.state != "forgotten"]
+        if len(rows) < len(chosen):
+            warnings.append(f"Forgotten already, and left as they are: {len(chosen) - len(rows):,}.")
+        if retired := next((row for row in rows if row.state != "active"), None):
+            raise writing.no_longer_current(tx, context, retired)
+        for row in [] if dry_run else context.settings.track("Forgetting", rows, len(rows)):
+            context.append(tx, fold.FORGET, {"reason": reason}, {"forgets": with_twins(tx, row)})
+        return {
+            "forgotten": len(rows),
+            "ids": [row.id for row in rows],
+            "memories": reading.affected(tx, rows),
+            "dry_run": dry_run,
+            "warnings": warnings,
+        }
+
+
 def two_current(tx: Transaction, context: Context, one: str, other: str) -> tuple[Row, Row]:
-    rows = _current_memory(tx, context, one), _current_memory(tx, context, other)
+    rows = current_memory(tx, context, one), current_memory(tx, context, other)
     if rows[0] == rows[1]:
         raise InvalidInputError(f"Both ids are those of memory {rows[0].id}.", "give the ids of two memories")
     return rows
 
 
-def _current_memory(tx: Transaction, context: Context, id: str) -> Row:
-    row = writing.current_version(tx, context, id)
+def current_memory(tx: Transaction, context: Context, id: str) -> Row:
+    row = visibility.find(tx, context, id, to_change=True)
+    require_current_memory(tx, context, row)
+    return row
+
+
+def require_current_memory(tx: Transaction, context: Context, row: Row) -> None:
+    if row.state != "active":
+        raise writing.no_longer_current(tx, context, row)
     if row.kind == fold.HANDOFF:
         raise InvalidInputError(f"{row.id} is a handoff.", "give the id of a memory")
-    return row
 
 
 def undo(context: Context, id: str) -> Undone:
@@ -115,7 +143,7 @@ def rate(context: Context, id: str, signal: str) -> Rated:
 
 def pin(context: Context, id: str, *, pinned: bool) -> Pinned:
     with context.store.writing(create=False) as tx:
-        row = _current_memory(tx, context, id) if pinned else visibility.find(tx, context, id, to_change=True)
+        row = current_memory(tx, context, id) if pinned else visibility.find(tx, context, id, to_change=True)
         if flags.has(tx, row, flags.PINNED) != pinned:
             context.append(tx, flags.PIN if pinned else flags.UNPIN, {}, {"pins": [row.id]})
         return {"id": row.id, "pinned": pinned, "text": tx.entry(row.n).fields["text"]}

@@ -7,6 +7,7 @@ import json
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from vault.base import inputs
 from vault.context import Context
 from vault.errors import RefusedError
 from vault.ledger.records import ERASE, Entry
@@ -16,31 +17,51 @@ from vault.store.transaction import IN_LIST, Transaction
 
 # The roles under which an erase lists its ids. The second says that an agent asked for it.
 EVERYWHERE, IN_SCOPE = "erases", "removes"
+_IDS_PER_RECORD = 250  # a device reads an erase once for each id in it
 _ROLE_BY_STATE = {state: role for role, state in fold.STATE_BY_ROLE.items()}
 
 
-def taken_with(tx: Transaction, context: Context, row: Row) -> list[Row]:
-    """Every memory that goes if this one is erased, oldest first. A handoff takes no other handoff."""
-    named = {row.id} if row.kind == fold.HANDOFF else _versions_and_copies(tx, context, row)
+def taken_with(tx: Transaction, context: Context, rows: list[Row]) -> list[Row]:
+    """Every memory that goes if these are erased, oldest first. A handoff takes no other handoff."""
+    handoffs = {row.id for row in rows if row.kind == fold.HANDOFF}
+    named = handoffs | _versions_and_copies(tx, context, [row for row in rows if row.id not in handoffs])
     resting = _rows(tx, (entry.id for entry in tx.resting_on(named)))
-    taken = [each for each in resting if each.kind != fold.HANDOFF or each == row]
+    taken = [each for each in resting if each.kind != fold.HANDOFF or each.id in handoffs]
     if not all(visibility.may_change(tx, context, each) for each in taken):
         raise RefusedError(
-            f"Erasing {row.id} would destroy a later version, or a memory drawn from it, that you may not change.",
-            f"forget it instead, or ask the owner to run `memseal forget {row.id[:8]} --erase`",
+            f"Erasing {rows[0].id} would destroy a later version, or a memory drawn from it, that you may not change.",
+            f"forget it instead, or ask the owner to run `memseal forget {rows[0].id[:8]} --erase`",
         )
     return taken
+
+
+def with_a_current_version_elsewhere(tx: Transaction, context: Context, rows: list[Row]) -> set[str]:
+    """The ids of the retired ones among these that would take along an active version which is not among them."""
+    current = {row.id for row in rows if row.state == "active"}
+    settled = _versions_and_copies(tx, context, [row for row in rows if row.id in current])
+    found: set[str] = set()
+    for row in rows:
+        if row.id not in settled and row.kind != fold.HANDOFF:
+            family = _versions_and_copies(tx, context, [row])
+            settled |= family
+            if any(each.state == "active" for each in _rows(tx, family)):
+                found |= family
+    return found & {row.id for row in rows}
 
 
 def erase(tx: Transaction, context: Context, taken: list[Row]) -> None:
     ids = sorted(row.id for row in taken)
     # Another device may be giving a handoff a new id meanwhile.
     ids += [derived_id(row.id) for row in taken if row.kind == fold.HANDOFF]
-    resting = tx.resting_on(ids)
-    spared = [row for row in _rows(tx, (entry.id for entry in resting)) if row not in taken]
+    resting, going = tx.resting_on(ids), set(ids)
+    spared = [row for row in _rows(tx, (entry.id for entry in resting)) if row.id not in going]
     handoffs = list(_written_anew(tx, spared))
     covered = EVERYTHING.also(privacy.ONLY_COVERED).rows(tx)
-    tx.append(ERASE, {}, {EVERYWHERE if context.caller.may_act_everywhere else IN_SCOPE: ids})
+    if context.caller.may_act_everywhere:
+        for some in inputs.batches(ids, _IDS_PER_RECORD):
+            tx.append(ERASE, {}, {EVERYWHERE: some})
+    else:  # all in one, since a version that went only along with another would not be known as an agent's doing
+        tx.append(ERASE, {}, {IN_SCOPE: ids})
     for entry in [*handoffs, *restatements(tx, resting)]:
         tx.append(entry.type, entry.fields, entry.refs, id=entry.id, time=entry.time)
     raising.hold(tx, context, covered)
@@ -83,10 +104,10 @@ def _written_anew(tx: Transaction, handoffs: list[Row]) -> Iterator[Entry]:
             yield _stating(copy.id, _ROLE_BY_STATE[row.state], copy)
 
 
-def _versions_and_copies(tx: Transaction, context: Context, row: Row) -> set[str]:
+def _versions_and_copies(tx: Transaction, context: Context, rows: list[Row]) -> set[str]:
     """Those that the caller may change. What it may not is left, and leads no further."""
     found: set[str] = set()
-    pending = [row]
+    pending = list(rows)
     while pending:
         if (row := pending.pop()).id not in found and visibility.may_change(tx, context, row):
             for version in reading.lineage(tx, row.id)[0]:

@@ -6,7 +6,7 @@ from math import log2
 
 from vault.base import inputs, times, token_estimate
 from vault.base.vocabulary import SENSITIVITIES
-from vault.ledger.records import REDACTED, Entry
+from vault.ledger.records import REDACTED, Entry, Fields
 from vault.memories import privacy
 from vault.store.transaction import IN_LIST, Transaction, View
 
@@ -15,7 +15,7 @@ RAISE, HANDOFF = "raise", "handoff"
 # A `forget` record that has this role beside `supersedes` is a link: it makes one chain of memories that were there.
 SUCCESSOR = "successor"
 STATE_BY_ROLE = {"supersedes": "superseded", "forgets": "forgotten", "restores": "active", "undoes": "undone"}
-_POINTS = {"helpful": 2, "harmful": -4, "outdated": -3, "duplicate": -1}
+POINTS = {"helpful": 2, "harmful": -4, "outdated": -3, "duplicate": -1}
 _MOST_RAISED, _MOST_LOWERED = 0.025, 0.15
 
 
@@ -39,7 +39,10 @@ class Standing:
 
     @classmethod
     def initial(cls, entry: Entry) -> "Standing":
-        return cls(entry.fields["created"], entry.fields.get("expires") or times.NEVER, entry.fields["tags"])
+        """A memory that was moved or edited brings along what its predecessor had earned."""
+        fields = entry.fields
+        touched, expires = fields.get("touched") or fields["created"], fields.get("expires") or times.NEVER
+        return cls(touched, expires, fields["tags"], count=fields.get("count", 1), points=fields.get("points", 0))
 
     def take(self, event: Entry, id: str) -> None:
         """An erased event still sets the state, so that no erase brings a retired memory back."""
@@ -54,7 +57,7 @@ class Standing:
             self.expires = max(self.expires, event.fields.get("expires") or times.NEVER)
             self.tags = sorted({*self.tags, *event.fields["tags"]})
         elif event.type == RATE:
-            self.points += _POINTS.get(event.fields["signal"], 0)
+            self.points += POINTS.get(event.fields["signal"], 0)
         elif id in event.refs.get(SUCCESSOR, ()):
             self.tags = sorted({*self.tags, *event.fields.get("tags", ())})
 
@@ -65,6 +68,17 @@ def fingerprint(tx: Transaction, text: str) -> bytes:
 
 def renamed(tx: Transaction, project: str) -> str:
     return tx.value("SELECT project FROM aliases WHERE origin = ?", project) or project if project else ""
+
+
+def points(tx: Transaction, ids: list[str]) -> int:
+    """What ratings have given these memories in all."""
+    rows = tx.column(f"SELECT n FROM memories WHERE id {IN_LIST}", json.dumps(ids))
+    return sum(_standing(tx, n).points for n in rows)
+
+
+def in_brief(fields: Fields) -> str:
+    """What a briefing shows of a memory: its text or, if it is long and came with a summary, that."""
+    return f"{fields['summary']} ..." if "summary" in fields else str(fields["text"])
 
 
 def predecessors(entry: Entry) -> list[str]:
@@ -108,7 +122,7 @@ def _add(tx: Transaction, entry: Entry) -> None:
             *(entry.n, entry.id, mark, fields["project"], project, fields["kind"]),
             *(level, level, bool(fields.get("apart")), fields["created"], entry.stamp),
             next(iter(predecessors(entry)), None),
-            token_estimate.estimate(inputs.one_line(fields["text"])),
+            token_estimate.estimate(inputs.one_line(in_brief(fields))),
             *(standing.touched, standing.expires),
         ),
     )
@@ -222,7 +236,7 @@ def _rekey(tx: Transaction) -> None:
 _FINGERPRINT_INDEX = "CREATE INDEX memories_fingerprint ON memories (fingerprint)"
 VIEW = View(
     name="memories",
-    version=3,
+    version=4,
     tables=("memories", "standings", "tags", "moves", "aliases", *privacy.TABLES),
     schema=f"""
         CREATE TABLE memories (

@@ -38,14 +38,14 @@ def move(context: Context, old: str, new: str, *, join: bool) -> ProjectMoved:
         source, target = fold.renamed(tx, project_name(old)), project_name(new)
         other = fold.renamed(tx, target)
         # `near_names` advises such a join before anything is stored under the mistaken name.
-        is_second_name = join and _are_near(source, other) and _size(tx, other)
-        if not is_second_name and not _size(tx, source):
+        is_second_name = join and _are_near(source, other) and size(tx, other)
+        if not is_second_name and not size(tx, source):
             raise NotFoundError(f"There is no project named {source}.", "`memseal projects` lists them")
         if target == source:
             raise ConflictError(f"That project is already named {source}.", "give another name")
-        if not join and other != source and _size(tx, other):
+        if not join and other != source and size(tx, other):
             raise ConflictError(f"There is already a project {other}.", "`memseal projects join` makes two into one")
-        moved = _size(tx, source)
+        moved = size(tx, source)
         context.append(tx, fold.MOVE, {"from": source, "to": target})
         return {"from": source, "to": fold.renamed(tx, target), "moved": moved}
 
@@ -73,6 +73,14 @@ def near_names(tx: Transaction, context: Context, project: str | None = None) ->
     return [_about_near_name(name, other) for other in near[:_MOST_NEAR_NAMES]]
 
 
+def about_a_new_one(tx: Transaction, name: str) -> list[str]:
+    """For the owner, who may have meant another."""
+    near = [_about_near_name(name, other) for other in tx.column(_NAMES_IN_USE) if _are_near(name, other)]
+    return near[:_MOST_NEAR_NAMES] or [
+        inputs.one_line(f"The project {name} is new. `memseal projects` lists the others.")
+    ]
+
+
 def _are_near(one: str, other: str) -> bool:
     """Whether, letter case aside, they are the same or one is the other's last part."""
     shorter, longer = sorted((f"/{name.casefold().strip('/')}" for name in (one, other)), key=len)
@@ -87,5 +95,5 @@ def _about_near_name(name: str, other: str) -> str:
     )
 
 
-def _size(tx: Transaction, project: str) -> int:
+def size(tx: Transaction, project: str) -> int:
     return EVERYTHING.also("project = ?", project).total(tx)

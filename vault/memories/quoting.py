@@ -1,6 +1,7 @@
 """Finding a memory's text where something else quotes it."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 
 from vault.base import inputs
@@ -12,16 +13,23 @@ from vault.store import chains
 from vault.store.transaction import Transaction
 
 NOTES = ("evidence", "reason")  # the fields in which a record about one memory may quote another
+_WORD = re.compile("[a-z0-9]+")
 
 
 class Quotes:
     def __init__(self, texts: Iterable[str]) -> None:
-        self._quotes = {inputs.folded(text).rstrip(".!") for text in texts} - {""}
+        """Each is filed under its rarest word, so that a text is compared with few of many thousands."""
+        words = {quote: _WORD.findall(quote) for text in texts if (quote := inputs.folded(text).rstrip(".!"))}
+        counts = Counter(word for found in words.values() for word in found)
+        self._by_word: dict[str, list[str]] = {}
+        for quote, found in words.items():
+            self._by_word.setdefault(min(found, key=counts.__getitem__, default=""), []).append(quote)
 
     def are_in(self, text: str) -> bool:
         """As whole words: "Al" is not in every "always"."""
         text = inputs.folded(text)
-        patterns = (rf"(?<![a-z0-9]){re.escape(quote)}(?![a-z0-9])" for quote in self._quotes if quote in text)
+        quotes = (quote for word in {"", *_WORD.findall(text)} for quote in self._by_word.get(word, ()))
+        patterns = (rf"(?<![a-z0-9]){re.escape(quote)}(?![a-z0-9])" for quote in quotes if quote in text)
         return any(re.search(pattern, text) for pattern in patterns)
 
 

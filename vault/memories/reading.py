@@ -1,6 +1,7 @@
 """Showing memories: one, a page of them, or the history of one."""
 
 import base64
+import posixpath
 import struct
 import zlib
 from typing import cast
@@ -10,12 +11,13 @@ from vault.base import inputs, times
 from vault.base.vocabulary import SENSITIVITIES
 from vault.context import Context
 from vault.errors import InvalidInputError
-from vault.ledger.records import Entry
-from vault.memories import examining, flags, fold, projects, suspects, visibility
-from vault.memories.filters import AskedFilters, Filters, tag_counts
+from vault.ledger.records import Entry, Fields
+from vault.memories import examining, flags, fold, origins, projects, selecting, suspects, visibility
+from vault.memories.filters import Filters, tag_counts
 from vault.memories.rows import EVERYTHING, Clause, Row, with_twins
+from vault.memories.selecting import Selection
 from vault.store.transaction import Transaction
-from vault.types import Explanation, Listing, Memory, MemoryEvent, Version
+from vault.types import DoomedMemory, Explanation, Listing, Memory, MemoryEvent, Version
 
 _MOST_TAGS_LISTED = 200
 _POSITION = struct.Struct(">q16s")  # a time and an id; a row's number would count the records that are withheld
@@ -59,9 +61,22 @@ def show_marked(tx: Transaction, row: Row, seen: Clause) -> Memory:
     return memory
 
 
+def affected(tx: Transaction, rows: list[Row]) -> list[DoomedMemory]:
+    """As a change to many memories lists them."""
+    return [
+        {
+            "id": row.id,
+            "text": tx.entry(row.n).fields["text"],
+            "state": state_of(tx, row),
+            "project": row.project or None,
+        }
+        for row in rows
+    ]
+
+
 def list_memories(
     context: Context,
-    asked: AskedFilters,
+    selection: Selection,
     limit: int,
     cursor: str | None = None,
     *,
@@ -71,9 +86,9 @@ def list_memories(
     inputs.number("limit", limit, 1, 1000)
     examining.before_reading(context)
     with context.store.reading() as tx:
-        filters = Filters.read(tx, asked)
-        seen = visibility.visible(tx, context, all_projects=all_projects)
-        listed = seen.also("state != 'duplicate'") if retired else seen.active(context.settings.now())
+        filters = Filters.read(tx, selection.filters)
+        seen = visibility.visible(tx, context, all_projects=all_projects or selection.is_in_any_project)
+        listed = selecting.candidates(tx, context, selection, retired=retired, all_projects=all_projects)
         matching = filters.narrow(listed)
         page = matching.also("(created, n) < (?, ?)", *_position(tx, cursor)) if cursor else matching
         rows = page.rows(tx, "ORDER BY created DESC, n DESC LIMIT ?", limit + 1)
@@ -167,25 +182,42 @@ def explain(context: Context, id: str) -> Explanation:
             # A duplicate is a version of its own only where it replaced something that its twin did not.
             if not version.twin_of or version.parent not in (None, parents[version.twin_of])
         ]
-        events = [_event(entry, set(fields)) for entry in entries if _is_event(entry)]
+        events = [_event(context, entry, set(fields)) for entry in entries if _is_event(entry)]
         return Explanation(show_marked(tx, row, seen), chain, events)
 
 
 def _is_event(entry: Entry) -> bool:
     only_marks_as_superseded = entry.type == fold.FORGET and entry.refs.keys() == {"supersedes"}
-    return entry.type in (*fold.VIEW.types, flags.PIN, flags.UNPIN) and not only_marks_as_superseded
+    return entry.type in (*fold.VIEW.types, flags.PIN, flags.UNPIN, origins.ORIGIN) and not only_marks_as_superseded
 
 
-def _event(entry: Entry, known: set[str]) -> MemoryEvent:
+def _event(context: Context, entry: Entry, known: set[str]) -> MemoryEvent:
     fields, successor = entry.fields, entry.refs.get(fold.SUCCESSOR)
     subject = entry.id if entry.type == fold.STORE else min(successor or entry.refs.get("restores") or entry.referred)
     details = ("reason", "signal", "evidence", "promoted_by", "distilled_by", "open_questions", "next_steps")
     event = {
-        "type": "promote" if "promoted_by" in fields else "supersede" if successor else entry.type,
+        "type": _name_of_event(entry),
         "id": subject,
         "at": times.iso(fields["at"]),
         "source": fields["source"],
         **{name: fields.get(name) for name in details},
         "supersedes": next((id for id in fold.predecessors(entry) if id in known), None),
+        **_where_from(context, fields),
     }
     return cast(MemoryEvent, {name: value for name, value in event.items() if value})
+
+
+def _name_of_event(entry: Entry) -> str:
+    if entry.type == origins.ORIGIN:
+        return "drop" if entry.fields[origins.IMPORTED]["role"] == origins.DROPS else "import"
+    if "promoted_by" in entry.fields:
+        return "promote"
+    return "supersede" if fold.SUCCESSOR in entry.refs else entry.type
+
+
+def _where_from(context: Context, fields: Fields) -> Fields:
+    if not (origin := fields.get(origins.IMPORTED)):
+        return {}
+    if context.caller.may_see_locations:
+        return {name: origin[name] for name in ("file", "line", "batch")}
+    return {"file": posixpath.basename(origin["file"]), "line": origin["line"]}

@@ -27,6 +27,8 @@ class Draft:
     sensitivity: str | None = None
     ttl_days: int | None = None
     created: int | None = None
+    expires: int | None = None  # a time, in place of `ttl_days` and of the policy's lifetime
+    earned: Fields = field(default_factory=dict)  # what a new version keeps of its predecessor's standing
     project: str | None = None
     more: Fields = field(default_factory=dict)
     sources: list[str] = field(default_factory=list)
@@ -87,10 +89,8 @@ def add(tx: Transaction, context: Context, draft: Draft, supersedes: str | None 
     kind = draft.kind or (old.kind if old else "fact")
     project = _successors_project(tx, context, draft, old) if old else destination(tx, context, draft)
     created = context.settings.now() if draft.created is None else draft.created
-    days = draft.ttl_days or policy.current(tx).lifetime_days.get(kind)
     tags = draft.tags or (reading.show(tx, old, EVERYTHING).tags if old else [])
-    expires = min(created + days * times.DAY, times.NEVER) if days else None
-    fields = {"tags": tags, "evidence": draft.evidence, "expires": expires, **draft.more}
+    fields = {"tags": tags, "evidence": draft.evidence, "expires": _expiry(tx, draft, kind, created), **draft.more}
 
     # A copy that the caller may not read must change nothing that it gets back, or a guess would be confirmed.
     copies = same_text(tx, draft.text, project).rows(tx, "ORDER BY sensitivity DESC")
@@ -105,7 +105,7 @@ def add(tx: Transaction, context: Context, draft: Draft, supersedes: str | None 
     elif twin and old and twin != old and level == twin.sensitivity and not _changes(draft, twin):
         id, entry = twin.id, link(tx, context, old, twin, {"tags": fields["tags"], "evidence": draft.evidence})
     else:
-        fields |= {"text": draft.text, "kind": kind, "project": project, "created": created}
+        fields |= {"text": draft.text, "kind": kind, "project": project, "created": created, **draft.earned}
         fields["apart"] = any(copy.sensitivity > level for copy in copies) or None
         replaced = dict.fromkeys([old, twin or old]) if old else {}  # a copy that stayed would count as a repeat
         refs = {"supersedes": [id for row in replaced for id in with_twins(tx, row)], "sources": draft.sources}
@@ -114,6 +114,13 @@ def add(tx: Transaction, context: Context, draft: Draft, supersedes: str | None 
         _hand_on_pin(tx, context, replaced, id)
     raising.raise_all(tx, context, to_raise, draft.sensitivity)
     return id, entry
+
+
+def _expiry(tx: Transaction, draft: Draft, kind: str, created: int) -> int | None:
+    if draft.expires is not None:
+        return None if draft.expires == times.NEVER else draft.expires
+    days = draft.ttl_days or policy.current(tx).lifetime_days.get(kind)
+    return min(created + days * times.DAY, times.NEVER) if days else None
 
 
 def link(tx: Transaction, context: Context, old: Row, new: Row, fields: Fields) -> Entry:

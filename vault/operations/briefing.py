@@ -5,9 +5,9 @@ from typing import NamedTuple
 from vault.base import inputs, token_estimate
 from vault.base.vocabulary import BRIEFING_TOKENS
 from vault.context import Context
-from vault.memories import examining, flags, handoffs, projects, reading, shares, suspects, visibility, wording
-from vault.memories.filters import AskedFilters
+from vault.memories import examining, flags, fold, handoffs, projects, reading, shares, suspects, visibility, wording
 from vault.memories.rows import Clause, Row
+from vault.memories.selecting import Selection
 from vault.memories.wording import CORE, RECURRING, TITLE, WORKFLOWS
 from vault.store.transaction import Transaction
 from vault.types import Briefing, Memory
@@ -53,6 +53,8 @@ def compose(context: Context, max_tokens: int = BRIEFING_TOKENS) -> Composed:
         room -= _cost(under_way)
         chosen = shares.choose(tx, seen, visibility.projects(tx, context), room, but=pinned)
         shown = fitting + [(row, reading.show(tx, row, seen)) for row in chosen]
+        for row, memory in shown:
+            memory.passage = fold.in_brief(tx.entry(row.n).fields)
 
     core = [wording.memory_line(memory) for row, memory in shown if memory.pinned or row.times_stored == 1]
     recurring = [wording.memory_line(memory) for row, memory in shown if not memory.pinned and row.times_stored > 1]
@@ -65,7 +67,7 @@ def compose(context: Context, max_tokens: int = BRIEFING_TOKENS) -> Composed:
 
 
 def recent(context: Context) -> str:
-    listed = reading.list_memories(context, AskedFilters(), _MOST_RECENT).memories
+    listed = reading.list_memories(context, Selection(), _MOST_RECENT).memories
     return "\n".join([TITLE, *map(wording.memory_line, listed)])
 
 

@@ -1,4 +1,4 @@
-"""Erasing a memory with all that quotes it, and saying first what that is."""
+"""Erasing memories with all that quotes them, and saying first what that is."""
 
 from typing import NamedTuple
 
@@ -8,10 +8,13 @@ from vault.curation.candidates import Candidate
 from vault.curation.observations import Observation
 from vault.graph import edges, relating
 from vault.ledger.records import Entry
-from vault.memories import catching_up, erasure, fold, quoting, reading, visibility
+from vault.memories import catching_up, erasure, fold, quoting, reading, selecting, visibility
 from vault.memories.rows import Row
+from vault.memories.selecting import Selection
 from vault.store.transaction import Transaction
-from vault.types import Erased, ErasePreview
+from vault.types import Erased, ErasedMany, ErasePreview
+
+_MOST_NAMED = 10
 
 
 class _Doomed(NamedTuple):
@@ -23,24 +26,7 @@ class _Doomed(NamedTuple):
 
 def preview(context: Context, id: str) -> ErasePreview:
     with context.store.reading() as tx:
-        doomed = _doomed(tx, context, visibility.find(tx, context, id, to_change=True))
-        kept = [each for _, each in doomed.kept]
-        return {
-            "memories": [
-                {
-                    "id": row.id,
-                    "text": tx.entry(row.n).fields["text"],
-                    "state": reading.state_of(tx, row),
-                    "project": row.project or None,
-                }
-                for row in doomed.memories
-            ],
-            "relations": [relating.sentence(each.fields) for each in doomed.records if each.type in edges.VIEW.types],
-            "evidence": [{"id": quoting.subject_of(each), "text": quoting.notes_of(each)} for each in doomed.noted],
-            "observations": [{"id": each.id, "text": each.text} for each in kept if isinstance(each, Observation)],
-            "candidates": [{"id": each.id, "text": each.text} for each in kept if isinstance(each, Candidate)],
-            "warnings": _about_other_scopes(tx, context, doomed.memories),
-        }
+        return _described(tx, context, _doomed(tx, context, [visibility.find(tx, context, id, to_change=True)]))
 
 
 def erase(context: Context, id: str) -> Erased:
@@ -51,7 +37,7 @@ def erase(context: Context, id: str) -> Erased:
             outcome: Erased = {"id": gone, "state": "erased", "text": ""}
         else:
             row = visibility.find(tx, context, id, to_change=True)
-            doomed = _doomed(tx, context, row)
+            doomed = _doomed(tx, context, [row])
             outcome = {
                 "id": row.id,
                 "state": "erased",
@@ -59,9 +45,7 @@ def erase(context: Context, id: str) -> Erased:
                 "erased": len(doomed.memories),
                 "warnings": _about_other_scopes(tx, context, doomed.memories),
             }
-            erasure.erase(tx, context, doomed.memories)
-            quoting.destroy_notes(tx, doomed.noted)
-            destroying.destroy(tx, doomed.kept)
+            _destroy(tx, context, doomed)
             has_redacted = bool(doomed.noted)
     context.store.finish_erasing(outcome["id"])
     if has_redacted:  # a memory that was written again has no vector yet
@@ -69,8 +53,56 @@ def erase(context: Context, id: str) -> Erased:
     return outcome
 
 
-def _doomed(tx: Transaction, context: Context, row: Row) -> _Doomed:
-    memories = erasure.taken_with(tx, context, row)
+def erase_many(context: Context, selection: Selection, *, dry_run: bool) -> ErasedMany:
+    with context.store.reading() if dry_run else context.store.writing(create=False) as tx:
+        rows, warnings = _chosen(tx, context, selection)
+        doomed = _doomed(tx, context, rows) if rows else _Doomed([], [], [], [])
+        described = _described(tx, context, doomed)
+        described["warnings"] += warnings
+        if rows and not dry_run:
+            _destroy(tx, context, doomed)
+    if not dry_run:
+        context.store.finish_erasing("What was chosen")
+        described["warnings"] += catching_up.after_writing(context) if doomed.noted else []
+    return {**described, "erased": len(doomed.memories), "ids": [row.id for row in rows], "dry_run": dry_run}
+
+
+def _chosen(tx: Transaction, context: Context, selection: Selection) -> tuple[list[Row], list[str]]:
+    if ids := selecting.named_ids(selection):
+        if left := [id for id in ids if not visibility.erased_id(tx, id)]:
+            return selecting.to_change(tx, context, selection._replace(ids=left))
+        return [], ["They were erased before."]
+    rows, warnings = selecting.to_change(tx, context, selection, retired=True)
+    # An erase takes a whole chain, and a filter such as a date must not reach the present through the past.
+    if spared := erasure.with_a_current_version_elsewhere(tx, context, rows):
+        named = ", ".join(id[:8] for id in sorted(spared)[:_MOST_NAMED])
+        warnings.append(
+            f"Earlier versions that match, and stay because their current version does not: {len(spared):,}, "
+            f"such as {named}. Erase one by its id to destroy it along with that version."
+        )
+    return [row for row in rows if row.id not in spared], warnings
+
+
+def _destroy(tx: Transaction, context: Context, doomed: _Doomed) -> None:
+    erasure.erase(tx, context, doomed.memories)
+    quoting.destroy_notes(tx, doomed.noted)
+    destroying.destroy(tx, doomed.kept)
+
+
+def _described(tx: Transaction, context: Context, doomed: _Doomed) -> ErasePreview:
+    kept = [each for _, each in doomed.kept]
+    return {
+        "memories": reading.affected(tx, doomed.memories),
+        "relations": [relating.sentence(each.fields) for each in doomed.records if each.type in edges.VIEW.types],
+        "evidence": [{"id": quoting.subject_of(each), "text": quoting.notes_of(each)} for each in doomed.noted],
+        "observations": [{"id": each.id, "text": each.text} for each in kept if isinstance(each, Observation)],
+        "candidates": [{"id": each.id, "text": each.text} for each in kept if isinstance(each, Candidate)],
+        "warnings": _about_other_scopes(tx, context, doomed.memories),
+    }
+
+
+def _doomed(tx: Transaction, context: Context, rows: list[Row]) -> _Doomed:
+    memories = erasure.taken_with(tx, context, rows)
     resting = {entry.id: entry for entry in tx.resting_on(each.id for each in memories) if not entry.stripped}
     quotes = quoting.Quotes(resting[each.id].fields["text"] for each in memories)
     noted = [entry for entry in quoting.records_that_quote(tx, context, quotes) if entry.id not in resting]
@@ -81,6 +113,7 @@ def _doomed(tx: Transaction, context: Context, row: Row) -> _Doomed:
 
 def _about_other_scopes(tx: Transaction, context: Context, taken: list[Row]) -> list[str]:
     seen = visibility.visible(tx, context, all_projects=True)
-    marks = dict.fromkeys(row.fingerprint for row in taken)
-    same = [other for mark in marks for other in seen.also("fingerprint = ?", mark).rows(tx) if other not in taken]
-    return [f"Another scope has the same text, as {other.id}." for other in same]
+    marks, going = dict.fromkeys(row.fingerprint for row in taken), set(taken)
+    same = [other for mark in marks for other in seen.also("fingerprint = ?", mark).rows(tx) if other not in going]
+    more = [f"Other scopes have {len(same) - _MOST_NAMED:,} more such copies."] if len(same) > _MOST_NAMED else []
+    return [f"Another scope has the same text, as {other.id}." for other in same[:_MOST_NAMED]] + more

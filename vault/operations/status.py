@@ -16,6 +16,7 @@ from vault.types import Status, SyncStatus
 
 _Purpose = Literal["endpoint", "next_endpoint", "distiller"]
 _MOST_COPIES_NAMED = 5
+_NOTHING_WAITS = "nothing waits"
 
 
 def status(context: Context) -> Status:
@@ -54,6 +55,8 @@ def status(context: Context) -> Status:
         report["warnings"].append(f"The last sync failed, or was incomplete. {report['sync']['last_error']}")
     if report["warnings"]:
         report["health"] = "needs attention"
+        if report["next_step"] == _NOTHING_WAITS:
+            report["next_step"] = "see the warnings"
     return report
 
 
@@ -95,4 +98,4 @@ def _next_step(memories: int, pending_observations: int, waiting_candidates: int
         return "review the candidates, then promote or reject each"
     if pending_observations:
         return "distill the pending observations"
-    return "nothing waits" if memories else "store or observe something"
+    return _NOTHING_WAITS if memories else "store or observe something"

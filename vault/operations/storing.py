@@ -6,12 +6,15 @@ from vault import policy
 from vault.base import inputs
 from vault.context import Context
 from vault.curation import destroying
+from vault.graph import edges
 from vault.ledger.records import Entry
-from vault.memories import examining, fold, projects, raising, similarity, suspects, visibility, writing
-from vault.memories.rows import EVERYTHING, Row
+from vault.masking.masker import Masker
+from vault.memories import changes, examining, fold, projects, raising, similarity, suspects, visibility, writing
+from vault.memories.rows import EVERYTHING, Row, with_twins
 from vault.memories.writing import Draft
 from vault.search import passages
 from vault.search.embedding import choice
+from vault.search.embedding.choice import Model
 from vault.search.passages import NUMBER_BITS
 from vault.store.transaction import Transaction
 from vault.types import Stored
@@ -30,8 +33,6 @@ def store(
     sensitivity: str | None,
     ttl_days: int | None,
 ) -> Stored:
-    from vault.search import vectors
-
     with context.store.reading() as tx:
         mask = policy.masker(tx)
         draft = Draft.read(mask, content, kind, tags, scope, evidence, sensitivity, ttl_days)
@@ -44,6 +45,30 @@ def store(
         context.store.create()
         with context.store.reading() as tx:
             model = choice.current(tx)
+    return _keep(context, model, mask, draft, supersedes)
+
+
+def edit(context: Context, id: str, text: str) -> Stored:
+    """A new version that differs from the old in its text alone."""
+    with context.store.reading() as tx:
+        mask, model = policy.masker(tx), choice.current(tx)
+        old = changes.current_memory(tx, context, id)
+        draft = Draft.read(mask, text, scope="project" if old.project else "global")
+        if draft.text == tx.entry(old.n).fields["text"]:
+            unchanged = "That is its text already, so nothing is changed."
+            return Stored(True, old.id, False, len(mask.rules), mask.distinct_rules, [], [unchanged], draft.scope)
+        draft.project, draft.created, draft.expires = old.project, old.created, old.expires
+        draft.earned = {"count": old.times_stored, "touched": old.touched}
+        has_relations = edges.rest_on(tx, with_twins(tx, old))
+    stored = _keep(context, model, mask, draft, old.id)
+    if has_relations:
+        stored.warnings.append("Part of the graph rested on the old text. If it still holds, add it to the new memory.")
+    return stored
+
+
+def _keep(context: Context, model: Model, mask: Masker, draft: Draft, supersedes: str | None) -> Stored:
+    from vault.search import vectors
+
     embedded, warnings = similarity.embed(context, model, passages.split(draft.text))
     with context.store.writing() as tx:
         warnings += projects.near_names(tx, context)

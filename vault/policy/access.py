@@ -128,7 +128,7 @@ class Caller:
 
     @property
     def may_see_locations(self) -> bool:
-        """Those of the vault and of its replica."""
+        """Those of the vault, of its replica and of imported files."""
         return self._is_owner
 
     @property

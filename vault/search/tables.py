@@ -60,12 +60,27 @@ def add(tx: Transaction, n: int, text: str, keywords: str) -> None:
         tx.db.execute("INSERT INTO terms (rowid, text) VALUES (?, ?)", (id, " ".join(dict.fromkeys(found))))
 
 
-def remove(tx: Transaction, erased: list[Entry]) -> None:
+def _first_ids_of_models(tx: Transaction) -> list[int]:
     models, start = [], 0
     while (first := tx.value("SELECT min(id) FROM sketches WHERE id >= ?", start)) is not None:
         base, last = model_range(first >> MODEL_SHIFT)
         models.append(base)
         start = last + 1
+    return models
+
+
+def copy_vectors(tx: Transaction, source: int, target: int) -> None:
+    """From one row to another that has the same text."""
+    for base in _first_ids_of_models(tx):
+        first = base + (source << NUMBER_BITS)
+        for table, column in (("vectors", "vector"), ("sketches", "bits")):
+            copies = f"SELECT id + ?, {column} FROM {table} WHERE id BETWEEN ? AND ?"
+            parameters = ((target - source) << NUMBER_BITS, first, first + LAST_PASSAGE)
+            tx.db.execute(f"INSERT OR REPLACE INTO {table} {copies}", parameters)
+
+
+def remove(tx: Transaction, erased: list[Entry]) -> None:
+    models = _first_ids_of_models(tx)
     for entry in erased:
         first = entry.n << NUMBER_BITS
         for id in tx.column("DELETE FROM passages WHERE id BETWEEN ? AND ? RETURNING id", first, first + LAST_PASSAGE):

@@ -157,6 +157,8 @@ class Transaction:
         pending, seen, found = set(ids), set(ids), {}
         while pending:
             for n in self.column("SELECT n FROM mentions WHERE id = ?", pending.pop()):
+                if n in found:
+                    continue
                 found[n] = entry = self.entry(n)
                 if entry.id not in seen and not self.is_erased(entry.id):
                     seen.add(entry.id)

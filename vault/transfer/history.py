@@ -21,12 +21,14 @@ from vault.graph import edges
 from vault.ledger.records import Entry, Fields
 from vault.masking.masker import Masker
 from vault.masking.names import project_name
-from vault.memories import flags, fold
+from vault.memories import flags, fold, origins
 from vault.workflows import definition as definitions
 from vault.workflows import replay
 
 _MASKED_LIMIT = 8 * inputs.MAX_CONTENT  # a mask can be longer than what it hides
 _MOST_ITEMS = 1000
+_MOST_EARNED = 10**9
+_NOT_EXPORTED = (origins.IMPORTED, origins.RETIRED_BY)
 
 
 def _masked(check: Callable[[Masker, Any], Any]) -> BeforeValidator:
@@ -78,6 +80,10 @@ class _StoreContent(_ReinforceContent):
     follows: Id | None = None
     work_tree: Text | None = None
     apart: StrictBool | None = None
+    summary: Text | None = None
+    touched: Time | None = None
+    count: Annotated[StrictInt, Field(ge=1, le=_MOST_EARNED)] | None = None
+    points: Annotated[StrictInt, Field(ge=-_MOST_EARNED, le=_MOST_EARNED)] | None = None
 
 
 class _RaiseContent(_Content):
@@ -161,8 +167,10 @@ class _ExportedRecord(BaseModel):
 
 
 def exported(entry: Entry) -> Fields:
+    """Without what imports have noted: their paths are this owner's, and their batches this vault's."""
+    content = {name: value for name, value in entry.fields.items() if name not in _NOT_EXPORTED}
     # The logical time has more digits than JavaScript's numbers keep.
-    return {"type": entry.type, "time": f"{entry.time:x}", "id": entry.id, "refs": entry.refs, "content": entry.fields}
+    return {"type": entry.type, "time": f"{entry.time:x}", "id": entry.id, "refs": entry.refs, "content": content}
 
 
 def imported(given: Any, mask: Masker) -> Entry:

@@ -12,13 +12,16 @@ from vault.errors import InvalidInputError, RefusedError
 from vault.graph import edges, relating
 from vault.ledger.records import Fields
 from vault.masking.masker import Masker
-from vault.memories import catching_up, fold, projects, raising, writing
+from vault.memories import catching_up, fold, origins, projects, raising, writing
+from vault.memories.rows import EVERYTHING, Row
 from vault.memories.writing import Draft
 from vault.store.transaction import Transaction
+from vault.transfer import batches
 from vault.transfer.items import Entity, Found, History, Item, Position, Relation, Skip
 from vault.types import Imported, PreviewedMemory, SkippedItem
 
-_BATCH = 500
+_PER_TRANSACTION = 500
+_LONGEST_WITHOUT_SUMMARY = 500  # characters
 _PREVIEWED = 20
 _MOST_SKIPS_LISTED = 10_000
 
@@ -31,19 +34,35 @@ def import_file(
     date_order: str | None,
     scope: str | None,
     *,
+    replace: bool,
     dry_run: bool,
 ) -> Imported:
     from vault.transfer import readers
 
-    source = readers.read(files.user_path(file), format=format, encoding=encoding, date_order=date_order)
-    run = _Run(context, inputs.choice("scope", scope, SCOPES) if scope else None, dry_run)
+    path = files.user_path(file)
+    source = readers.read(path, format=format, encoding=encoding, date_order=date_order)
+    batch = batches.Batch(context, path)
+    if replace and (source.format == "memseal" or not batch.is_of_files):
+        raise InvalidInputError(
+            "`--replace` is for a file or folder that was edited, and not for a pipe or memseal's own export.",
+            "leave `--replace` out, or name the file",
+        )
+    run = _Run(context, batch, inputs.choice("scope", scope, SCOPES) if scope else None, dry_run)
     with context.store.reading() as tx:
         warnings = projects.near_names(tx, context)
-    for batch in inputs.batches(context.settings.track("Importing", source.found, source.total), _BATCH):
-        with run.transaction(batch) as tx:
-            for found in batch:
+    for some in inputs.batches(context.settings.track("Importing", source.found, source.total), _PER_TRANSACTION):
+        with run.transaction(some) as tx:
+            for found in some:
                 with run.skipping(found.place):
                     run.take(tx, found)
+    retires = replace and not dry_run
+    with context.store.writing(create=False) if retires else context.store.reading() as tx:
+        dropped = {} if source.format == "memseal" else batch.no_longer_said(tx)
+        stale = batch.to_retire(tx, dropped)
+        warnings += _about_what_is_dropped(tx, batch.only_stored_otherwise(tx, dropped), [] if replace else stale)
+        if retires:
+            batch.retire(tx, dropped, stale)
+        is_recorded = batch.is_recorded(tx)
     warnings += [] if dry_run else catching_up.fill_in(context)
     if source.unused_columns:
         with context.store.reading() as tx:
@@ -51,7 +70,9 @@ def import_file(
         warnings.append(f"These columns were left out: {names}. To keep one, join it to the text.")
     imported: Imported = {
         "format": source.format,
+        "batch": batch.id if is_recorded else None,
         "imported": run.counts["imported"],
+        "retired": len(stale) if replace else 0,
         "duplicates": run.counts["duplicates"],
         "masked": run.counts["masked"],
         "skipped": run.counts["skipped"],
@@ -61,16 +82,26 @@ def import_file(
     return {**imported, "dry_run": True, "preview": run.preview} if dry_run else imported
 
 
+def _about_what_is_dropped(tx: Transaction, staying: list[Row], stale: list[Row]) -> Iterator[str]:
+    if stale:
+        yield f"`--replace` would retire what an earlier import said and this one does not: {batches.quoted(tx, stale)}"
+    if staying:
+        yield (
+            "An earlier import said this, and this one does not. It was also stored in another way, "
+            f"so it stays until you `memseal forget` it: {batches.quoted(tx, staying)}"
+        )
+
+
 class _Run:
-    def __init__(self, context: Context, scope: str | None, dry_run: bool) -> None:
-        self._context, self._scope, self._dry_run = context, scope, dry_run
+    def __init__(self, context: Context, batch: batches.Batch, scope: str | None, dry_run: bool) -> None:
+        self._context, self._batch, self._scope, self._dry_run = context, batch, scope, dry_run
         self._would_add: set[tuple[str, str]] = set()
         self.counts = {"imported": 0, "duplicates": 0, "masked": 0, "skipped": 0}
         self.skips: list[SkippedItem] = []
         self.preview: list[PreviewedMemory] = []
 
-    def transaction(self, batch: list[Found]) -> AbstractContextManager[Transaction]:
-        only_reads = self._dry_run or all(isinstance(found, Skip) for found in batch)
+    def transaction(self, some: list[Found]) -> AbstractContextManager[Transaction]:
+        only_reads = self._dry_run or all(isinstance(found, Skip) for found in some)
         return self._context.store.reading() if only_reads else self._context.store.writing()
 
     @contextmanager
@@ -90,6 +121,7 @@ class _Run:
         match found:
             case Skip():
                 self.skip(found.place, found.reason)
+                self._batch.note_skipped(tx, found.place)
             case Item():
                 self._item(tx, found)
             case History():
@@ -114,14 +146,11 @@ class _Run:
     def _item(self, tx: Transaction, item: Item) -> str | None:
         """The id of the memory that has this text now, whether it is new or not."""
         mask = policy.masker(tx)
-        options = {name: item.options.get(name) for name in ("scope", "evidence", "sensitivity", "ttl_days")}
-        options["scope"] = self._scope or options["scope"]
-        draft = Draft.read(mask, item.text, item.kind, item.tags, **options)
-        if item.created is not None:
-            draft.created = inputs.number("The date", item.created, times.EARLIEST, times.NEVER)
+        draft = self._draft(tx, mask, item)
         project = writing.destination(tx, self._context, draft)
-        best = "ORDER BY state != 'active', sensitivity DESC LIMIT 1"
-        known = writing.same_text(tx, draft.text, project).rows(tx, best)
+        self._batch.note_said(tx, item.place, draft.text)
+        copies = writing.same_text(tx, draft.text, project).rows(tx, "ORDER BY state != 'active', sensitivity DESC")
+        known = [copy for copy in copies if not origins.retired_by(tx, copy)]
         level = SENSITIVITIES.index(draft.sensitivity or "public")
         if known and known[0].state == "active" and level > known[0].sensitivity:
             known = []  # stored again, it becomes as private as the file says
@@ -129,12 +158,31 @@ class _Run:
             if not self._dry_run:
                 due = raising.due(tx, self._context, draft.text, draft.sensitivity)
                 raising.raise_all(tx, self._context, due, draft.sensitivity)
+                self._batch.note_repeat(tx, item.place, known[0])
             return known[0].id if known else None
         if self._dry_run:
             created = None if draft.created is None else times.iso(draft.created)
             self._show({"text": draft.text, "kind": draft.kind or "fact", "tags": draft.tags, "created": created})
             return None
-        return writing.add(tx, self._context, draft)[0]
+        id = writing.add(tx, self._context, draft)[0]
+        if item.outdated:
+            self._context.append(tx, fold.RATE, {"signal": "outdated"}, {"rates": [id]})
+        return id
+
+    def _draft(self, tx: Transaction, mask: Masker, item: Item) -> Draft:
+        options = {name: item.options.get(name) for name in ("scope", "evidence", "sensitivity", "ttl_days")}
+        options["scope"] = self._scope or options["scope"]
+        draft = Draft.read(mask, item.text, item.kind, item.tags, **options)
+        if item.created is not None:
+            draft.created = inputs.number("The date", item.created, times.EARLIEST, times.NEVER)
+        if item.expires is not None:  # 0 would read as none
+            draft.expires = inputs.number("The expiry", item.expires, times.EARLIEST, times.NEVER) or 1
+        draft.more = self._batch.origin(tx, item.place).as_fields
+        # One that is found in the masked text holds nothing that masking took.
+        summary = (item.summary or "").strip()
+        if summary and summary in draft.text and len(draft.text) > max(_LONGEST_WITHOUT_SUMMARY, 2 * len(summary)):
+            draft.more["summary"] = summary
+        return draft
 
     def _history(self, tx: Transaction, found: History) -> None:
         from vault.transfer import history  # pydantic is slow to import
@@ -142,10 +190,20 @@ class _Run:
         mask = policy.masker(tx)
         entry = history.imported(found.record, mask)
         known = tx.knows(entry.id) or any(map(tx.is_erased, entry.referred))
-        if entry.type == fold.STORE and self._count(mask, known, ("", entry.id)) and self._dry_run:
-            self._show({"text": entry.fields["text"], "kind": entry.fields["kind"], "tags": entry.fields["tags"]})
         if not known and not self._dry_run:
             tx.append(entry.type, entry.fields, entry.refs, id=entry.id, time=entry.time)
+        if entry.type != fold.STORE:
+            return
+        forgotten = EVERYTHING.also("id = ? AND +state = 'forgotten'", entry.id).rows(tx) if known else []
+        returns = any(origins.retired_by(tx, row) for row in forgotten)
+        if not self._count(mask, known and not returns, ("", entry.id)):
+            return
+        if self._dry_run:
+            self._show({"text": entry.fields["text"], "kind": entry.fields["kind"], "tags": entry.fields["tags"]})
+            return
+        if returns:  # its import was undone, and it cannot come again under another id
+            self._context.append(tx, fold.UNDO, {}, {"restores": [entry.id]})
+        origins.note(tx, self._context, entry.id, self._batch.origin(tx, found.place))
 
     def _count(self, mask: Masker, known: bool, key: tuple[str, str]) -> bool:
         """Whether it is new."""

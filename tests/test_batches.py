@@ -1,0 +1,224 @@
+"""An import is a batch: it is named in `why`, can be taken back, and notices what a file no longer says."""
+
+import json
+from pathlib import Path
+
+import pytest
+from support import data, decrypted, everything, failure, on_terminal, posix_only, run
+
+from vault import errors
+
+pytestmark = pytest.mark.usefixtures("no_model")
+MAKE, JUST, PNPM = "Run make test before a commit", "Run just test before a commit", "Use pnpm in this repository"
+
+
+def written(name, *items):
+    path = Path(name)
+    path.parent.mkdir(exist_ok=True)
+    lines = (json.dumps(each) if isinstance(each, dict) else f"- {each}" for each in items)
+    path.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+    return path
+
+
+def id_of(vault, text):
+    return next(each.id for each in vault.list_memories(all_projects=True).memories if each.text == text)
+
+
+def files_of(vault, text):
+    return [event["file"] for event in vault.explain(id_of(vault, text)).events if "file" in event]
+
+
+def test_why_names_the_file_the_line_and_the_batch(vault):
+    path = written("notes.md", PNPM, MAKE)
+    batch = vault.import_file(path)["batch"]
+    [event] = vault.explain(id_of(vault, MAKE)).events
+    assert (event["file"], event["line"], event["batch"]) == (path.resolve().as_posix(), 2, batch)
+    assert path.resolve().as_posix() in run("why", id_of(vault, MAKE)).stdout
+
+
+def test_an_agent_learns_the_files_name_but_no_folder_and_no_batch(vault):
+    batch = vault.import_file(written("private/notes.md", MAKE))["batch"]
+    agent = vault.as_agent("host")
+    [event] = agent.explain(id_of(vault, MAKE)).events
+    assert (event["file"], "batch" in event) == ("notes.md", False)
+    with pytest.raises(errors.RefusedError):
+        agent.list_memories(batch=batch)
+
+
+def test_imports_are_listed_newest_first_and_one_that_adds_nothing_is_none(vault):
+    written("notes/a.md", MAKE)
+    written("notes/b.md", PNPM)
+    first = vault.import_file("notes")["batch"]
+    assert vault.import_file("notes")["batch"] is None
+    assert vault.import_file(written("more.md", JUST), dry_run=True)["batch"] is None
+    second = vault.import_file("more.md")["batch"]
+    listed = [(each["batch"], Path(each["source"]).name, each["memories"]) for each in vault.imports()["imports"]]
+    assert listed == [(second, "more.md", 1), (first, "notes", 2)]
+
+
+def test_undo_takes_back_the_batch_and_nothing_else(vault):
+    vault.store("Dana takes her tea black")
+    vault.import_file(written("other.md", JUST))
+    batch = vault.import_file(written("notes.md", MAKE, PNPM))["batch"]
+    assert vault.undo_import(batch[:8], dry_run=True)["forgotten"] == 2
+    assert len(everything(vault)) == 4
+    assert vault.undo_import(batch[:8])["forgotten"] == 2
+    assert everything(vault) == ["Dana takes her tea black", JUST]
+    again = vault.undo_import(batch)
+    assert (again["forgotten"], "undone before" in again["warnings"][0]) == (0, True)
+    assert [each["undone"] for each in vault.imports()["imports"]] == [True, False]
+
+
+@pytest.mark.parametrize("other_way", ["stored before", "stored after", "another file", "the same file in a copy"])
+def test_undo_spares_what_was_also_stored_in_another_way(vault, other_way):
+    if other_way == "stored before":
+        vault.store(MAKE)
+    batch = vault.import_file(written("notes.md", MAKE, PNPM))["batch"]
+    if other_way == "stored after":
+        vault.as_agent("host").store(MAKE)
+    elif other_way == "another file":
+        vault.import_file(written("other.md", MAKE))
+    elif other_way == "the same file in a copy":
+        vault.import_file(written("copy/notes.md", MAKE))
+    assert vault.undo_import(batch)["forgotten"] == 1
+    assert everything(vault) == [MAKE]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_memory_goes_with_the_last_import_that_said_it(vault, order):
+    batches = [vault.import_file(written(name, MAKE))["batch"] for name in ("a.md", "b.md")][::order]
+    assert [vault.undo_import(batch)["forgotten"] for batch in batches] == [0, 1]
+
+
+def test_undo_leaves_a_corrected_memory_and_follows_a_moved_one(open_vault):
+    vault = open_vault(project="shop")
+    batch = vault.import_file(written("notes.md", MAKE, PNPM))["batch"]
+    vault.edit(id_of(vault, MAKE), JUST)
+    vault.move([id_of(vault, PNPM)], to_project="cafe")
+    vault.undo_import(batch)
+    assert everything(vault) == [JUST]
+
+
+def test_a_new_import_brings_back_what_an_undo_took_but_not_what_the_owner_forgot(vault):
+    batch = vault.import_file(written("notes.md", MAKE, PNPM))["batch"]
+    vault.forget(id_of(vault, PNPM))
+    vault.undo_import(batch)
+    assert vault.import_file("notes.md")["imported"] == 1
+    assert everything(vault) == [MAKE]
+
+
+def test_an_export_is_a_batch_too_and_names_no_file(vault, open_vault):
+    vault.import_file(written("xqnotes.md", MAKE, PNPM))
+    vault.export("export.json")
+    assert "xqnotes" not in Path("export.json").read_text("utf-8")
+    other = open_vault("other")
+    other.undo_import(other.import_file("export.json")["batch"])
+    assert everything(other) == []
+    assert other.import_file("export.json")["imported"] == 2
+    assert everything(other) == [MAKE, PNPM]
+
+
+def test_an_edited_file_is_warned_of_and_replace_retires_the_old_line(vault):
+    vault.import_file(written("AGENTS.md", MAKE, PNPM))
+    edited = written("AGENTS.md", JUST, PNPM)
+    plain = vault.import_file(edited)
+    assert plain["retired"] == 0
+    assert [each for each in plain["warnings"] if MAKE in each and "--replace" in each and PNPM not in each]
+    assert vault.import_file(edited, replace=True, dry_run=True)["retired"] == 1
+    assert everything(vault) == [JUST, MAKE, PNPM]
+    replacing = vault.import_file(edited, replace=True)
+    assert (replacing["retired"], everything(vault)) == (1, [JUST, PNPM])
+    assert not [each for each in vault.import_file(edited)["warnings"] if MAKE in each]
+    assert vault.undo_import(replacing["batch"])["restored"] == 1
+    assert everything(vault) == [JUST, MAKE, PNPM]
+
+
+def test_a_line_that_returns_to_the_file_returns_to_the_vault(vault):
+    for lines in ([MAKE], [JUST], [MAKE], []):
+        vault.import_file(written("AGENTS.md", *lines), replace=True)
+        assert everything(vault) == lines
+
+
+def test_replace_spares_what_another_file_or_a_store_holds_up(vault):
+    vault.import_file(written("AGENTS.md", MAKE, PNPM, JUST))
+    vault.import_file(written("CLAUDE.md", MAKE))
+    vault.store(PNPM)
+    result = vault.import_file(written("AGENTS.md", JUST), replace=True)
+    assert (result["retired"], everything(vault)) == (0, [JUST, MAKE, PNPM])
+    assert [each for each in result["warnings"] if PNPM in each and "another way" in each]
+    assert vault.import_file(written("CLAUDE.md", JUST), replace=True)["retired"] == 1
+    assert everything(vault) == [JUST, PNPM]
+
+
+def test_replace_of_a_folder_retires_a_deleted_file_but_no_moved_line_and_no_unreadable_file(vault):
+    written("notes/deleted.md", MAKE)
+    written("notes/from.md", PNPM)
+    written("notes/unreadable.md", JUST)
+    vault.import_file("notes")
+    before = everything(vault)
+    Path("notes/deleted.md").unlink()
+    Path("notes/deeper").mkdir()
+    Path("notes/from.md").rename("notes/deeper/from.md")
+    Path("notes/unreadable.md").write_bytes(b"\xc3\x28 no longer text")
+    result = vault.import_file("notes", replace=True)
+    assert (result["retired"], result["skipped"]) == (1, 1)
+    assert everything(vault) == [text for text in before if MAKE not in text]
+
+
+def test_replace_keeps_to_its_file_and_its_project(open_vault):
+    shop, cafe = open_vault(project="shop"), open_vault(project="cafe")
+    shop.import_file(written("notes-old/a.md", PNPM).parent)
+    for vault in (shop, cafe):
+        vault.import_file(written("notes/a.md", MAKE).parent)
+    assert shop.import_file(written("notes/a.md", JUST).parent, replace=True)["retired"] == 1
+    assert [vault.list_memories().total for vault in (shop, cafe)] == [2, 1]
+
+
+def test_replace_is_refused_where_there_is_no_file_to_compare(vault):
+    vault.store(MAKE)
+    vault.export("export.json")
+    for file in ("-", "export.json"):
+        assert "--replace" in failure("import", file, "--replace", stdin=f"- {PNPM}\n")["message"]
+    assert everything(vault) == [MAKE]
+
+
+def test_a_files_name_is_erased_with_its_memories(vault):
+    vault.import_file(written("xqdiagnosis.md", MAKE))
+    vault.store(PNPM)
+    vault.import_file(written("xqdiagnosis.md", JUST, PNPM), replace=True)
+    assert b"xqdiagnosis" in decrypted(vault)
+    vault.erase_many(scope="global")
+    assert b"xqdiagnosis" not in decrypted(vault)
+    assert vault.imports() == {"imports": []}
+
+
+def test_an_import_is_undone_from_another_device(open_vault):
+    one, other = open_vault("one"), open_vault("other")
+    batch = one.import_file(written("notes.md", MAKE, PNPM))["batch"]
+    one.sync("replica")
+    other.link("replica", one.recovery_code()["code"])
+    other.undo_import(batch)
+    other.sync()
+    one.sync()
+    assert (everything(one), one.imports()["imports"][0]["undone"]) == ([], True)
+    assert one.verify()["records"] == other.verify()["records"]
+
+
+def test_the_command_says_how_to_undo_and_does_it():
+    output = run("import", written("notes.md", MAKE, PNPM)).stdout
+    [listed] = data("imports")["imports"]
+    assert f"memseal imports undo {listed['batch'][:8]}" in output
+    assert "2 active memories" in run("imports").stdout
+    assert data("list", "--batch", listed["batch"][:8])["total"] == 2
+    assert failure("imports", "undo", "ffffffff")["code"] == "not_found"
+    assert "Forgot 2 memories" in run("imports", "undo", listed["batch"][:8]).stdout
+    assert data("list")["total"] == 0
+
+
+@posix_only
+def test_on_a_terminal_an_undo_asks_first(vault):
+    batch = vault.import_file(written("notes.md", MAKE))["batch"]
+    assert MAKE in on_terminal("imports", "undo", batch, answers=[("Go ahead?", "n\n")])
+    assert everything(vault) == [MAKE]
+    on_terminal("imports", "undo", batch, answers=[("Go ahead?", "y\n")])
+    assert everything(vault) == []
