@@ -51,8 +51,26 @@ def operations(given, size):
         results["forget --erase"] = measure("forget", private, "--erase", "--yes", *home)
         results["key rotate"] = measure("key", "rotate", "--yes", *home)
         results["repair"] = measure("repair", "--yes", *home)
+        results |= changes_to_all(given, size, work)
     shutil.rmtree(work)
     return results | traffic
+
+
+def changes_to_all(given, size, work):
+    """Each on a copy of its own, in which one import has brought every memory."""
+    changes = {
+        "forget all": ["forget", "--since", "2000", "--yes"],
+        "move all": ["move", "--since", "2000", "--to-project", "other", "--yes"],
+        "erase all": ["forget", "--since", "2000", "--erase", "--yes"],
+    }
+    results = {}
+    for name in [*changes, "imports undo"]:
+        home = ["--home", shutil.copytree(common.vault_of(given, size), work / name)]
+        [listed] = support.data("imports", *home)["imports"]
+        results[name] = measure(*changes.get(name, ["imports", "undo", listed["batch"]]), *home)
+        assert support.data("list", *home)["total"] == 0
+        shutil.rmtree(work / name)
+    return results
 
 
 def sync_traffic(work):
