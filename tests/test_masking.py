@@ -56,6 +56,7 @@ def assert_masked(template: str, secret: str, rule: str) -> None:
     assert mask(template.replace("§", secret)) == Masked(expected, (rule,) * template.count("§"))
 
 
+CONTACTS = {name: OPTIONAL_RULES[name] for name in ("email", "phone")}
 GROUPS = recovery_groups()
 MISTYPED = [*GROUPS[:5], "UU0O", *GROUPS[6:]]
 GITHUB = "ghp_" + fake(36)
@@ -251,7 +252,7 @@ def test_a_bare_recovery_code_with_a_wrong_checksum_is_masked_only_if_dashed() -
     assert mask(" ".join(groups)).rules == ()
 
 
-@pytest.mark.parametrize("extra", [{}, OPTIONAL_RULES], ids=["default", "optional"])
+@pytest.mark.parametrize("extra", [{}, CONTACTS], ids=["default", "optional"])
 @pytest.mark.parametrize(
     "text",
     [
@@ -304,7 +305,7 @@ def test_harmless_text_is_left_alone(text: str, extra: dict[str, Finder]) -> Non
 def test_contact_details_are_masked_only_on_request(rule: str, contact: str) -> None:
     text = f"Try {contact}."
     assert mask(text) == Masked(text, ())
-    assert mask(text, OPTIONAL_RULES) == Masked(f"Try [REDACTED:{rule}].", (rule,))
+    assert mask(text, CONTACTS) == Masked(f"Try [REDACTED:{rule}].", (rule,))
 
 
 def test_rules_are_reported_once_per_mask_in_order() -> None:

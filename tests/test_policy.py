@@ -149,3 +149,35 @@ def test_a_secret_whose_keyword_is_in_another_field_is_masked(vault):
     added = vault.add_workflow({"name": "w", "initial": "a", "states": {"a": {}}, "values": values})
     assert added["values"]["count"] == 3
     assert not any(word in decrypted(vault) for word in (b"Tr0ub4dor", b"Zx81kQ"))
+
+
+def test_unmasked_values_and_national_ids_are_set_by_command_or_file_and_sync(vault, open_vault):
+    text = f"Test with {'4242' * 4} and password hunter2, as 390.533.447-05"
+    data("policy", "set", "unmasked", f"{'4242' * 4}, hunter2")
+    data("policy", "set", "mask", "email,br.cpf")
+    Path("policy.toml").write_text(run("policy").stdout)
+    assert vault.set_policy("unmasked")["unmasked"] == []
+    assert vault.mask(text)["redactedRules"] == ["credit-card", "password", "br.cpf"]
+    assert vault.load_policy("policy.toml")["unmasked"] == ["4242" * 4, "hunter2"]
+    vault.sync("replica")
+    other = open_vault("other")
+    other.link("replica", vault.recovery_code()["code"])
+    other.store(text)
+    assert everything(other) == [text.replace("390.533.447-05", "[REDACTED:br.cpf]")]
+
+
+@pytest.mark.parametrize("values", [[f"xq{n}" for n in range(65)], ["xq" * 129], [4242], {"xq": "xq"}, ["xq\0"]])
+def test_unusable_unmasked_values_are_refused_and_not_quoted(vault, values):
+    with pytest.raises(errors.InvalidInputError) as refusal:
+        vault.set_policy("unmasked", values)
+    assert "xq" not in refusal.value.message + refusal.value.help
+    assert vault.policy()["unmasked"] == []
+
+
+def test_an_agent_can_neither_read_nor_change_the_unmasked_values(vault):
+    vault.set_policy("unmasked", "xqlisted1")
+    agent = vault.as_agent("agent")
+    for attempt in (agent.policy, lambda: agent.set_policy("unmasked", "other1")):
+        with pytest.raises(errors.RefusedError):
+            attempt()
+    assert "xqlisted" not in json.dumps(agent.status())

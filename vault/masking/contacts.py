@@ -1,19 +1,7 @@
-"""Email addresses and phone numbers, which are masked only if the policy says so."""
+"""What is masked only if the policy names it: email addresses, phone numbers and national ids."""
 
-from vault.masking.patterns import NUMBER_END, NUMBER_START, Finder, Spans, regex
-
-_PHONE = (
-    rf"{NUMBER_START}(?<![\w+][-/])(?!\d\d([-./])\d\d\1\d{{4}})"
-    r"(?:\+(?!\d+\.\d+(?![.\d]))[1-9](?:[ .-]?\(\d{1,4}\)|[ .-]?\d){7,14}"
-    r"|(?:1[ .-])?(?:\([2-9]\d\d\) ?|[2-9]\d\d[ .-])\d{3}[ .-]\d{4}|0[1-9](?:\.\d\d){4}"
-    rf"|(?:\(0[1-9]\d{{0,3}}\) ?|0[1-9]\d{{0,3}}[ /-])\d(?:[ -]?\d){{5,8}}){NUMBER_END}(?!-\w)"
-)
-
-
-def _phones(text: str) -> Spans:
-    for match in regex(_PHONE).finditer(text):
-        if match[0].startswith("+") or sum(map(str.isdigit, match[0])) >= 10:
-            yield match.span()
+from vault.masking import national_ids, phones
+from vault.masking.patterns import Finder, Spans, regex
 
 
 def _emails(text: str) -> Spans:
@@ -26,4 +14,4 @@ def _emails(text: str) -> Spans:
                 yield match.start(1), match.end()
 
 
-OPTIONAL_RULES: dict[str, Finder] = {"email": _emails, "phone": _phones}
+OPTIONAL_RULES: dict[str, Finder] = {"email": _emails, "phone": phones.find, **national_ids.FINDERS}

@@ -4,10 +4,12 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from types import MappingProxyType
+from typing import NamedTuple
 
-from vault.masking import financial, issued_keys, passwords, private_keys, recovery_codes, web_credentials
+from vault.masking import card_codes, financial, issued_keys, passwords, private_keys, recovery_codes, web_credentials
 from vault.masking.contacts import OPTIONAL_RULES
-from vault.masking.patterns import Finder, regex
+from vault.masking.patterns import Finder, Found, regex
+from vault.masking.unmasked import Unmasked
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,13 @@ class Masked:
 
     text: str
     rules: tuple[str, ...]
+
+
+class _Owners(NamedTuple):
+    """What the owner's policy adds to the built-in rules, and what it takes from them."""
+
+    extra: Mapping[str, Finder]
+    unmasked: Unmasked | None
 
 
 _MAX_PASSES = 4
@@ -27,12 +36,23 @@ _RULES = (
     *web_credentials.RULES,
     *financial.RULES,
     *passwords.RULES,
+    *card_codes.RULES,
 )
-_HINTS = tuple((hint, rank) for rank, rule in enumerate(_RULES) for hint in rule.hints.split())
 
 
-def mask(text: str, extra: Mapping[str, Finder] = MappingProxyType({})) -> Masked:
-    """Mask what the built-in rules and the `extra` ones find.
+def _ranks_by_hint() -> dict[str, list[int]]:
+    ranks: dict[str, list[int]] = {}
+    for rank, rule in enumerate(_RULES):
+        for hint in rule.hints.split():
+            ranks.setdefault(hint, []).append(rank)
+    return ranks
+
+
+_HINTS = _ranks_by_hint()
+
+
+def mask(text: str, extra: Mapping[str, Finder] = MappingProxyType({}), unmasked: Unmasked | None = None) -> Masked:
+    """Mask what the built-in rules and the `extra` ones find, except the `unmasked` values.
 
     A finder is shown the stretches between masks, never a mask, and gives offsets into the stretch it was shown.
     """
@@ -42,47 +62,48 @@ def mask(text: str, extra: Mapping[str, Finder] = MappingProxyType({})) -> Maske
         names = sorted({rule.name for rule in _RULES} | {*OPTIONAL_RULES, *extra})
         pieces = re.split(rf"(\[REDACTED:(?:{'|'.join(map(re.escape, names))})])", text)
     rules: list[str] = []
-    pieces[::2] = [_mask_stretch(stretch, extra, rules, _MAX_PASSES) for stretch in pieces[::2]]
+    pieces[::2] = [_mask_stretch(stretch, _Owners(extra, unmasked), rules, _MAX_PASSES) for stretch in pieces[::2]]
     return Masked("".join(pieces), tuple(rules))
 
 
-def _mask_stretch(text: str, extra: Mapping[str, Finder], rules: list[str], passes: int) -> str:
+def _mask_stretch(text: str, owners: _Owners, rules: list[str], passes: int) -> str:
     # A mask makes new word boundaries, so what is left is searched again. Text that keeps yielding secrets is
     # masked whole, which keeps the result both idempotent and linear.
-    spans = _merged_spans(text, extra) if text else []
+    spans = _merged_spans(text, owners) if text else []
     if not spans:
         return text
     pieces, position = [], 0
     for start, end, name in spans if passes else [(0, len(text), spans[0][2])]:
-        pieces += [_mask_stretch(text[position:start], extra, rules, passes - 1), f"[REDACTED:{name}]"]
+        pieces += [_mask_stretch(text[position:start], owners, rules, passes - 1), f"[REDACTED:{name}]"]
         rules.append(name)
         position = end
-    return "".join(pieces) + _mask_stretch(text[position:], extra, rules, passes - 1)
+    return "".join(pieces) + _mask_stretch(text[position:], owners, rules, passes - 1)
 
 
 _COLOUR = r"(?:\x1b|\\(?:u001[bB]|x1[bB]|033|e))\[[\d;]{0,24}[mK]"
 
 
-def _spans(text: str, extra: Mapping[str, Finder]) -> list[tuple[int, int, str]]:
+def _spans(text: str, owners: _Owners) -> list[Found]:
     lowered = text.lower()
-    hinted = [_RULES[rank] for rank in sorted({rank for hint, rank in _HINTS if hint in lowered})]
-    finders = [(rule.name, rule.find) for rule in hinted] + list(extra.items())
-    return [(max(start, 0), min(end, len(text)), name) for name, find in finders for start, end in find(text)]
+    hinted = [_RULES[rank] for rank in sorted({rank for hint in _HINTS if hint in lowered for rank in _HINTS[hint]})]
+    finders = [(rule.name, rule.find) for rule in hinted] + list(owners.extra.items())
+    found = [(max(start, 0), min(end, len(text)), name) for name, find in finders for start, end in find(text)]
+    return owners.unmasked.drop_from(found, text) if found and owners.unmasked else found
 
 
-def _spans_in_colour(text: str, extra: Mapping[str, Finder]) -> list[tuple[int, int, str]]:
+def _spans_in_colour(text: str, owners: _Owners) -> list[Found]:
     """A terminal's colour code may stand between two words or in the middle of one, so it is read both ways."""
     blanked = regex(_COLOUR).sub(lambda code: " " * len(code[0]), text)
     kept = [i for i, (was, now) in enumerate(zip(text, blanked, strict=True)) if was == now]
-    joined = _spans("".join(text[i] for i in kept), extra)
-    return _spans(blanked, extra) + [
+    joined = _spans("".join(text[i] for i in kept), owners)
+    return _spans(blanked, owners) + [
         (kept[start], kept[end - 1] + 1, name) for start, end, name in joined if start < end
     ]
 
 
-def _merged_spans(text: str, extra: Mapping[str, Finder]) -> list[tuple[int, int, str]]:
-    found = (_spans_in_colour if regex(_COLOUR).search(text) else _spans)(text, extra)
-    merged: list[tuple[int, int, str]] = []
+def _merged_spans(text: str, owners: _Owners) -> list[Found]:
+    found = (_spans_in_colour if regex(_COLOUR).search(text) else _spans)(text, owners)
+    merged: list[Found] = []
     for start, end, name in sorted(found, key=lambda span: span[0]):
         if merged and start < merged[-1][1]:
             merged[-1] = merged[-1][0], max(end, merged[-1][1]), merged[-1][2]

@@ -3,10 +3,20 @@
 from vault.masking.patterns import ALNUM, DIGITS, END, HEX, NUMBER_END, NUMBER_START, START, Rule, Spans, finder, regex
 
 _CARD_LAYOUTS = (r"\d{13,19}", r"\d{4} \d{6} \d{4,5}", r"(?:\d{4} ){3}\d{3,4}", r"(?:\d{4} ){4}\d{3}")
-_CARD_ISSUERS = (
-    r"4\d{12}|(?:4\d|35|6[245])\d{14}(?:\d{3})?|6011\d{12}(?:\d{3})?|3[47]\d{13}|3[0689]\d{12}"
-    r"|(?:5[1-5]\d\d|222[1-9]|22[3-9]\d|2[3-6]\d\d|27[01]\d|2720)\d{12}"
-)
+# How each brand's numbers start, and their lengths. One number in ten passes the Luhn check, so both are kept narrow.
+_CARD_BRANDS = {
+    "Visa": ("4", (13, 16, 19)),
+    "Mastercard": ("5[1-5]|222[1-9]|22[3-9]|2[3-6]|27[01]|2720", (16,)),
+    "American Express": ("3[47]", (15,)),
+    "Diners Club": ("3[0689]", (14, 16)),
+    "Discover, JCB, UnionPay": ("6011|6[245]|35|81", (16, 19)),
+    "Maestro": ("5018|5020|5038|5893|6304|6759|676[1-3]|6767", range(13, 20)),
+    "Maestro's other ranges, Elo, RuPay, Dankort": ("5[06-8]|6[037]|82", (16,)),
+    "Mir, Borica": ("220[0-5]", (16, 19)),
+    "Verve": ("506[01]|507[89]|6500", (16, 18, 19)),
+    "Hipercard": ("3841|606282", (16, 19)),
+    "Troy, Napas, Uzcard, Humo, Belkart": ("9792|9704|8600|9860|9112", (16,)),
+}
 _SSN = rf"{NUMBER_START}(?<!\d-)(?!000|666|9)(\d{{3}}([- ])(?!00)\d\d\2(?!0000)\d{{4}}){NUMBER_END}(?!-\d)"
 _NAMED_SSN = rf"(?i){START}(?:ssn|social.security)(?![a-z])[^\d\n]{{0,24}}(\d{{3}}[-. ]?\d\d[-. ]?\d{{4}}){NUMBER_END}"
 _IBAN_LENGTHS = (
@@ -20,7 +30,8 @@ _IBAN_LENGTHS = (
 def _is_card(number: str) -> bool:
     digits = regex(r"\D").sub("", number)
     luhn = (sum(divmod(int(digit) * (1 + place % 2), 10)) for place, digit in enumerate(reversed(digits)))
-    return bool(regex(_CARD_ISSUERS).fullmatch(digits)) and sum(luhn) % 10 == 0
+    is_issued = any(len(digits) in lengths and regex(start).match(digits) for start, lengths in _CARD_BRANDS.values())
+    return is_issued and sum(luhn) % 10 == 0
 
 
 def _cards(text: str) -> Spans:

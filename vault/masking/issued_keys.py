@@ -12,6 +12,7 @@ from vault.masking.patterns import (
     Rule,
     Spans,
     finder,
+    is_crossed_out,
     is_words,
     regex,
 )
@@ -59,7 +60,11 @@ _ISSUERS = (
 
 def _issued_keys(prefixes: str, body: str) -> Finder:
     prefix = prefixes.replace(".", r"\.").replace(" ", "|")
-    return finder(rf"{START}((?:{prefix}){body})", lambda key: not (is_words(key) and regex("[-_].+[-_]").search(key)))
+    return finder(rf"{START}((?:{prefix}){body})", lambda key: not _is_an_example(key))
+
+
+def _is_an_example(key: str) -> bool:
+    return is_crossed_out(key) or (is_words(key) and bool(regex("[-_].+[-_]").search(key)))
 
 
 _SLACK_WEBHOOK = r"((?:https?:\\?/\\?/)?hooks\.slack\.com\\?/(?:services|workflows|triggers)(?:\\?/[A-Za-z0-9]+){3,})"
@@ -68,7 +73,9 @@ _SLACK_WEBHOOK = r"((?:https?:\\?/\\?/)?hooks\.slack\.com\\?/(?:services|workflo
 def _aws_secret_keys(text: str) -> Spans:
     for match in regex(rf"{START}(?<![+/\\]){BASE64}{{40}}(?!{BASE64}|=)").finditer(text):
         is_announced = regex("(?i:secret|aws)|AKIA|ASIA").search(text, max(0, match.start() - 80), match.start())
-        if is_announced and match[0].lower() != match[0] != match[0].upper() and not is_words(match[0]):
+        is_mixed_case = match[0].lower() != match[0] != match[0].upper()
+        is_in_an_address = regex(r"(?<=\.)(?:com|org|net|dev|io)/").match(text, match.start())
+        if is_announced and is_mixed_case and not is_in_an_address and not is_words(match[0]):
             yield match.span()
 
 

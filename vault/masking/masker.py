@@ -4,20 +4,23 @@ from collections.abc import Mapping
 from typing import Any
 
 from vault.base import inputs
+from vault.masking.card_codes import names_a_card_code
 from vault.masking.engine import mask
 from vault.masking.passwords import names_a_secret
 from vault.masking.patterns import Finder
+from vault.masking.unmasked import Unmasked
 
 
 class Masker:
     """Checks and masks the free text of one operation, and counts what it masked."""
 
-    def __init__(self, extra: Mapping[str, Finder] | None = None) -> None:
+    def __init__(self, extra: Mapping[str, Finder] | None = None, unmasked: Unmasked | None = None) -> None:
         self._extra = extra or {}
+        self._unmasked = unmasked
         self.rules: list[str] = []
 
     def __call__(self, text: str) -> str:
-        masked = mask(text, self._extra)
+        masked = mask(text, self._extra, self._unmasked)
         self.rules += masked.rules
         return masked.text
 
@@ -45,7 +48,8 @@ class Masker:
             return [self.value(item, key) for item in value]
         if isinstance(value, bool) or value is None or value == "":
             return value
-        lead = f"{key if names_a_secret(key) else key.removesuffix('s')}: " if _names_a_secret(key) else ""
+        is_keyword = _names_a_secret(key) or names_a_card_code(key.removesuffix("s"))
+        lead = f"{key if names_a_secret(key) else key.removesuffix('s')}: " if is_keyword else ""
         masked = self(f"{lead}{value}")
         return value if masked == f"{lead}{value}" else masked.removeprefix(lead)
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from vault.masking.patterns import END, Finder, Rule, Spans, finder, is_placeholder, is_random, is_words, regex
+from vault.masking.references import is_hashtag, is_inside_a_reference, is_reference
 
 _CJK_PASSWORDS = "密码 密碼 口令 パスワード 暗証番号 비밀번호 패스워드 암호"
 _CJK_SECRETS = "密钥 密鑰 金鑰 令牌 トークン シークレット apiキー 토큰"
@@ -49,7 +50,8 @@ _VALUE_CHARACTER = r"""(?!\\+["nr]|'[,)}\]]|</)[^\s"`\xa0\u2014-\u201f\u2026\u2e
 _CLOSING_PUNCTUATION = ".,;:)]}>'*_"
 _NEXT_PARAMETER = r"[&;,](?:[A-Za-z_][\w.-]{0,30}|User I[Dd])=|%26"
 _NOT_A_SECRET = (
-    r"(?:https?|s3|gs|file|op)://|[~.]{0,2}/[a-z_.-]+/|pk_(?:live|test)_|ssh-|\d{4}-\d\d-\d\d(?:$|T)|v?\d+(?:\.\d+){2,3}(?::\d+)?$"
+    r"(?:https?|s3|gs|file|op)://|[~.]{0,2}/[a-z_.-]+/|pk_(?:live|test)_|ssh-|\d{4}-\d\d-\d\d(?:$|T)"
+    r"|(?:[v^~]|[<>]=?)?\d+(?:\.\d+){2,3}(?::\d+)?$"
     r"|\d+[-+ ]?(?:bit|byte|char|character|digit|min|minute|hour|day|month|year)s?\b|\d{1,3}(?:[.,:]\d+)*%?$"
     r"|(?i:(?:aes|rsa|ed|ecdsa|chacha|[hre]s)-?\d{2,5}(?:-(?:gcm|cbc|ctr|poly1305))?$)"
     r"|[\w.-]+\.(?:pem|key|p12|pfx|jks|json|ya?ml|toml|env|txt)$"
@@ -59,7 +61,7 @@ _NOT_A_SECRET = (
 
 def is_secret(value: str, shortest: int) -> bool:
     is_harmless = is_placeholder(value) or regex(_NOT_A_SECRET).match(value) or is_words(value.rstrip("!?"))
-    return len(value) >= shortest and not is_harmless
+    return len(value) >= shortest and not is_harmless and not is_reference(value)
 
 
 def _value_at(text: str, position: int, is_parameter: bool, accept: Callable[[str], bool]) -> tuple[int, int] | None:
@@ -79,13 +81,22 @@ def _is_implied(value: str) -> bool:
     return is_secret(value, 6) and bool(regex(r"(?=.*[A-Za-z])(?=.*[\d@$#])[^\s(\[=]+").fullmatch(value))
 
 
+def _is_evident_password(value: str) -> bool:
+    return _is_implied(value) and not is_hashtag(value)
+
+
+def _is_login(password: str) -> bool:
+    """`-u` also takes an address, whose scheme then looks like a user's name."""
+    return _is_implied(password) and not regex(r"//[\w.-]+(?::\d+)?(?:/[a-z/._-]*)?").fullmatch(password)
+
+
 def _is_random_secret(value: str) -> bool:
     return is_random(value) and is_secret(value, 16)
 
 
 def _keyword_values(keywords: str, shortest: int) -> Finder:
     # Without a sign or a verb, the value must speak for itself.
-    is_evident = _is_implied if keywords == _PASSWORD else _is_random_secret
+    is_evident = _is_evident_password if keywords == _PASSWORD else _is_random_secret
 
     def is_stated(value: str) -> bool:
         return is_secret(value, shortest)
@@ -103,6 +114,8 @@ def _keyword_values(keywords: str, shortest: int) -> Finder:
     def find(text: str) -> Spans:
         covered = 0
         for keyword in regex(f"(?i)(?:{keywords})(?:(?<![a-z])|(?P<plural>s)?{_VARIANT}(?![a-z]))").finditer(text):
+            if is_inside_a_reference(text, *keyword.span()):
+                continue
             for pattern, accept in links(text, keyword):
                 link = regex("(?i)" + pattern).match(text, keyword.end())
                 if not link or link.end() < covered:
@@ -141,7 +154,7 @@ def names_a_secret(key: str) -> bool:
 
 RULES = (
     Rule("password", "pass pwd " + _CJK_PASSWORDS, _keyword_values(_PASSWORD, shortest=4)),
-    Rule("password", "-u @tcp(", finder(_LOGIN, _is_implied)),
+    Rule("password", "-u @tcp(", finder(_LOGIN, _is_login)),
     Rule("password", "pass pw", finder(_SHORT_FOR_PASSWORD, _is_implied)),
     Rule("secret", "key secret token credential " + _CJK_SECRETS, _keyword_values(_SECRET, shortest=6)),
 )

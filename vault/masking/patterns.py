@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 Finder = Callable[[str], Iterable[tuple[int, int]]]
 Spans = Iterator[tuple[int, int]]
+Found = tuple[int, int, str]  # a span, and the name of the rule that found it
 
 
 class Rule(NamedTuple):
@@ -49,7 +50,14 @@ def is_words(value: str) -> bool:
 
 def is_placeholder(value: str) -> bool:
     variable = r"\$(?:[A-Z_][A-Z0-9_]*$|[a-z_]+$|env:|\{[{A-Za-z_]|\([a-z])|%\w+%$|%\(\w+\)s|\{\{|\{\w*\}?$"
-    return bool(regex(rf"{variable}|<[\w |-]+>?$|[*xX•.…]+$|[\w-]{{0,16}}(?:\.\.\.|…|\*\*\*)$").match(value))
+    blank = r"<[\w |-]+>?$|[*xX•.…]+$|[\w-]{0,16}(?:\.\.\.|…|\*\*\*)$"
+    return bool(regex(f"{variable}|{blank}").match(value)) or is_crossed_out(value)
+
+
+def is_crossed_out(key: str) -> bool:
+    """Whether nothing is left of a key but its prefix, as in `sk-ant-api03-xxxxxxxx`."""
+    prefix = r"(?:[A-Za-z]{1,10}[-_.](?:[a-z]{1,7}\d{0,2}[-_]){0,2}|AKIA|ASIA|AIza)?"
+    return bool(regex(rf"{prefix}[xX]{{4}}[xX_-]{{2,}}+").fullmatch(key))
 
 
 def is_random(value: str) -> bool:

@@ -2,11 +2,14 @@
 
 from vault.masking.passwords import is_secret
 from vault.masking.patterns import DOTTED, START, Rule, finder, is_placeholder
+from vault.masking.references import is_variable
 
 _USERINFO = r'(?:(?!:\\?/\\?/)[^\s"`])'
+_FORM = r"(?i:user(?:name)?:pass(?:word)?)@[\w.-]++(?![^\s\"`]{0,256}@)"  # both parts only say what goes there
 # A password may hold an @, so it runs to the last one, unless an earlier one is plainly followed by the host.
 _URL_PASSWORD = (
-    r':\\?/\\?/[^\s:/?#"\[]*+:(?!\d{1,5}(?:\\?/|[?#,)]))'
+    rf":\\?/\\?/(?!{_FORM})"
+    r'[^\s:/?#"\[]*+:(?!\d{1,5}(?:\\?/|[?#,)]))'
     rf"({_USERINFO}+?(?=@[\w-]++[.:][\w.:-]++[/?,])|{_USERINFO}+(?=@[\w\[$<{{]))"
 )
 _BEARER = (
@@ -15,6 +18,6 @@ _BEARER = (
 
 
 RULES = (
-    Rule("url-password", "@", finder(_URL_PASSWORD, lambda password: not is_placeholder(password))),
+    Rule("url-password", "@", finder(_URL_PASSWORD, lambda value: not (is_placeholder(value) or is_variable(value)))),
     Rule("bearer-token", "bearer authorization", finder(_BEARER, lambda token: is_secret(token, 8))),
 )

@@ -10,6 +10,7 @@ from vault import masking
 from vault.errors import RefusedError
 from vault.ledger.records import Entry
 from vault.masking.masker import Masker
+from vault.masking.unmasked import Unmasked
 from vault.store.transaction import Transaction, View
 
 TYPE = "policy"
@@ -27,11 +28,16 @@ class Policy:
     lifetime_days: dict[str, int] = field(default_factory=dict)
     patterns: dict[str, str] = field(default_factory=dict)
     agents_across_projects: bool = False
+    unmasked: list[str] = field(default_factory=list)
 
     @cached_property
     def mask_rules(self) -> dict[str, masking.Finder]:
         chosen = {name: masking.OPTIONAL_RULES[name] for name in self.mask if name in masking.OPTIONAL_RULES}
         return chosen | {name: compile_pattern(pattern) for name, pattern in self.patterns.items()}
+
+    @cached_property
+    def spared(self) -> Unmasked | None:
+        return Unmasked(self.unmasked) if self.unmasked else None
 
 
 def compile_pattern(pattern: str) -> masking.Finder:
@@ -86,7 +92,8 @@ def _folded(entries: list[Entry]) -> Policy:
 
 def masker(tx: Transaction) -> Masker:
     """For one operation, with the owner's rules as well as the built-in ones."""
-    return Masker(current(tx).mask_rules)
+    policy = current(tx)
+    return Masker(policy.mask_rules, policy.spared)
 
 
 VIEW = View.of_rows("policies", TYPE)

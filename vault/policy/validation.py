@@ -11,6 +11,7 @@ from vault.policy import rules
 from vault.policy.rules import Policy
 
 _MOST_PATTERNS = 32
+_MOST_ITEMS = 64
 _SWITCH = {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}
 
 
@@ -35,10 +36,18 @@ def put(settings: dict[str, Any], name: str, key: str | None, value: Any) -> tup
         settings[name] = _SWITCH[inputs.choice(f"value of `{name}`", str(value), list(_SWITCH))]
     elif isinstance(default, int):
         settings[name] = _days(name, value, rules.MAX_OBSERVATION_DAYS)
+    elif name == "unmasked":
+        settings[name] = _items(name, value)
     else:
         choices = list(masking.OPTIONAL_RULES) if name == "mask" else SENSITIVITIES[:-1]
-        settings[name] = [inputs.choice(f"value of `{name}`", item, choices) for item in inputs.tags(value)]
+        settings[name] = [inputs.choice(f"value of `{name}`", item, choices) for item in _items(name, value)]
     return name, key
+
+
+def _items(name: str, value: Any) -> list[str]:
+    """A list, or on the command line one text with commas."""
+    given = value.split(",") if isinstance(value, str) else value
+    return list(dict.fromkeys(inputs.texts(f"`{name}` value", given, _MOST_ITEMS, inputs.MAX_NAME)))
 
 
 def _days(name: str, value: Any, most: int) -> int:
