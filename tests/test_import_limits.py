@@ -9,14 +9,15 @@ import pytest
 
 from vault.errors import InvalidInputError
 from vault.transfer import readers
-from vault.transfer.readers import json_document, json_lines, markdown, spreadsheet, textfile
+from vault.transfer.readers import json_document, json_lines, markdown_blocks, notes, spreadsheet, textfile
 
 
 @pytest.fixture
 def small_limits(monkeypatch):
     monkeypatch.setattr(readers, "MOST_UNUSABLE", 50)
-    monkeypatch.setattr(markdown, "MAX_BLOCKS", 100)
-    monkeypatch.setattr(markdown, "MAX_LINE_READINGS", 1000)
+    monkeypatch.setattr(markdown_blocks, "MAX_BLOCKS", 100)
+    monkeypatch.setattr(markdown_blocks, "MAX_LINE_READINGS", 1000)
+    monkeypatch.setattr(notes, "MAX_WRITTEN", 10_000)
     monkeypatch.setattr(textfile, "MAX_PROSE_LINES", 500)
     for module in (textfile, json_document, spreadsheet):
         monkeypatch.setattr(module, "MANY_PIECES", 100)
@@ -53,6 +54,7 @@ SWARMS = {
     "lines of text": ("A short note\n" * 600, "500 lines"),
     "bullets": ("# Title\n" + "- - - - - a\n" * 20, "blocks"),
     "deep quotes": ("# Title\n" + ">" * 50 + "A quote goes on\n" * 50, "every block"),
+    "a long address": ("# Title\n" + "- [a]\n" * 20 + "\n[a]: " + "b" * 1000, "headings and links"),
     "cells": ("# Title\n" + "|a" * 200 + "\n" + "|-" * 200, "blocks"),
 }
 
@@ -89,3 +91,8 @@ def test_a_long_line_that_is_almost_a_fence_does_not_hang():
     deadline = time.monotonic() + 30
     assert len(read("a\n" + "~" * 500_000 + "`").found) == 2
     assert time.monotonic() < deadline
+
+
+def test_aliases_in_front_matter_are_not_expanded():
+    levels = "".join(f"k{n + 1}: &k{n + 1} [*k{n}, *k{n}]\n" for n in range(60))
+    assert sum(len(item.text) for item in read(f"---\nk0: &k0 a\n{levels}---\n").found) < 5000

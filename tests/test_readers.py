@@ -23,7 +23,7 @@ TEA = {
     "mem0": '{"results": [{"memory": "Zoë likes tea", "metadata": null, "created_at": null}]}',
     "mcp-memory-service": '{\n"export_metadata": {},\n"memories": [\n{"content": "Zoë likes tea"}\n]\n}',
     "markdown": "# CLAUDE.md\n\n- Zoë likes tea\n",
-    "claude-memory": "---\nname: tea\n---\nZoë likes tea\n",
+    "claude-memory": "---\nname: tea\ntype: user\n---\nZoë likes tea\n",
     "text": "Zoë likes tea\n",
     "csv": "Text,Tags\nZoë likes tea,\n",
 }
@@ -53,7 +53,7 @@ def local(*parts):
 @pytest.mark.parametrize("format", TEA)
 @pytest.mark.parametrize("codec", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le"])
 def test_a_windows_file_is_recognised_by_content_and_reads_like_a_clean_one(source, format, codec):
-    result = source(("\ufeff" + TEA[format].replace("\n", "\r\n")).encode(codec), "misnamed.json")
+    result = source(("\ufeff" + TEA[format].replace("\n", "\r\n")).encode(codec), "saved.txt")
     assert (result.format, texts(result)) == (format, ["Zoë likes tea"])
 
 
@@ -86,7 +86,11 @@ def test_other_encodings_are_refused_until_named(source):
         ("[" * 102 + "]" * 102, {}, "nested"),
         ("# private\n" + "> " * 200 + "private", {}, "nested"),
         ("tags,date\nprivate,2026-03-01\n", {}, "no text column"),
-        ("who,what\nprivate,private\n", {}, "no text column"),
+        ("who,what\nprivate,private\n", {"name": "a.csv"}, "no text column"),
+        ("private words", {"name": "a.json"}, "not valid JSON"),
+        ("private\nwords", {"name": "a.jsonl"}, "Nothing in the file.* line 1: not valid JSON"),
+        ('[{"said": "private"}]', {}, "Nothing in the file.* the text is missing"),
+        ("<!-- private\n\nwords", {"name": "a.md"}, "Nothing in the file.* never closed"),
         ('text,tags\n"private,a\nb,c\n', {}, "line 2 has no closing quote"),
         ('{"format": "memseal", "version": 1}', {}, "records"),
         ("private", {"encoding": "rot13"}, "known text encoding"),
@@ -189,7 +193,8 @@ def test_a_date_without_a_zone_is_in_the_local_one(source, date):
 
 @pytest.mark.parametrize("date", ["soon", "March 5", "10:30", "2026-02-30", "1 Mar 2026 9:00 CST", 7, True, 1e400, []])
 def test_an_unreadable_date_is_a_skip_and_never_today(source, date):
-    assert ["date" in skip.reason for skip in source(dated(date)).found] == [True]
+    skip, _ = source(dated(date, None)).found
+    assert "date" in skip.reason
 
 
 @pytest.mark.parametrize(
@@ -304,9 +309,12 @@ def test_claudes_folder_gives_a_memory_a_file_and_does_not_repeat_its_index(tmp_
     (tmp_path / "MEMORY.md").write_text("- [Tea](tea.md) - drinks\n- [Vim](vim.md)\n- Only here\n")
     (tmp_path / "tea.md").write_text("---\ndescription: Drinks: hot\ntype: user\n---\nTea.\n\n<!-- x -->No milk.\n")
     (tmp_path / "vim.md").write_text("---\nmetadata:\n  type: preference\nmodified: 2026-03-01\n---\nVim.\n")
-    assert sorted(read(tmp_path).found, key=lambda item: item.text) == [
-        Item(Position(1, "tea.md"), "Drinks: hot\n\nTea.\n\nNo milk.", None, ["user"]),
+    index, *items = read(tmp_path).found
+    assert index.place == Position(1, "MEMORY.md")
+    assert "links (2)" in index.reason
+    assert items == [
         Item(Position(3, "MEMORY.md"), "Only here"),
+        Item(Position(1, "tea.md"), "Drinks: hot\n\nTea.\n\nNo milk.", None, ["user"], summary="Drinks: hot"),
         Item(Position(1, "vim.md"), "Vim.", "preference", [], local(2026, 3, 1)),
     ]
 
@@ -323,6 +331,12 @@ PIECES = [
     "sep=",
     "name: ",
     "null",
+    "1. ",
+    "[a]",
+    "[a]: b",
+    "**A**",
+    "## Status\n",
+    "## Decision\n",
 ]
 
 
@@ -353,4 +367,72 @@ def test_bare_tags_are_no_memories_and_an_open_comment_loses_nothing_in_silence(
 
 
 def test_markdown_copied_with_no_break_spaces_keeps_its_structure(source):
-    assert texts(source("# Diet\n- Tea\n  - green\n".replace(" ", "\xa0"))) == ["Diet: Tea", "Diet > Tea: green"]
+    assert texts(source("# Diet\n- tea\n  - green\n".replace(" ", "\xa0"))) == ["Diet: tea", "Diet > tea: green"]
+
+
+@pytest.mark.parametrize("name", ["a.md", "A.MD", "a.markdown"])
+@pytest.mark.parametrize("line", ["id,notes,tags", "text", '{"text": "an example"}', "[2026] is a year"])
+def test_a_markdown_file_is_markdown_whatever_it_holds(source, name, line):
+    result = source(f"{line}\n\nTea, not coffee.\n", name.replace("A", "README"))
+    assert (result.format, texts(result)) == ("markdown", [line, "Tea, not coffee."])
+
+
+@pytest.mark.parametrize(
+    "mark",
+    [{"state": "Deleted"}, {"status": "archived"}, {"replaced_by": "2"}, {"metadata": {"is_deleted": True}}],
+    ids=str,
+)
+def test_what_another_tool_has_retired_is_counted_even_if_nothing_else_is_left(source, mark):
+    (skip,) = source(json.dumps({"results": [{"memory": "private", **mark}]})).found
+    assert skip.reason.startswith("it is marked as")
+
+
+def test_a_restored_memory_is_active(source):
+    record = {"content": "a", "state": "active", "archived_at": "2026-03-01", "deleted": False, "replaced_by": None}
+    assert texts(source(json.dumps([record]))) == ["a"]
+
+
+@pytest.mark.parametrize(
+    ("people", "expected"), [(["kim", "lee"], ["kim: Rows", "lee: Rows"]), (["kim", "kim"], ["Rows", "Rows"])]
+)
+def test_a_fact_names_its_person_only_where_a_file_has_several(source, people, expected):
+    assert texts(source(json.dumps([{"memory": "Rows", "user_id": each} for each in people]))) == expected
+    assert texts(source("text,User ID\n" + "".join(f"Rows,{each}\n" for each in people))) == expected
+
+
+def test_an_expiry_is_kept_and_a_bare_day_lasts_to_its_end(source):
+    rows = "text,expiration_date\na,2026-03-09\nb,2026-03-09T08:00:00Z\nc,never\nd,soon\n"
+    day, moment, never, unreadable = source(rows).found
+    assert [iso(day.expires), iso(moment.expires)] == ["2026-03-10T00:00:00Z", "2026-03-09T08:00:00Z"]
+    assert never.expires is None
+    assert "expiry" in unreadable.reason
+
+
+@pytest.mark.parametrize(("given", "days"), [(7.0, 7), ("7", 7), (" 7.00 ", 7), (7.5, 7.5), (True, True)])
+def test_whole_days_may_be_written_in_any_way(source, given, days):
+    (item,) = source(json.dumps({"text": "a", "ttl_days": given})).found
+    assert repr(item.options["ttl_days"]) == repr(days)
+
+
+def test_an_observation_may_be_an_object(source):
+    observations = [{"content": "Rows", "timestamp": 1772355600}, {"text": "Ran", "deleted": True}]
+    entity, skip = source(json.dumps({"name": "Kim", "observations": observations})).found
+    assert entity.observations == [Item(Position(1), "Kim: Rows", created=1772355600000)]
+    assert "deleted" in skip.reason
+
+
+def test_claudes_export_gives_its_paragraphs_under_their_titles(source):
+    account = {
+        "conversations_memory": "**Work**\n\nKim rows.\n\nKim coaches.\n\n**History**\n\n*Lately*\n\nKim moved.",
+        "project_memories": {"7f": "Build a boat.", "8a": " ", "9b": 5},
+        "memory_files": [{"path": "food.md", "content": "- Eats fish"}],
+    }
+    for document in (account, [account]):
+        *found, skip, last = texts(source(json.dumps(document)))
+        assert found == [
+            "Work: Kim rows.",
+            "Work: Kim coaches.",
+            "History > Lately: Kim moved.",
+            "Project 7f: Build a boat.",
+        ]
+        assert (type(skip), last) == (Skip, "food.md: Eats fish")

@@ -52,6 +52,7 @@ class Entity:
 class Skip:
     place: Position
     reason: str  # never quotes the file's text
+    on_purpose: bool = False  # it was understood and is not wanted, like a deleted record: the file is not at fault
 
 
 @dataclass

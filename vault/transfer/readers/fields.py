@@ -18,7 +18,7 @@ DATE = (*CREATED, "createdtime", "creationdate", "datetime", "time", "when", "mo
 TAGS = ("tags", "tag", "labels", "categories", "category")
 TYPE = ("kind", "memorytype", "type")
 PERSON = "userid"
-_EXPIRY = ("expirationdate", "expiresat", "expires")
+EXPIRY = ("expirationdate", "expiresat", "expires")
 _STATE = ("state", "lifecyclestate", "status")
 _RETIRED_STATES = ("deleted", "archived", "paused", "superseded", "replaced", "forgotten")
 _RETIRED_MARKS = {
@@ -27,7 +27,7 @@ _RETIRED_MARKS = {
     **dict.fromkeys(("replacedby", "supersededby"), "replaced"),
 }
 _UNSET = ("", "false", "no", "0", "null", "none", "never", "[]")
-NO_TEXT, NO_OBJECT = "the text is missing or empty", "not a JSON object"
+NO_TEXT = "the text is missing or empty"
 _OPTIONS = {"scope": "scope", "evidence": "evidence", "sensitivity": "sensitivity", "ttldays": "ttl_days"}
 _KINDS = {name: kind for kind in KINDS for name in (kind, f"{kind}s")} | {
     "semantic": "fact",
@@ -57,16 +57,14 @@ def named(record: object) -> dict[str, Any]:
 
 def from_json(record: object, place: Position, dates: Dates, *, ours: bool = False) -> Iterable[Found]:
     if not isinstance(record, dict):
-        return [Skip(place, NO_OBJECT)]
+        return [Skip(place, "not a JSON object")]
     fields = named(record)
     if "text" not in fields:
         if "relationtype" in fields or _is_a("relation", fields):
             return [_relation(fields, place)]
         if "observations" in fields or _is_a("entity", fields):
             return _entity(fields, place, dates)
-    if "metadata" in fields:
-        fields = named(fields["metadata"]) | fields
-    return [_expiring(memory(fields, place, dates, ours=ours), fields, dates)]
+    return [memory(named(fields.get("metadata")) | fields, place, dates, ours=ours)]
 
 
 def memory(fields: dict[str, Any], place: Position, dates: Dates, *, ours: bool = False) -> Item | Skip:
@@ -75,7 +73,7 @@ def memory(fields: dict[str, Any], place: Position, dates: Dates, *, ours: bool 
     if not isinstance(text, str) or not text.strip():
         return Skip(place, NO_TEXT if isinstance(text, str | None) else "the text is no string")
     if state := _retired(fields):
-        return Skip(place, f"it is marked as {state}")
+        return Skip(place, f"it is marked as {state}", on_purpose=True)
     item = Item(place, text)
     if isinstance(person := fields.get(PERSON), str | int):
         item.person = str(person).strip() or None
@@ -102,7 +100,7 @@ def memory(fields: dict[str, Any], place: Position, dates: Dates, *, ours: bool 
     item.options = {_OPTIONS[name]: fields[name] for name in taken if name in fields}
     if days := re.fullmatch(r"\s*(\d{1,9})(\.0*)?\s*", str(item.options.get("ttl_days"))):  # "30" and 30.0
         item.options["ttl_days"] = int(days[1])
-    return item
+    return _expiring(item, _first(fields, EXPIRY), dates)
 
 
 def _retired(fields: dict[str, Any]) -> str | None:
@@ -114,9 +112,8 @@ def _retired(fields: dict[str, Any]) -> str | None:
     return next((_RETIRED_MARKS[name] for name in marks if _is_set(fields[name])), None)
 
 
-def _expiring(item: Item | Skip, fields: dict[str, Any], dates: Dates) -> Item | Skip:
-    expiry = _first(fields, _EXPIRY)
-    if isinstance(item, Skip) or not _is_set(expiry):
+def _expiring(item: Item, expiry: object, dates: Dates) -> Item | Skip:
+    if not _is_set(expiry):
         return item
     # A bare day is the last on which it holds, in UTC, as mem0 has it.
     is_a_day = re.fullmatch(r"\d{4}-\d\d-\d\d", str(expiry))
@@ -159,7 +156,7 @@ def _entity(fields: dict[str, Any], place: Position, dates: Dates) -> Iterator[F
     for observation in given if isinstance(given, list) else [given]:
         found: Item | Skip = empty
         if isinstance(observation, dict):
-            found = _expiring(memory(named(observation), place, dates), named(observation), dates)
+            found = memory(named(observation), place, dates)
         elif isinstance(observation, str) and observation.strip():
             found = Item(place, observation)
         if isinstance(found, Item):

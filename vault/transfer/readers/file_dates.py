@@ -1,6 +1,7 @@
-"""The dates of one import. Whether the day or the month comes first is a fact about the whole file."""
+"""The dates of one file. Whether the day or the month comes first is a fact about the whole file."""
 
 import re
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 
 from vault.base.times import NEVER, milliseconds
@@ -20,7 +21,7 @@ _FIRST_MILLISECONDS = 10**11  # 1973 in milliseconds, and the year 5138 in secon
 class Dates:
     def __init__(self, order: str | None) -> None:
         self._order = order
-        self._proven: set[str] = set()
+        self.proven: set[str] = set()
         self._first_ambiguous: tuple[Position, str] | None = None
 
     def read(self, value: object, place: Position) -> int | None:
@@ -38,18 +39,18 @@ class Dates:
             return None
         return time if 0 <= time <= NEVER else None
 
-    def settle(self) -> bool:
-        """Takes the order from the dates seen so far, and tells whether they must be read again."""
+    def settle(self, elsewhere: Iterable[str] = ()) -> bool:
+        """Takes the order from the dates seen, or else from other files', and tells whether to read them again."""
         if self._order or not self._first_ambiguous:
             return False
-        if len(self._proven) != 1:
+        orders = set(self.proven or elsewhere)
+        if len(orders) != 1:
             place, date = self._first_ambiguous
             raise InvalidInputError(
-                f"The date {date} at line {place.line}{f' of {place.file}' if place.file else ''} "
-                "could have its day or its month first.",
+                f"The date {date} at line {place.line} could have its day or its month first.",
                 "add `--date-order dmy` if the day comes first, or `--date-order mdy` if the month does",
             )
-        self._order = self._proven.pop()
+        self._order = orders.pop()
         return True
 
     def _spelled(self, text: str, place: Position) -> datetime:
@@ -71,7 +72,7 @@ class Dates:
             if max(first, second) <= 12:
                 self._first_ambiguous = self._first_ambiguous or (place, numeric[0])
             elif first <= 31:
-                self._proven.add("dmy" if first > 12 else "mdy")
+                self.proven.add("dmy" if first > 12 else "mdy")
         return moment
 
 

@@ -1,19 +1,22 @@
-"""Exports that are one JSON document: memseal's, mem0's, mcp-memory-service's and the reference server's graph."""
+"""Exports that are one JSON document: memseal's, mem0's, mcp-memory-service's, Claude's and the reference graph."""
 
 import json
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from vault.base import inputs
 from vault.errors import InvalidInputError, newer_format
-from vault.transfer.items import EXPORT_VERSION, Found, History, Position
+from vault.transfer.items import EXPORT_VERSION, Found, History, Item, Position, Skip
 from vault.transfer.readers import json_lines
 from vault.transfer.readers.fields import TEXT, from_json, named
 from vault.transfer.readers.file_dates import Dates
-from vault.transfer.readers.textfile import MANY_PIECES, TextFile, too_deep, too_many
+from vault.transfer.readers.notes import MAX_LEAD, About
+from vault.transfer.readers.textfile import MANY_PIECES, MAX_PROSE, TextFile, too_deep, too_many
 
 _LISTS = {"results": "mem0", "memories": "mcp-memory-service", "entities": "mcp-memory", "relations": "mcp-memory"}
+_CLAUDE_EXPORT = {"conversationsmemory", "projectmemories", "memoryfiles"}
 _LEAST_CHARACTERS_A_CONTAINER = 10  # the shortest memory, {"text":"a"}, has more
 _UP_TO_A_CONTAINER = r'(?:[^"\[{]++|"(?:[^"\\]++|\\.)*+")*+[\[{]'
 
@@ -36,8 +39,12 @@ def load(file: TextFile) -> Any:
 
 
 def recognise(document: Any) -> str:
+    names = {
+        name for record in (document[:100] if isinstance(document, list) else [document]) for name in named(record)
+    }
+    if names & _CLAUDE_EXPORT:
+        return "claude-export"
     if isinstance(document, list):
-        names = {name for record in document[:100] for name in named(record)}
         return "mem0" if "memory" in names else "mcp-memory-service" if "content" in names else "jsonl"
     fields = named(document)
     if fields.get("format") == "memseal" or fields.keys() >= {"version", "memories", "records"}:
@@ -54,7 +61,31 @@ def read(document: Any, format: str, dates: Dates) -> Iterator[Found]:
         yield from _history(named(document))
         return
     for number, record in enumerate(_records(document), 1):
-        yield from from_json(record, Position(number), dates, ours=format == "jsonl")
+        if format == "claude-export" and named(record).keys() & _CLAUDE_EXPORT:
+            yield from _claude_account(named(record), Position(number), dates)
+        else:
+            yield from from_json(record, Position(number), dates, ours=format == "jsonl")
+
+
+def _claude_account(account: dict[str, Any], place: Position, dates: Dates) -> Iterator[Found]:
+    """Claude's memories.json has pages of Markdown: one on all chats, one for each project, and perhaps files."""
+    from vault.transfer.readers import markdown  # its parser is slow to import
+
+    projects, files = account.get("projectmemories", {}), account.get("memoryfiles", [])
+    if not isinstance(projects, dict) or not isinstance(files, list):
+        yield Skip(place, "`project_memories` is no object, or `memory_files` is no list")
+        projects, files = {}, []
+    pages = [("", account.get("conversationsmemory", ""))]
+    pages += [(f"Project {id[:MAX_LEAD]}", page) for id, page in projects.items()]
+    pages += [(str(named(file).get("path", ""))[:MAX_LEAD], named(file).get("content")) for file in files]
+    for title, page in pages:
+        if not isinstance(page, str) or len(page) > MAX_PROSE:
+            yield Skip(place, "a page of memories is no string, or is too long")
+            continue
+        for found in markdown.read(page.replace("\r\n", "\n"), dates, About(title, is_note=True)):
+            if isinstance(found, Item):
+                found.person = str(account.get("accountuuid", ""))[:MAX_LEAD]
+            yield replace(found, place=place)
 
 
 def _refuse_swarm(text: str) -> None:
@@ -77,7 +108,7 @@ def _records(document: Any) -> list[Any]:
     lists = [fields[name] for name in _LISTS if isinstance(fields.get(name), list)]
     if lists and "text" not in fields:
         return [record for records in lists for record in records]
-    if fields.keys() & {*TEXT, "type", "kind", "tags"}:
+    if fields.keys() & {*TEXT, *_CLAUDE_EXPORT, "type", "kind", "tags", "observations"}:
         return [document]
     raise InvalidInputError(
         "The JSON document holds no list of memories.",

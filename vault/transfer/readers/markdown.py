@@ -1,123 +1,110 @@
-"""Markdown such as CLAUDE.md: a memory for each bullet, paragraph and table row."""
+"""Markdown such as CLAUDE.md: a memory for each bullet, paragraph, table row and list of steps."""
 
 import re
-from collections.abc import Iterator
 
-from markdown_it import MarkdownIt
-from markdown_it.rules_block import StateBlock
-from markdown_it.token import Token
-from markdown_it.tree import SyntaxTreeNode
-
+from vault.base import inputs
 from vault.transfer.items import Found
+from vault.transfer.readers import decisions, markdown_blocks, note_kinds
 from vault.transfer.readers.file_dates import Dates
-from vault.transfer.readers.notes import FRONT_MATTER, MAX_LEAD, Notes
-from vault.transfer.readers.textfile import MAX_DEPTH, too_deep, too_many
+from vault.transfer.readers.markdown_blocks import Block, first_number, joined, line_of, table_rows, text_of
+from vault.transfer.readers.notes import DATED, MAX_LEAD, About, Notes
 
-_CODE_OR_COMMENT = re.compile(r"`[^`]*`|<!--.*?(?:(-->)|\Z)", re.DOTALL)
 _ONLY_TAGS = re.compile(r"(?:</?[A-Za-z][\w-]*+(?:[\s/][^<>]*+)?>\s*+)++")
 _NEXT_MEMORY = re.compile(r"\n(?=• |\[[^\[\]\n]{1,80}\]\s*[-–—]\s)")
-_MARKER = re.compile(r"^[ \xa0]*+(?:#{1,6}|[-*+]|\d{1,9}[.)])[ \xa0]+", re.MULTILINE)
-_PARSER = MarkdownIt("commonmark", {"maxNesting": MAX_DEPTH + 2}).enable("table")
-MAX_BLOCKS = 500_000
-MAX_LINE_READINGS = 2_000_000
+_EMPHASISED_TITLE = re.compile(r"(\*\*?)([^*\n]{1,60}(?<![.!?:=]))\1")
+_TOPIC = re.compile(r"\W*+(?:(?:[A-Z][^\s]*+|and|of|&)(?: |$)){1,4}")  # "Package Management"
+QUERIES = ("dataview", "dataviewjs", "base", "query", "tasks")  # Obsidian and its plugins show their results
+_MOST_STEPS = 50
 
 
-class _Tokens(list[Token]):
-    """Stops the parser as soon as a limit is passed. One character can open a block, and a block takes a kilobyte."""
-
-    blocks = 0
-
-    def append(self, token: Token) -> None:
-        if token.level > MAX_DEPTH:  # the parser silently drops what lies deeper
-            raise too_deep()
-        self.blocks += token.nesting != -1 and token.type != "inline"
-        if self.blocks > MAX_BLOCKS:
-            raise too_many(MAX_BLOCKS, "paragraphs, bullets, cells and other blocks")
-        super().append(token)
+def read(text: str, dates: Dates, about: About) -> list[Found]:
+    blocks, links = markdown_blocks.parse(text)
+    notes = Notes(about, [text_of(block) for block in blocks if block.type == "heading" and block.tag == "h1"])
+    for part in decisions.parts(blocks, about):
+        if isinstance(part, decisions.Decision):
+            part.add_to(notes)
+        else:
+            _gather(part, [], notes)
+    return notes.found(dates, lambda text: markdown_blocks.with_addresses(text, links))
 
 
-def _count_reading(state: StateBlock, *_: object) -> bool:
-    """A rule that matches nothing. The parser reads a line again for each quote that it may continue."""
-    state.env["readings"] += 1
-    if state.env["readings"] > MAX_LINE_READINGS:
-        raise too_many(MAX_LINE_READINGS, "lines, if each counts once for every block around it")
-    return False
-
-
-_PARSER.block.ruler.before("table", "count", _count_reading, {"alt": ["blockquote", "reference"]})
-
-
-def read(text: str, dates: Dates, file_name: str | None = None) -> list[Found]:
-    if front_matter := FRONT_MATTER.match(text):
-        text = "\n" * front_matter[0].count("\n") + text[front_matter.end() :]
-    notes = Notes(file_name)
-    _gather(_blocks(text), [], notes)
-    return notes.found(dates)
-
-
-def without_comments(text: str) -> str:
-    pieces = re.split(r"(?ms)(^ *```.*?(?:^ *```|\Z))", text)
-    return "".join(piece if i % 2 else _uncommented(piece) for i, piece in enumerate(pieces)).strip()
-
-
-def _uncommented(text: str) -> str:
-    return _CODE_OR_COMMENT.sub(lambda found: "" if found[1] else found[0], text)
-
-
-def _blocks(text: str) -> list[SyntaxTreeNode]:
-    # Text copied from a web page has no-break spaces, after which Markdown sees no heading or bullet.
-    text, tokens = _MARKER.sub(lambda marker: marker[0].replace("\xa0", " "), text), _Tokens()
-    _PARSER.block.parse(text, _PARSER, {"readings": 0}, tokens)
-    return SyntaxTreeNode(tokens).children
-
-
-def _gather(blocks: list[SyntaxTreeNode], leads: list[str], notes: Notes, *, in_bullet: bool = False) -> None:
-    previous = ""
-    for block in blocks:
-        line, text = _line(block), ""
+def _gather(blocks: list[Block], leads: list[str], notes: Notes, *, in_bullet: bool = False) -> None:
+    previous, taken = "", 0
+    for index, block in enumerate(blocks):
+        line, text = line_of(block), ""
         match block.type:
+            case _ if index < taken:
+                continue
             case "heading":
-                notes.heading(line, int(block.tag[1]), _text(block))
-            case "html_block" if _text(block).startswith("<!--"):
+                notes.heading(line, int(block.tag[1]), text_of(block))
+            case "html_block" if text_of(block).startswith("<!--"):
                 notes.skip(line, "a comment is never closed, and hides all that follows: end it with -->")
-            case "html_block" if _ONLY_TAGS.fullmatch(_text(block)):
+            case "html_block" if _ONLY_TAGS.fullmatch(text_of(block)):
                 pass
+            case "paragraph" if not leads and (title := _title(block)) and not notes.introduces():
+                # Above paragraphs it is a heading, below the six levels of real ones. Above a list it leads only that.
+                heads_prose = index + 1 < len(blocks) and blocks[index + 1].type == "paragraph"
+                notes.heading(line, 7 if title[1] == "**" else 8, title[2] if heads_prose else "")
+                text = previous = "" if heads_prose else title[0]
+                notes.add(line, text, leads)
             case "paragraph" | "html_block":
-                text = _text(block)
+                text = text_of(block)
                 attached = bool(previous) and (in_bullet or notes.introduces())
                 for piece in _NEXT_MEMORY.split(text):
                     notes.add(line, piece.removeprefix("• "), leads, attached=attached)
                     line, attached = line + piece.count("\n") + 1, False
+            case "definition":
+                notes.add(line, text_of(block), leads)
+            case "fence" if block.info.strip() in QUERIES and notes.about.is_note:
+                notes.skip(line, "it is a query, whose results only Obsidian shows", on_purpose=True)
             case "fence" | "code_block":
-                fence = block.markup or "```"
-                code = f"{fence}{block.info}\n{block.content.rstrip()}\n{fence}" if block.content.strip() else ""
-                notes.add(line, code, leads, attached=True)
+                notes.add(line, text_of(block), leads, attached=True)
             case "bullet_list" | "ordered_list":
-                lead = (notes.take_lead() if previous else "") or (previous if in_bullet else "")
-                for bullet in block.children:
+                steps = _steps(blocks, index, [*notes.headings(), *leads, previous])
+                is_label = in_bullet and len(previous) < MAX_LEAD and bool(_TOPIC.fullmatch(previous))
+                lead = notes.take_lead(bare=bool(steps) or is_label) if previous else ""
+                lead = lead or (previous if in_bullet else "")
+                if steps:
+                    attached = bool(previous) and not lead and notes.introduces()
+                    notes.add(line, joined(steps), [*leads, lead], attached=attached, kind="procedure")
+                    taken = index + len(steps)
+                for bullet in () if steps else block.children:
                     _gather(bullet.children, [*leads, lead], notes, in_bullet=True)
                 previous = previous if in_bullet else ""
             case "table":
                 lead = notes.take_lead() if previous else ""
-                for row_line, row in _table_rows(block):
+                for row_line, row in table_rows(block):
                     notes.add(row_line, row, [*leads, lead])
             case "blockquote":
                 _gather(block.children, [*leads, notes.take_lead() if previous else ""], notes)
         previous = text or previous
 
 
-def _table_rows(table: SyntaxTreeNode) -> Iterator[tuple[int, str]]:
-    header, *rows = (row for section in table.children for row in section.children)
-    names = [name if len(name := _text(cell)) <= MAX_LEAD else "" for cell in header.children]
-    for row in rows:
-        cells = zip(names, map(_text, row.children), strict=False)
-        yield _line(row), "; ".join(f"{name}: {cell}" if name else cell for name, cell in cells if cell)
+def _title(block: Block) -> re.Match[str] | None:
+    """A short line in bold or italics, unless that only stresses a rule."""
+    title = _EMPHASISED_TITLE.fullmatch(text_of(block))
+    return None if title and note_kinds.is_command(title[2]) else title
 
 
-def _line(block: SyntaxTreeNode) -> int:
-    return block.map[0] + 1 if block.map else 1
-
-
-def _text(block: SyntaxTreeNode) -> str:
-    text = _uncommented((block.children[0] if block.children else block).content)
-    return "\n".join(line.rstrip() for line in text.split("\n")).strip()
+def _steps(blocks: list[Block], start: int, context: list[str]) -> list[Block]:
+    """The blocks that make up a procedure, or none if this list is not one."""
+    if blocks[start].type != "ordered_list":
+        return []
+    end, items = start + 1, list(blocks[start].children)
+    for index in range(start + 1, len(blocks)):  # text or code that is not indented splits one list into several
+        block = blocks[index]
+        if block.type == "ordered_list" and first_number(block) == first_number(blocks[start]) + len(items):
+            end = index + 1
+            items += block.children
+        elif block.type in ("heading", "ordered_list"):
+            break
+        if len(items) > _MOST_STEPS:
+            return []
+    openings = [text_of(item.children[0]) if item.children else "" for item in items]
+    if not 1 < len(items) <= _MOST_STEPS or all(map(DATED.match, openings)):
+        return []
+    is_outline = all(len(item.children) > 1 and item.children[-1].type == "bullet_list" for item in items)
+    only_numbered = (is_outline and all(map(_TOPIC.fullmatch, openings))) or note_kinds.are_rules(openings, context)
+    if only_numbered and not note_kinds.names_steps(context):
+        return []
+    return blocks[start:end] if len(joined(blocks[start:end])) < inputs.MAX_CONTENT // 2 else []

@@ -9,14 +9,14 @@ from typing import Any
 
 from vault.errors import InvalidInputError
 from vault.transfer.items import Found, Position, Skip
-from vault.transfer.readers.fields import DATE, TAGS, TEXT, TYPE, field_name, memory
+from vault.transfer.readers.fields import DATE, EXPIRY, TAGS, TEXT, TYPE, field_name, memory
 from vault.transfer.readers.file_dates import Dates
 from vault.transfer.readers.plain_text import BULLET, FENCE, HEADING
 from vault.transfer.readers.textfile import MANY_PIECES, MAX_LINE, MAX_PROSE, TextFile, too_many
 
 HEADER_SEARCH_LINES = 30
 _NO_DELIMITER = "\0"  # no text file holds it, so that a single column may hold commas
-_KNOWN = {*TEXT, *DATE, *TAGS, *TYPE, "id", "sensitivity"}
+_KNOWN = {*TEXT, *DATE, *TAGS, *TYPE, *EXPIRY, "id", "sensitivity"}
 
 
 @dataclass
@@ -46,17 +46,16 @@ def find_header(head: list[tuple[int, str]]) -> HeaderRow | None:
     return max((header for header in candidates if _known(header)), key=_rank, default=None)
 
 
-def is_table(head: list[tuple[int, str]], *, named_so: bool) -> bool:
-    """Notes may have a line such as `Note, this matters`, and Markdown may have a table or an example."""
+def is_table(head: list[tuple[int, str]]) -> bool:
+    """For a file whose name does not say. Notes may have a line such as `Note, this matters`, or an example."""
     header = find_header(head)
-    if header and header.delimiter != "|" and not any(FENCE.match(line) for at, line in head[1:] if at < header.line):
-        if header.delimiter == _NO_DELIMITER:
-            if header.columns[0] in TEXT and (named_so or (header.line == head[0][0] and head[0][1][-1] != ":")):
-                return not any(HEADING.match(line) or BULLET.match(line) for _, line in head[:2])
-        elif _known(header) > 1 or not header.spaced_as_prose or named_so:
-            return True
-    widths = ({len(re.findall(rf"{delimiter}(?! )", line)) for _, line in head} for delimiter in ",;\t")
-    return len(head) > 1 and not re.search(r"\d", head[0][1]) and any(len(w) == 1 and 0 not in w for w in widths)
+    if not header or header.delimiter == "|" or any(FENCE.match(line) for at, line in head[1:] if at < header.line):
+        return False
+    is_first = header.line == head[0][0]
+    if header.delimiter != _NO_DELIMITER:
+        return not header.spaced_as_prose or (is_first and _known(header) > 1)
+    is_list = head[0][1].endswith(":") or any(HEADING.match(line) or BULLET.match(line) for _, line in head[:2])
+    return is_first and header.columns[0] in TEXT and not is_list
 
 
 def read(file: TextFile, header: HeaderRow | None, dates: Dates) -> Iterator[Found]:

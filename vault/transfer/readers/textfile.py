@@ -1,11 +1,12 @@
 """Bytes as text that can be read more than once."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from vault.base import files
 from vault.errors import InvalidInputError
+from vault.transfer.items import Found, Skip
 
 MEGABYTE = 1_000_000
 MAX_FILE = 256 * MEGABYTE
@@ -17,7 +18,6 @@ MAX_PROSE_LINES = 1_000_000
 MANY_PIECES = 2_000_000
 _LEAST_BYTES_A_LINE = 8
 
-# UTF-32 comes first because its little-endian mark begins with that of UTF-16.
 _NAME_THE_ENCODING = "save it as UTF-8 text, or name its encoding, as in `--encoding cp1252` or `--encoding utf-16-le`"
 
 
@@ -31,6 +31,21 @@ def too_many(most: int, what: str) -> InvalidInputError:
     )
 
 
+def refuse_unread(found: Iterable[Found], what: str = "file") -> None:
+    """An import of nothing but faults must not pass for a success. One that is empty, or all retired, is no fault."""
+    first = None
+    for each in found:
+        if not isinstance(each, Skip) or each.on_purpose:
+            return
+        first = first or each
+    if first:
+        where = first.place.file or f"line {first.place.line}"
+        raise InvalidInputError(
+            f"Nothing in the {what} can be imported. The first fault, at {where}: {first.reason}.",
+            "mend that, or name the format with `--format`",
+        )
+
+
 class TextFile:
     """All of it is decoded once up front, so that a bad byte near the end cannot leave an import half done."""
 
@@ -42,7 +57,7 @@ class TextFile:
                 # A pipe is held in memory: a temporary file would leave private text on the disk.
                 self._piped = None if path.is_file() and not standard_input else stream.read(MAX_FILE + 1)
                 start = self._piped or stream.read(4)
-            self._size = path.stat().st_size if self._piped is None else len(self._piped)
+            self.size = path.stat().st_size if self._piped is None else len(self._piped)
             self._refuse_above(MAX_FILE)
             self._codec = files.declared_encoding(start, encoding or "utf-8")
             self.line_count = self._count_lines()
@@ -54,11 +69,11 @@ class TextFile:
             raise InvalidInputError(f"The file is not {self._codec.upper()} text.", _NAME_THE_ENCODING) from None
         except LookupError:
             raise InvalidInputError("That is not a known text encoding.", _NAME_THE_ENCODING) from None
-        if self.line_count > max(MANY_PIECES, self._size // _LEAST_BYTES_A_LINE):
+        if self.line_count > max(MANY_PIECES, self.size // _LEAST_BYTES_A_LINE):
             raise too_many(MANY_PIECES, "lines, and they are nearly empty")
 
     def _refuse_above(self, limit: int) -> None:
-        if self._size > limit:
+        if self.size > limit:
             raise InvalidInputError(
                 f"The file is larger than the limit of {limit // MEGABYTE} MB.", "split it, and import each part"
             )
