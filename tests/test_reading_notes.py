@@ -50,7 +50,7 @@ def in_folder(name="notes", **options):
         ("Oars.md", "Oars need oil.", ["Oars need oil."]),
         ("Oars.md", "At https://example.com/oars", ["Oars: At https://example.com/oars"]),
         ("Oars.md", "# Care\n\nOil them.", ["Care: Oil them."]),
-        ("Oars.md", "# Care\nOil them.\n# Size\nLong.", ["Oars > Care: Oil them.", "Oars > Size: Long."]),
+        ("Oars.md", "# Care\nOil them.\n# Size\nLong.", ["Care: Oil them.", "Size: Long."]),
         ("oars.md", "Oil them yearly.", ["Oil them yearly."]),
         ("Notes.md", "Oil them yearly.", ["Oil them yearly."]),
         ("oars.md", "---\ntags: [boat]\n---\nOil them.", ["oars: Oil them."]),
@@ -68,6 +68,7 @@ def test_a_note_keeps_its_subject_and_its_properties(name, content, expected):
 def test_in_an_obsidian_vault_any_file_name_is_a_title():
     write({"vault/.obsidian/app.json": "{}"})
     assert texts(found("Oil them.", "vault/boat/oars.md")) == ["oars: Oil them."]
+    assert texts(found("# Care\nOil.\n# Size\nLong.", "vault/oars.md")) == ["oars > Care: Oil.", "oars > Size: Long."]
 
 
 def test_every_piece_has_the_tags_date_and_sensitivity_of_its_note():
@@ -224,6 +225,13 @@ def test_a_decision_keeps_its_title_status_and_date(layout, status, outdated):
     (item,) = found(RECORDS[layout].format(status))
     assert item.text == f"Hull ({status}, 2020-03-01) > Decision: Oak."
     assert (day(item), item.outdated) == ("2020-03-01", outdated)
+
+
+@pytest.mark.parametrize(("name", "title"), [("a.md", "4. Hull"), ("a.md", "ADR-004: Hull"), ("0004-hull.md", "Hull")])
+@pytest.mark.parametrize("successor", ["ADR 9", "ADR-0009", "[Use 2 masts](../adr/0009-masts.md)", "[ADR 9](new.md)"])
+def test_a_decision_gives_its_number_and_its_successors(name, title, successor):
+    items = found(f"# {title}\nStatus: Superseded by {successor}\n## Context\nCheap.\n## Decision\nOak.", name)
+    assert [(item.decision, item.replaced_by) for item in items] == [(None, 9), (4, 9)]
 
 
 def test_a_log_holds_several_decisions_and_other_text():

@@ -27,6 +27,9 @@ class Item:
     expires: int | None = None  # a time, like `created`; it may have passed
     summary: str | None = None  # the file's own description of it, which stands for a long text in a briefing
     outdated: bool = False  # the file says that it no longer holds, as of a superseded decision: to be rated so
+    # Decision records go by numbers within their folder. A successor may have no word in common with what it replaces.
+    decision: int | None = None  # the record's number, on the piece that states what was decided
+    replaced_by: int | None = None  # the number of the record that its status names as its successor
     person: str | None = None  # whose it is; where a file has several people, the reader has put it in the text
 
 

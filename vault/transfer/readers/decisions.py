@@ -13,6 +13,8 @@ NO_LONGER_HOLDS = re.compile(
 )
 _PART = re.compile(r"(?i)[\W\d]*+(status|date|context|decision|consequences)(?: outcome| and problem statement)?\W*")
 _LABELLED = re.compile(r"(?im)^[-*_ ]*+(status|date)[*_ ]*+:[*_ ]*+(\S.*)\n?")
+_SUCCESSOR = re.compile(r"(?i)\bby\b(?: \[[^\]]{0,200}\]\((?=[^)]{0,200}\d)[^)\d]*|\W*+(?:ADR\W*+)?)(\d{1,6})\b")
+NUMBERED = re.compile(r"(?i)\W*+(?:ADR\W*+)?(\d{1,6})\b(?!-\d)")
 _DECISION_LINE = re.compile(r"(?im)^[-*_ ]*+decision[*_ ]*+:")
 
 
@@ -37,6 +39,7 @@ class Decision:
     sections: list[_Section]  # the first has its title
     status: str
     date: str
+    number: int | None
 
     def add_to(self, notes: Notes) -> None:
         top = self.sections[0]
@@ -46,6 +49,10 @@ class Decision:
         if not is_in_title:  # then the status keeps its own lines, and its first word stands for it
             label = "".join(re.findall(r"\b[^\W\d]{1,20}\b", self.status)[:1])
         notes.heading(top.line, top.level or 1, f"{top.title} ({label})".strip() if label else top.title)
+        successor = _SUCCESSOR.search(self.status)
+        outdated = bool(NO_LONGER_HOLDS.search(self.status))
+        marks = {"outdated": outdated, "replaced_by": int(successor[1]) if successor and outdated else None}
+        deciding = next((section for section in self.sections if section.part == "decision"), top)
         for section in self.sections:
             text = section.text
             if section is not top:
@@ -53,7 +60,7 @@ class Decision:
             if is_in_title and (section is top or section.part in ("status", "date")):
                 text = _LABELLED.sub("", text).strip() if section is top else ""
             if note := notes.add(section.line, text, [], kind="fact"):
-                note.date, note.outdated = self.date, bool(NO_LONGER_HOLDS.search(self.status))
+                note.date, note.marks = self.date, marks | {"decision": self.number if section is deciding else None}
 
 
 def parts(blocks: list[Block], about: About) -> Iterator[Decision | list[Block]]:
@@ -91,4 +98,5 @@ def _decision(sections: list[_Section], start: int, about: About) -> Decision | 
     stated |= {name.lower(): value.strip("*_ ") for name, value in reversed(_LABELLED.findall(opening))}
     decides = "decision" in own or _DECISION_LINE.search(opening) or re.match(r"\W*ADR\W*\d", top.title)
     is_record = (decides and (stated["status"] or "context" in own)) or stated["status"].lower().startswith("supersed")
-    return Decision([top, *below], stated["status"], stated["date"]) if is_record else None
+    number = int(numbered[1]) if (numbered := NUMBERED.match(top.title)) else about.number
+    return Decision([top, *below], stated["status"], stated["date"], number) if is_record else None

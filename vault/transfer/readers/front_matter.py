@@ -12,7 +12,7 @@ import yaml  # type: ignore[import-untyped, unused-ignore]
 from vault.base import inputs
 from vault.transfer.items import Found, Item, Position, Reading, Skip
 from vault.transfer.readers import markdown
-from vault.transfer.readers.decisions import NO_LONGER_HOLDS
+from vault.transfer.readers.decisions import NO_LONGER_HOLDS, NUMBERED
 from vault.transfer.readers.fields import DATE, NO_TEXT, TAGS, TYPE, field_name, kind_called, named
 from vault.transfer.readers.file_dates import Dates
 from vault.transfer.readers.markdown_blocks import without_comments
@@ -27,6 +27,7 @@ _NOT_PROPERTIES = {
 }
 _NO_SUBJECT = re.compile(r"(?i)(?:readme|index|notes?|memory|memories|claude|agents?|gemini|untitled|-)(?:\.local)?")
 _SLUG = re.compile(r"(?!\d{4}-\d\d-\d\d)(?:[a-z\d_.-]+|[A-Z\d_.-]+)")
+_TOP_HEADING = re.compile(r"(?m)^(?:# |===)")
 _TEMPLATE = re.compile(r"""(?m)^[\w -]++: *+["']?(?:\{\{|<%)""")
 _DECISION_OR_QUERY = re.compile(rf"(?im)^(?:#+ decision|```(?:{'|'.join(markdown.QUERIES)}))\b")
 _INDEX_LINE = re.compile(r"(?m)^[-*+ \t]*+\[[^\]\n]*\]\((?!\.\.|/)([^):\n]{1,200}\.[mM][dD])\).*$")
@@ -47,7 +48,7 @@ def read(text: str, path: Path, format: str | None, dates: Dates) -> Reading:
     if path.name.lower() == "memory.md":
         body = _without_index(body, path.parent, found)
     is_memory = bool(header) and (format == "claude-memory" or _is_claudes(fields))
-    about = About() if is_memory else _about(path, given, fields, dates)
+    about = About() if is_memory else _about(path, given, fields, body, dates)
     whole = without_comments(body)
     if header and not is_memory and _TEMPLATE.search(header[1]):
         found.append(Skip(Position(1), "it is a template, with blanks to fill in", on_purpose=True))
@@ -83,7 +84,7 @@ def _as_one(body: str, fields: dict[str, str], about: About) -> list[Item]:
     return [Item(Position(1), text, summary=summary or None)] if text else []
 
 
-def _about(path: Path, given: dict[str, Any], fields: dict[str, str], dates: Dates) -> About:
+def _about(path: Path, given: dict[str, Any], fields: dict[str, str], body: str, dates: Dates) -> About:
     if path.name.lower().endswith(RULE_FILES) or fields.keys() & {*_GLOBS, "alwaysapply"}:
         if fields.get("alwaysapply", "").lower() == "true":
             return About(kind="rule")
@@ -93,7 +94,7 @@ def _about(path: Path, given: dict[str, Any], fields: dict[str, str], dates: Dat
             return About(name=purpose, condition=f"In files {globs}", kind="rule")
         return About(condition=purpose, kind="rule")
     # Obsidian titles a note by its file's name. Elsewhere `tips.md` or `SETUP.md` is only a name for the file.
-    is_note = bool(given) or not _SLUG.fullmatch(path.stem) or _is_in_obsidian(path)
+    is_note = bool(given) or _is_in_obsidian(path) or not (_SLUG.fullmatch(path.stem) or _TOP_HEADING.search(body))
     name = inputs.salvaged(path.stem) if is_note and not _NO_SUBJECT.fullmatch(path.stem) else ""
     title = fields.get("title") or fields.get("name", "")
     unwanted = _NOT_PROPERTIES | {name for name in DATE if dates.read(fields.get(name), Position(1)) is not None}
@@ -103,6 +104,7 @@ def _about(path: Path, given: dict[str, Any], fields: dict[str, str], dates: Dat
         title=title if len(title) <= MAX_LEAD else "",
         name=name,
         is_note=bool(name or title),
+        number=int(numbered[1]) if (numbered := NUMBERED.match(path.stem)) else None,
         status=fields.get("status", ""),
         date=_date(path, fields),
         properties={key: value for key, value in properties.items() if value},

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from vault.transfer.items import Found, Item, Position, Skip
 from vault.transfer.readers import note_kinds
@@ -39,6 +40,7 @@ class About:
     condition: str = ""  # where its rules apply
     kind: str | None = None
     is_note: bool = False  # a person's note on a subject, in which "keep it cool" instructs no agent
+    number: int | None = None  # that its name begins with, as a decision record's does
     status: str = ""
     date: str = ""
     properties: dict[str, str] = field(default_factory=dict)  # the rest of the front matter
@@ -51,7 +53,7 @@ class Note:
     pieces: list[str] = field(default_factory=list)
     kind: str | None = None
     date: str = ""
-    outdated: bool = False
+    marks: dict[str, Any] = field(default_factory=dict)  # further fields of its item
 
 
 class Notes:
@@ -136,7 +138,7 @@ class Notes:
         self._close_sections(0)
         if self.about.properties:
             text = "; ".join(f"{name}: {value}" for name, value in self.about.properties.items())
-            self._notes.insert(0, Note(Position(1), [self._subject], [text], "fact"))
+            self._notes.insert(0, Note(Position(1), [self._subject or self._title], [text], "fact"))
         found, written = [], 0
         for note in self._notes:
             found.append(item := self._item(note, dates))
@@ -162,10 +164,8 @@ class Notes:
             return item
         title = "" if mentions(" ".join([*note.context, item.text]), self._title) else self._title
         item.text = under([self.about.condition, title, *note.context], item.text)
-        item.kind, item.outdated = note.kind, note.outdated
-        if note.date:
-            item.created = dates.read(note.date, note.place)
-        return item
+        created = dates.read(note.date, note.place) if note.date else item.created
+        return replace(item, kind=note.kind, created=created, **note.marks)
 
 
 def under(context: list[str], text: str) -> str:
