@@ -62,6 +62,8 @@ def _streamed(format: str, dates: Dates, reader: Callable[[], Iterable[Found]]) 
         if isinstance(found, Item) and found.person and len(people) < 2:
             people.add(found.person)
     dates.settle()
+    if not total and format != "memseal":  # as a failed export leaves it, and `--replace` would retire everything
+        raise InvalidInputError("The file holds no memories: it has no rows or records.", "export it again")
     if unusable == total:
         refuse_unread(reader())
     return Reading(format, _with_people(reader()) if len(people) > 1 else reader(), total)

@@ -11,11 +11,13 @@ from vault.transfer.readers.notes import MAX_LEAD, About, Notes
 NO_LONGER_HOLDS = re.compile(
     r"(?i)(?:^|[^\w\s] ?|_)(?:super[sc]eded|deprecated|rejected|obsolete|replaced|withdrawn|archived|deleted)(?![a-z])"
 )
-_PART = re.compile(r"(?i)[\W\d]*+(status|date|context|decision|consequences)(?: outcome| and problem statement)?\W*")
-_LABELLED = re.compile(r"(?im)^[-*_ ]*+(status|date)[*_ ]*+:[*_ ]*+(\S.*)\n?")
-_SUCCESSOR = re.compile(r"(?i)\bby\b(?: \[[^\]]{0,200}\]\((?=[^)]{0,200}\d)[^)\d]*|\W*+(?:ADR\W*+)?)(\d{1,6})\b")
+_PART = re.compile(
+    r"(?i)[\W\d]*+(status|date|context|decision|consequences)(?:\soutcome|\sand\sproblem\sstatement)?\W*"
+)
+_LABELLED = re.compile(r"(?im)^[-*_ \xa0]*+(status|date)[*_ \xa0]*+:[*_ \xa0]*+(\S.*)\n?")
+_SUCCESSOR = re.compile(r"(?i)\bby\b(?:\s\[[^\]]{0,200}\]\((?=[^)]{0,200}\d)[^)\d]*|\W*+(?:ADR\W*+)?)(\d{1,6})\b")
 NUMBERED = re.compile(r"(?i)\W*+(?:ADR\W*+)?(\d{1,6})\b(?!-\d)")
-_DECISION_LINE = re.compile(r"(?im)^[-*_ ]*+decision[*_ ]*+:")
+_DECISION_LINE = re.compile(r"(?im)^[-*_ \xa0]*+decision[*_ \xa0]*+:")
 
 
 @dataclass

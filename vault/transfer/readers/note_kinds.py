@@ -30,7 +30,7 @@ _CATEGORY = re.compile(r"\[(\w+)\] ")  # basic-memory's "[preference] Likes tea"
 
 
 def of(text: str, headings: list[str], leads: list[str], is_note: bool) -> str | None:
-    text, context = text[:_LOOKED_AT], [*headings, *leads]
+    text, context = text[:_LOOKED_AT].replace("\xa0", " "), [*headings, *leads]
     if (category := _CATEGORY.match(text)) and (kind := kind_called(category[1])):
         return kind
     if _POINTER.match(text):

@@ -10,7 +10,7 @@ from vault.transfer.readers.notes import DATED, About, Notes
 BULLET = re.compile(r"(?:[-*+•◦▪–]|\d{1,6}[.)])(?:\s+|$)")
 HEADING = re.compile(r"(#{1,6})\s+(.*)")
 FENCE = re.compile(r"(`{3,}+|~{3,}+)[^`]*+$")
-_PREAMBLE = re.compile(r"(?i)(?=.{,200}$).*\b(memories|I remember|I know about you)\b.*:")
+_PREAMBLE = re.compile(r"(?i)(?=.{,200}$).*\b(memories|I\sremember|I\sknow\sabout\syou)\b.*:")
 _RULE = re.compile(r"[-*_=]{3,}")
 _PROSE_FENCES = ("", "text", "txt", "plaintext", "markdown", "md")
 

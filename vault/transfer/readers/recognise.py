@@ -19,7 +19,7 @@ def head(file: TextFile) -> list[tuple[int, str]]:
 
 def recognise(file: TextFile) -> str:
     suffix, start = file.path.suffix.lower(), head(file)
-    if prose.is_markdown(file.path) or not start:
+    if prose.is_markdown(file.path):
         return PROSE
     if suffix in (".csv", ".tsv"):
         return "csv"
@@ -31,7 +31,7 @@ def recognise(file: TextFile) -> str:
     # The extension cannot tell these apart: the reference MCP server keeps JSON Lines in `memory.json`.
     if len(lines) > 1 and (record := _first_record(lines)):
         return "mcp-memory" if _GRAPH_RECORD.search(record) else "jsonl"
-    return JSON_DOCUMENT if opens_json or suffix == ".json" else "jsonl"
+    return JSON_DOCUMENT if opens_json or (lines and suffix == ".json") else "jsonl"
 
 
 def _first_record(lines: list[str]) -> str | None:

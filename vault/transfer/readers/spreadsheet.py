@@ -59,6 +59,8 @@ def is_table(head: list[tuple[int, str]]) -> bool:
 
 
 def read(file: TextFile, header: HeaderRow | None, dates: Dates) -> Iterator[Found]:
+    if not file.line_count:
+        return
     if header is None or not set(header.columns) & set(TEXT):
         raise InvalidInputError(
             "The table has no text column.",

@@ -32,7 +32,7 @@ def too_many(most: int, what: str) -> InvalidInputError:
 
 
 def refuse_unread(found: Iterable[Found], what: str = "file") -> None:
-    """An import of nothing but faults must not pass for a success. One that is empty, or all retired, is no fault."""
+    """An import of nothing but faults must not pass for a success. To be emptied, or all retired, is no fault."""
     first = None
     for each in found:
         if not isinstance(each, Skip) or each.on_purpose:
