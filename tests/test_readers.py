@@ -67,6 +67,15 @@ def test_a_pipe_reads_like_a_file(format):
         assert texts(read(Path(f"/dev/fd/{out}"))) == ["Zoë likes tea"]
 
 
+@pytest.mark.skipif(os.name == "nt", reason="needs /dev/fd")
+def test_a_pipes_name_is_no_title():
+    out, into = os.pipe()
+    with os.fdopen(into, "wb") as stream:
+        stream.write(b"---\ntags: boat\n---\nRows\n")
+    with os.fdopen(out):
+        assert texts(read(Path(f"/dev/fd/{out}"))) == ["Rows"]
+
+
 def test_other_encodings_are_refused_until_named(source):
     content = b'{"text": "fine"}\n' * 9000 + '{"text": "Zoë"}'.encode("cp1252")
     with pytest.raises(InvalidInputError, match="--encoding"):

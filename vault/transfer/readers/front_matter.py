@@ -22,10 +22,10 @@ _SHORT_NOTE = 1000  # characters
 _CLAUDE_TYPES = ("user", "feedback", "project", "reference")
 _GLOBS = ("globs", "paths", "applyto")  # as Cursor, Claude Code and Copilot call them
 _NOT_PROPERTIES = {
-    *(*TAGS, *TYPE, *_GLOBS, "title", "name", "sensitivity", "metadata", "alwaysapply", "trigger", "id", "uid"),
+    *(*TAGS, *TYPE, *_GLOBS, "title", "name", "sensitivity", "alwaysapply", "trigger", "id", "uid"),
     *("permalink", "slug", "layout", "navorder", "sidebarposition", "cssclass", "cssclasses", "publish", "draft"),
 }
-_NO_SUBJECT = re.compile(r"(?i)(?:readme|index|notes?|memory|memories|claude|agents?|gemini|untitled|-)(?:\.local)?")
+_NO_SUBJECT = re.compile(r"(?i)(?:readme|index|notes?|memory|memories|claude|agents?|gemini|untitled)(?:\.local)?")
 _SLUG = re.compile(r"(?!\d{4}-\d\d-\d\d)(?:[a-z\d_.-]+|[A-Z\d_.-]+)")
 _TOP_HEADING = re.compile(r"(?m)^(?:# |===)")
 _TEMPLATE = re.compile(r"""(?m)^[\w -]++: *+["']?(?:\{\{|<%)""")
@@ -36,21 +36,14 @@ _FIELD = re.compile(r"(?m)^ *+(\w[\w -]*+):[^\S\n]*+(.*(?:\n *+- .*)*+)")
 
 def read(text: str, path: Path, format: str | None, dates: Dates) -> Reading:
     found: list[Found] = []
-    header = FRONT_MATTER.match(text)
-    given = _parsed(header[1]) if header else {}
-    if header and "alwaysApply" in given and (own := FRONT_MATTER.match(text, header.end())):
-        header, given = own, given | _parsed(own[1])  # Cursor puts its own above one that it did not write
-    fields = {name: _worded(value) for name, value in (named(given.get("metadata")) | named(given)).items()}
-    fields = {name: value for name, value in fields.items() if value}
-    body = (
-        "\n" * text.count("\n", 0, header.end()) + text[header.end() :] if header else text
-    )  # which keeps the lines' numbers
+    header, given, body = _split(text)
+    fields = {name: worded for name, value in named(given).items() if (worded := _worded(value))}
     if path.name.lower() == "memory.md":
         body = _without_index(body, path.parent, found)
     is_memory = bool(header) and (format == "claude-memory" or _is_claudes(fields))
     about = About() if is_memory else _about(path, given, fields, body, dates)
     whole = without_comments(body)
-    if header and not is_memory and _TEMPLATE.search(header[1]):
+    if header and not is_memory and _TEMPLATE.search(header):
         found.append(Skip(Position(1), "it is a template, with blanks to fill in", on_purpose=True))
     elif format != "markdown" and _stays_whole(whole, fields, about, is_memory):
         found += [*_as_one(whole, fields, about), *markdown.read("", dates, about)]
@@ -60,6 +53,19 @@ def read(text: str, path: Path, format: str | None, dates: Dates) -> Reading:
         found.append(Skip(Position(1), NO_TEXT, on_purpose=True))
     _mark([each for each in found if isinstance(each, Item)], fields, dates.read(_date(path, fields), Position(1)))
     return Reading(format or ("claude-memory" if is_memory else "markdown"), found, len(found))
+
+
+def _split(text: str) -> tuple[str, dict[str, Any], str]:
+    """The front matter, its fields, and the text with blank lines in its place, so that lines keep their numbers."""
+    header = FRONT_MATTER.match(text)
+    if not header:
+        return "", {}, text
+    given = _parsed(header[1])
+    if "alwaysApply" in given and (own := FRONT_MATTER.match(text, header.end())):
+        header, given = own, given | _parsed(own[1])  # Cursor puts its own above one that it did not write
+    if isinstance(given.get("metadata"), dict):
+        given = given.pop("metadata") | given
+    return header[1], given, "\n" * text.count("\n", 0, header.end()) + text[header.end() :]
 
 
 def _is_claudes(fields: dict[str, str]) -> bool:
@@ -95,7 +101,7 @@ def _about(path: Path, given: dict[str, Any], fields: dict[str, str], body: str,
         return About(condition=purpose, kind="rule")
     # Obsidian titles a note by its file's name. Elsewhere `tips.md` or `SETUP.md` is only a name for the file.
     is_note = bool(given) or _is_in_obsidian(path) or not (_SLUG.fullmatch(path.stem) or _TOP_HEADING.search(body))
-    name = inputs.salvaged(path.stem) if is_note and not _NO_SUBJECT.fullmatch(path.stem) else ""
+    name = inputs.salvaged(path.stem) if is_note and path.is_file() and not _NO_SUBJECT.fullmatch(path.stem) else ""
     title = fields.get("title") or fields.get("name", "")
     unwanted = _NOT_PROPERTIES | {name for name in DATE if dates.read(fields.get(name), Position(1)) is not None}
     unwanted -= {"title", "name"} if len(title) > MAX_LEAD else set()
@@ -112,7 +118,7 @@ def _about(path: Path, given: dict[str, Any], fields: dict[str, str], body: str,
 
 
 def _is_in_obsidian(path: Path) -> bool:
-    return path.is_file() and any((folder / ".obsidian").is_dir() for folder in path.resolve().parents)
+    return any((folder / ".obsidian").is_dir() for folder in path.resolve().parents)
 
 
 def _date(path: Path, fields: dict[str, str]) -> str:
