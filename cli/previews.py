@@ -35,6 +35,12 @@ def erased(reply: Reply) -> Iterator[str]:
     yield f"{'Would erase' if reply['dry_run'] else 'Erased'} {count(reply['erased'], 'memory', 'memories')} for good."
 
 
+def retired(imported: Reply) -> Iterator[str]:
+    if imported["retired"]:
+        yield "No longer in the file, and so to be retired:" if "dry_run" in imported else "Retired:"
+        yield from _some(map(_quoted, imported["retired_memories"]))
+
+
 def import_undone(reply: Reply) -> Iterator[str]:
     forgot, brought = ("Would forget", "Would bring") if reply["dry_run"] else ("Forgot", "Brought")
     yield from _some(_placed(each) for each in reply["memories"] if each["state"] != "forgotten")

@@ -116,10 +116,9 @@ def handoff(shown: Reply) -> Iterator[str]:
         yield f"{short(other['id'])}  {where} {one_line(other['summary'])}"
 
 
-def stored(reply: Reply) -> Iterator[str]:
+def stored(reply: Reply, verb: str = "Stored") -> Iterator[str]:
     masked = f", with {count(reply['redacted'], 'secret')} masked ({', '.join(reply['redactedRules'])})"
-    verb = "Reinforced" if reply["reinforced"] else "Stored"
-    yield f"{verb} {short(reply['id'])}{masked if reply['redacted'] else ''}"
+    yield f"{'Reinforced' if reply['reinforced'] else verb} {short(reply['id'])}{masked if reply['redacted'] else ''}"
     yield from similar(reply)
     if "note" in reply:
         yield dim(reply["note"])

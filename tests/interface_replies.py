@@ -66,6 +66,12 @@ def of_json(subject, reply):
     return [f"{shared if field == 'field warnings' else subject}: reply {field}" for field in fields(reply)]
 
 
+def import_a_line_to_drop(import_file):
+    Path("dropping.md").write_text("- The shop opens at nine\n", encoding="utf-8")
+    import_file("dropping.md")
+    Path("dropping.md").write_text("- The shop opens at ten\n", encoding="utf-8")
+
+
 def of_methods():
     for name, reply in results_of_methods():
         subject = f"method Vault.{name}"
@@ -112,6 +118,8 @@ def results_of_methods():
         call(vault.explain, call(vault.move, batch=batch, to_global=True)["new_ids"][0])
         call(vault.imports)
         call(vault.undo_import, batch)
+        import_a_line_to_drop(vault.import_file)
+        call(vault.import_file, "dropping.md", replace=True)
         corrected = call(vault.edit, newer, f"{CHANGED_FACT} as a rule").id
         call(vault.forget_many, [corrected])
         call(vault.erase_many, [corrected])
@@ -209,6 +217,8 @@ def of_commands():
     call("forget", "--batch", batch, "--dry-run")
     call("forget", "--batch", batch, "--erase", "--dry-run")
     call("imports undo", batch)
+    import_a_line_to_drop(lambda file: data_of("import", file))
+    call("import", "dropping.md", "--replace")
     call("edit", newer, f"{CHANGED_FACT} as a rule")
 
     call("review")

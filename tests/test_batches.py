@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
-from support import data, decrypted, everything, failure, on_terminal, posix_only, run
+from support import data, decrypted, everything, failure, fake_token, on_terminal, posix_only, run
 
 from vault import errors
 
@@ -41,6 +41,8 @@ def test_an_agent_learns_the_files_name_but_no_folder_and_no_batch(vault):
     agent = vault.as_agent("host")
     [event] = agent.explain(id_of(vault, MAKE)).events
     assert (event["file"], "batch" in event) == ("notes.md", False)
+    vault.import_file(written("diagnosis.md", MAKE))
+    assert "diagnosis" not in str(agent.explain(id_of(vault, MAKE)))
     with pytest.raises(errors.RefusedError):
         agent.list_memories(batch=batch)
 
@@ -163,6 +165,85 @@ def test_replace_of_a_folder_retires_a_deleted_file_but_no_moved_line_and_no_unr
     result = vault.import_file("notes", replace=True)
     assert (result["retired"], result["skipped"]) == (1, 1)
     assert everything(vault) == [text for text in before if MAKE not in text]
+
+
+@pytest.mark.parametrize("spoilt", [f'{{"text": "{MAKE}",}}', json.dumps({"text": MAKE, "sensitivity": "privat"})])
+def test_replace_retires_nothing_from_a_file_with_a_line_that_cannot_be_read(vault, spoilt):
+    vault.import_file(path := written("notes.jsonl", {"text": MAKE}, {"text": PNPM}))
+    path.write_text(f"{spoilt}\n{json.dumps({'text': PNPM})}\n")
+    result = vault.import_file(path, replace=True)
+    assert (result["skipped"], everything(vault)) == (1, [MAKE, PNPM])
+    assert [each for each in result["warnings"] if MAKE in each and "skipped" in each]
+    vault.import_file(written("notes.jsonl", {"text": MAKE, "state": "deleted"}, {"text": PNPM}), replace=True)
+    assert everything(vault) == [PNPM]
+
+
+def test_replace_names_what_it_retires():
+    run("import", written("AGENTS.md", MAKE, PNPM))
+    for flags in (["--dry-run"], []):
+        output = run("import", written("AGENTS.md", PNPM), "--replace", *flags).stdout
+        assert (MAKE in output, PNPM in output) == (True, False)
+
+
+def test_replace_warns_once_of_a_line_that_was_corrected_in_the_vault(vault):
+    vault.import_file(written("AGENTS.md", "Run make tset before a commit"))
+    vault.edit(vault.list_memories().memories[0].id, MAKE)
+
+    def warns(*lines):
+        return any(MAKE in each for each in vault.import_file(written("AGENTS.md", *lines), replace=True)["warnings"])
+
+    assert [warns("Run make tset before a commit"), warns(JUST), warns(JUST)] == [False, True, False]
+    assert everything(vault) == [JUST, MAKE]
+
+
+@pytest.mark.parametrize("forget", [lambda vault, id: vault.forget(id), lambda vault, id: vault.forget_many([id])])
+def test_what_the_owner_forgets_after_an_undo_stays_forgotten(vault, forget):
+    batch = vault.import_file(written("notes.md", MAKE))["batch"]
+    forget(vault, vault.undo_import(batch)["memories"][0]["id"])
+    assert vault.import_file("notes.md")["imported"] == 0
+
+
+@pytest.mark.parametrize("since", ["it came again and was forgotten", "its first import was undone"])
+def test_undoing_a_replace_does_not_revive_what_has_lost_its_ground_since(vault, since):
+    first = vault.import_file(written("notes.md", MAKE))["batch"]
+    replacing = vault.import_file(written("notes.md", PNPM), replace=True)["batch"]
+    if since == "its first import was undone":
+        vault.undo_import(first)
+    else:
+        vault.import_file(written("notes.md", MAKE, PNPM))
+        vault.forget(id_of(vault, MAKE))
+    vault.undo_import(replacing)
+    assert everything(vault) == []
+
+
+def test_undoing_an_exports_import_brings_back_what_it_superseded(vault, open_vault):
+    other = open_vault("other")
+    id = other.store("The port is 80").id
+    other.export("first.json")
+    vault.import_file("first.json")
+    other.store("The port is 8443", supersedes=other.store("The port is 8080", supersedes=id).id)
+    other.export("second.json")
+    assert vault.undo_import(vault.import_file("second.json")["batch"])["restored"] == 1
+    assert everything(vault) == ["The port is 80"]
+    vault.import_file("second.json")
+    assert "The port is 8443" in everything(vault)
+
+
+def test_a_move_changes_nothing_in_what_an_import_may_take_or_bring(open_vault):
+    shop, cafe = open_vault(project="shop"), open_vault(project="cafe")
+    batch = shop.import_file(written("notes.md", MAKE, PNPM))["batch"]
+    shop.store(PNPM)
+    shop.move(batch=batch, to_global=True)
+    shop.undo_import(batch)
+    assert everything(shop) == [PNPM]
+    assert shop.import_file("notes.md")["imported"] == 1
+    shop.undo(shop.move([id_of(shop, MAKE)], to_project="cafe")["new_ids"][0])
+    assert cafe.import_file(written("cafe.md", MAKE))["imported"] == 1
+
+
+def test_a_secret_in_a_files_path_is_masked(vault):
+    vault.import_file(written(f"{(token := fake_token())}/notes.md", MAKE))
+    assert token.encode() not in decrypted(vault)
 
 
 def test_replace_keeps_to_its_file_and_its_project(open_vault):

@@ -97,6 +97,14 @@ def test_a_submodule_reads_its_parents_and_writes_to_its_own_project(at):
     assert RULE in core.briefing().text
 
 
+def test_a_filter_in_a_submodule_changes_none_of_its_parents_memories(at):
+    app, lib = at("app"), at(SUBMODULE)
+    app.store(RULE, tags=["both"])
+    lib.store("The library is written in C", tags=["both"])
+    assert lib.forget_many(tags=["both"])["forgotten"] == 1
+    assert texts(lib.list_memories()) == [RULE]
+
+
 def test_hooks_in_a_submodule_inject_its_parents_memories(at, root, monkeypatch):
     at("app").store(RULE)
     monkeypatch.delenv("CLAUDE_PROJECT_DIR")

@@ -1,6 +1,7 @@
 """Listing, forgetting, erasing and moving many memories at once, and correcting one."""
 
 import re
+from types import SimpleNamespace
 
 import pytest
 from support import data, decrypted, everything, failure, import_texts, on_terminal, posix_only, run, texts
@@ -83,7 +84,9 @@ def test_a_filter_that_matches_nothing_changes_nothing_and_says_so(shop, change)
 
 
 @each_change
-@pytest.mark.parametrize("filters", [{}, {"tags": [""]}, {"tags": ["ops"], "kind": ""}, {"since": " "}, {"batch": ""}])
+@pytest.mark.parametrize(
+    "filters", [{}, {"tags": [""]}, {"tags": ["ops"], "kind": ""}, {"tags": ["\xa0"]}, {"batch": ""}]
+)
 def test_no_filter_or_an_empty_one_is_refused(shop, change, filters):
     with pytest.raises(errors.InvalidInputError):
         change(shop, **filters)
@@ -231,18 +234,27 @@ def test_forgetting_one_id_asks_nothing_and_forgetting_none_is_a_usage_error(sho
     assert failure("forget", "--tag", "ops", "--replaced-by", id_of(shop, "global fact"))["code"] == "usage"
 
 
+def yes_after(action):
+    """An answer for `on_terminal`, before which something else happens."""
+    return SimpleNamespace(encode=lambda: action() and b"y\n")
+
+
+@posix_only
+@pytest.mark.parametrize("how", ["by its id", "by a filter"])
+def test_an_erase_is_refused_if_it_has_grown_while_the_question_stood(shop, how):
+    id = id_of(shop, "old rule")
+    answer = yes_after(lambda: shop.store("its successor", supersedes=id))
+    chosen = [id] if how == "by its id" else ["--kind", "rule"]
+    assert "nothing is erased" in on_terminal("forget", *chosen, "--erase", answers=[("[y/N]", answer)])
+    assert "its successor" in everything(shop)
+
+
 @posix_only
 def test_on_a_terminal_only_what_was_previewed_is_changed(shop):
-    class Meanwhile(str):
-        __slots__ = ()
-
-        def encode(self):
-            shop.store("stored while the question stood", tags=["ops"])
-            return super().encode()
-
+    answer = yes_after(lambda: shop.store("stored while the question stood", tags=["ops"]))
     assert "old rule" in on_terminal("forget", "--tag", "ops", answers=[("Go ahead?", "n\n")])
     assert len(everything(shop)) == 4
-    on_terminal("forget", "--tag", "ops", answers=[("Go ahead?", Meanwhile("y\n"))])
+    on_terminal("forget", "--tag", "ops", answers=[("Go ahead?", answer)])
     assert texts(shop.list_memories(tags=["ops"])) == ["stored while the question stood"]
 
 

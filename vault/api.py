@@ -340,19 +340,25 @@ class Vault:
         return changes.rate(self._context, id, signal)
 
     @for_agents
-    def erase(self, id: str) -> types.Erased:
+    def erase(self, id: str, *, no_more_than: Sequence[str] | None = None) -> types.Erased:
         """Destroy a memory for good, on every device.
 
         Its versions and duplicates go too, with all that was drawn from them, and so does every observation, candidate
         or piece of evidence that quotes one of them. An agent's erase takes nothing that the agent may not change.
+        `no_more_than` is the whole ids of a preview's memories: if the erase would take another by now, it is refused.
         """
-        return erasing.erase(self._context, id)
+        return erasing.erase(self._context, id, no_more_than)
 
     def erase_many(
-        self, ids: Sequence[str] = (), *, dry_run: bool = False, **filters: Unpack[types.MemoryFilters]
+        self,
+        ids: Sequence[str] = (),
+        *,
+        no_more_than: Sequence[str] | None = None,
+        dry_run: bool = False,
+        **filters: Unpack[types.MemoryFilters],
     ) -> types.ErasedMany:
-        """Erase all of them or none. They are chosen as in `forget_many`, and a filter finds retired ones too."""
-        return erasing.erase_many(self._context, Selection.of(ids, **filters), dry_run=dry_run)
+        """`erase` all of them or none. They are chosen as in `forget_many`, and a filter finds retired ones too."""
+        return erasing.erase_many(self._context, Selection.of(ids, **filters), no_more_than, dry_run=dry_run)
 
     def preview_erase(self, id: str) -> types.ErasePreview:
         """All that `erase` would destroy on this device. Nothing changes."""

@@ -304,6 +304,7 @@ class Imported(TypedDict):
     batch: str | None  # None in a dry run, and where there is nothing to undo
     imported: int
     retired: int
+    retired_memories: list[DoomedMemory]  # each as it was before
     duplicates: int
     masked: int
     skipped: int

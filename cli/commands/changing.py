@@ -49,11 +49,16 @@ def forget(
 
 
 def _forget_one(id: str, reason: str | None, replaced_by: str | None, *, erase: bool, yes: bool) -> None:
-    if erase and not yes:
-        session.note("\n".join(previews.all_that_is_erased(session.vault.preview_erase(id))))
+    if not erase:
+        session.show(session.vault.forget(id, reason, replaced_by=replaced_by), render.outcome)
+        return
+    shown = None
+    if not yes:
+        preview = session.vault.preview_erase(id)
+        session.note("\n".join(previews.all_that_is_erased(preview)))
         session.confirm("Erase all this for good?", yes)
-    result = session.vault.erase(id) if erase else session.vault.forget(id, reason, replaced_by=replaced_by)
-    session.show(result, render.outcome)
+        shown = [memory["id"] for memory in preview["memories"]]
+    session.show(session.vault.erase(id, no_more_than=shown), render.outcome)
 
 
 @commands.command(rich_help_panel=PANEL)
@@ -93,7 +98,9 @@ def _after_a_preview(
         return
     session.note("\n".join([*lines(dict(result)), *(f"warning: {each}" for each in result["warnings"])]))
     session.confirm("Go ahead?", yes, why="This asks first")
-    # By their ids, to leave out what has come to match while the question stood.
+    # By their ids, to leave out what has come to match while the question stood. An erase also takes later versions.
+    if "erased" in result:
+        options = {"no_more_than": [memory["id"] for memory in result["memories"]]}
     session.show(change(result["ids"], **options), previews.once_seen(lines))
 
 
@@ -111,7 +118,7 @@ def edit(
         id, text = memory.id, _edited_in_place(memory.text) if memory.state in (None, "active", "expired") else ""
     else:
         text = session.text(text)
-    session.show(session.vault.edit(id, text), render.stored)
+    session.show(session.vault.edit(id, text), lambda reply: render.stored(reply, "The current version is"))
 
 
 def _edited_in_place(text: str) -> str:

@@ -36,6 +36,7 @@ def import_file(
 
     def lines(reply: Reply) -> Iterator[str]:
         yield from (f"+ {one_line(memory['text'])}" for memory in reply.get("preview", []))
+        yield from previews.retired(reply)
         for skip in reply["skips"][:_MOST_SKIPS_SHOWN]:
             line = f" line {skip['line']}" if skip["line"] else ""
             yield one_line(f"Skipped {skip.get('file', '')}{line}: {skip['reason']}")
@@ -66,7 +67,10 @@ def list_imports(context: typer.Context) -> None:
     def lines(reply: Reply) -> Iterator[str]:
         for each in reply["imports"]:
             yield f"{render.short(each['batch'])}  {one_line(each['source'])}"
-            facts = [local_day(each["created"]), render.count(each["memories"], "active memory", "active memories")]
+            facts = [
+                local_day(each["created"]),
+                f"{render.count(each['memories'], 'active memory', 'active memories')} from it",
+            ]
             yield render.under_an_id(" · ".join([*facts, "undone"] if each["undone"] else facts))
         if not reply["imports"]:
             yield "There are no imports."

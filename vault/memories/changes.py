@@ -7,7 +7,7 @@ from vault.base import inputs
 from vault.base.vocabulary import SENSITIVITIES, SIGNALS
 from vault.context import Context
 from vault.errors import ConflictError, InvalidInputError
-from vault.memories import flags, fold, raising, reading, selecting, visibility, writing
+from vault.memories import flags, fold, origins, raising, reading, selecting, visibility, writing
 from vault.memories.rows import EVERYTHING, Row, with_twins
 from vault.memories.selecting import Selection
 from vault.store.transaction import IN_LIST, Transaction
@@ -28,7 +28,7 @@ def forget(context: Context, id: str, reason: str | None, replaced_by: str | Non
                 ]
             return outcome
         row = visibility.find(tx, context, id, to_change=True)
-        if row.state == "active":
+        if row.state == "active" or _only_an_import_retired(tx, row):
             context.append(tx, fold.FORGET, {"reason": reason}, {"forgets": with_twins(tx, row)})
         elif row.state != "forgotten":
             raise writing.no_longer_current(tx, context, row)
@@ -37,13 +37,13 @@ def forget(context: Context, id: str, reason: str | None, replaced_by: str | Non
 
 def forget_many(context: Context, selection: Selection, reason: str | None, *, dry_run: bool) -> ForgottenMany:
     """Each gets a record of its own, since an undo brings back all that one record has forgotten."""
-    with context.store.reading() if dry_run else context.store.writing(create=False) as tx:
+    with context.store.changing_many(dry_run=dry_run) as tx:
         reason = policy.masker(tx).optional("reason", reason)
         chosen, warnings = selecting.to_change(tx, context, selection)
-        rows = [row for row in chosen if row.state != "forgotten"]
+        rows = [row for row in chosen if row.state != "forgotten" or _only_an_import_retired(tx, row)]
         if len(rows) < len(chosen):
             warnings.append(f"Forgotten already, and left as they are: {len(chosen) - len(rows):,}.")
-        if retired := next((row for row in rows if row.state != "active"), None):
+        if retired := next((row for row in rows if row.state not in ("active", "forgotten")), None):
             raise writing.no_longer_current(tx, context, retired)
         for row in [] if dry_run else context.settings.track("Forgetting", rows, len(rows)):
             context.append(tx, fold.FORGET, {"reason": reason}, {"forgets": with_twins(tx, row)})
@@ -54,6 +54,11 @@ def forget_many(context: Context, selection: Selection, reason: str | None, *, d
             "dry_run": dry_run,
             "warnings": warnings,
         }
+
+
+def _only_an_import_retired(tx: Transaction, row: Row) -> bool:
+    """Forgetting it is then worth a record, since another import would bring it back."""
+    return row.state == "forgotten" and bool(origins.retired_by(tx, row))
 
 
 def two_current(tx: Transaction, context: Context, one: str, other: str) -> tuple[Row, Row]:

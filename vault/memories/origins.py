@@ -86,6 +86,15 @@ def retired_by(tx: Transaction, row: Row) -> str | None:
     return forgets[-1].fields.get(RETIRED_BY) if forgets else None
 
 
+def bars_an_import(tx: Transaction, row: Row) -> bool:
+    """Whether a file that says this memory's text is to add nothing: it is there, or someone has retired it."""
+    if row.state == "undone":  # of a move that was undone, nobody has judged the text
+        return not EVERYTHING.also(
+            "id = ? AND +fingerprint = ? AND +project != ?", row.parent, row.fingerprint, row.project
+        ).total(tx)
+    return not retired_by(tx, row)
+
+
 def find_batch(tx: Transaction, id: object) -> str:
     prefix = visibility.id_prefix(id)
     found = tx.column("SELECT DISTINCT batch FROM origins WHERE batch BETWEEN ?1 AND ?1 || '~' LIMIT 2", prefix)

@@ -220,4 +220,5 @@ def _where_from(context: Context, fields: Fields) -> Fields:
         return {}
     if context.caller.may_see_locations:
         return {name: origin[name] for name in ("file", "line", "batch")}
-    return {"file": posixpath.basename(origin["file"]), "line": origin["line"]}
+    is_its_source = origin["role"] == origins.ADDS  # a private file may happen to repeat a harmless memory
+    return {"file": posixpath.basename(origin["file"]), "line": origin["line"]} if is_its_source else {}

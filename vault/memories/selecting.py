@@ -90,7 +90,7 @@ def _require_a_choice(selection: Selection) -> None:
     """A script's unset variable must not widen a change to more than was meant."""
     tags, *others = selection.filters
     given = [*_as_list(selection.ids), *_as_list(tags), *others, selection.scope, selection.batch]
-    if any(isinstance(value, str) and not value.strip(", \t\r\n") for value in given):
+    if any(isinstance(value, str) and not value.replace(",", "").strip() for value in given):
         raise InvalidInputError("An id or a filter is empty.", "give it a value, or leave it out")
     if not any(given) and not selection.all_in_project:
         raise InvalidInputError("No memories are chosen.", "give ids, or a filter such as a tag, a kind or a batch")

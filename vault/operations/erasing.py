@@ -1,11 +1,13 @@
 """Erasing memories with all that quotes them, and saying first what that is."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from vault.context import Context
 from vault.curation import destroying
 from vault.curation.candidates import Candidate
 from vault.curation.observations import Observation
+from vault.errors import ConflictError
 from vault.graph import edges, relating
 from vault.ledger.records import Entry
 from vault.memories import catching_up, erasure, fold, quoting, reading, selecting, visibility
@@ -29,7 +31,7 @@ def preview(context: Context, id: str) -> ErasePreview:
         return _described(tx, context, _doomed(tx, context, [visibility.find(tx, context, id, to_change=True)]))
 
 
-def erase(context: Context, id: str) -> Erased:
+def erase(context: Context, id: str, no_more_than: Sequence[str] | None) -> Erased:
     has_redacted = False
     with context.store.writing(create=False) as tx:
         # An erase that was cut short is finished by asking again.
@@ -45,7 +47,7 @@ def erase(context: Context, id: str) -> Erased:
                 "erased": len(doomed.memories),
                 "warnings": _about_other_scopes(tx, context, doomed.memories),
             }
-            _destroy(tx, context, doomed)
+            _destroy(tx, context, doomed, no_more_than)
             has_redacted = bool(doomed.noted)
     context.store.finish_erasing(outcome["id"])
     if has_redacted:  # a memory that was written again has no vector yet
@@ -53,14 +55,16 @@ def erase(context: Context, id: str) -> Erased:
     return outcome
 
 
-def erase_many(context: Context, selection: Selection, *, dry_run: bool) -> ErasedMany:
-    with context.store.reading() if dry_run else context.store.writing(create=False) as tx:
+def erase_many(
+    context: Context, selection: Selection, no_more_than: Sequence[str] | None, *, dry_run: bool
+) -> ErasedMany:
+    with context.store.changing_many(dry_run=dry_run) as tx:
         rows, warnings = _chosen(tx, context, selection)
         doomed = _doomed(tx, context, rows) if rows else _Doomed([], [], [], [])
         described = _described(tx, context, doomed)
         described["warnings"] += warnings
         if rows and not dry_run:
-            _destroy(tx, context, doomed)
+            _destroy(tx, context, doomed, no_more_than)
     if not dry_run:
         context.store.finish_erasing("What was chosen")
         described["warnings"] += catching_up.after_writing(context) if doomed.noted else []
@@ -83,7 +87,12 @@ def _chosen(tx: Transaction, context: Context, selection: Selection) -> tuple[li
     return [row for row in rows if row.id not in spared], warnings
 
 
-def _destroy(tx: Transaction, context: Context, doomed: _Doomed) -> None:
+def _destroy(tx: Transaction, context: Context, doomed: _Doomed, no_more_than: Sequence[str] | None) -> None:
+    if no_more_than is not None and not {row.id for row in doomed.memories} <= set(no_more_than):
+        raise ConflictError(
+            "The erase would now take a memory that its preview did not show, so nothing is erased.",
+            "look at a new preview",
+        )
     erasure.erase(tx, context, doomed.memories)
     quoting.destroy_notes(tx, doomed.noted)
     destroying.destroy(tx, doomed.kept)

@@ -23,7 +23,7 @@ def move(
 ) -> MovedMany:
     if (to_project is not None) == to_global:
         raise InvalidInputError("A move needs one destination.", "give either `--to-project NAME` or `--to-global`")
-    with context.store.reading() if dry_run else context.store.writing(create=False) as tx:
+    with context.store.changing_many(dry_run=dry_run) as tx:
         target = "" if to_global else fold.renamed(tx, project_name(to_project))
         chosen, warnings = selecting.to_change(tx, context, selection)
         for row in chosen:
@@ -33,6 +33,8 @@ def move(
             warnings.append(f"Already there, and left as they are: {len(chosen) - len(rows):,}.")
         if rows and target and not projects.size(tx, target):
             warnings += projects.about_a_new_one(tx, target)
+        if rows and target:
+            warnings.append("A move hides nothing: agents in the old place can still read the text in its history.")
         memories = reading.affected(tx, rows)
         return {
             "moved": len(rows),

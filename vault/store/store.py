@@ -4,7 +4,7 @@ import secrets
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from dataclasses import replace
 
 from vault.base import files, inputs
@@ -134,6 +134,15 @@ class Store:
             if tx.last_row() != last_row:
                 witness.update(tx)
                 self.appended.set()
+
+    @contextmanager
+    def changing_many(self, *, dry_run: bool) -> Iterator[Transaction]:
+        """For a change to what exists, which may read for long before it writes. A dry run only reads."""
+        with (
+            self.reading() if dry_run else self.writing(create=False) as tx,
+            self.locked() if self._lock.is_mine else nullcontext(),
+        ):
+            yield tx
 
     def ingest(self, incoming: Iterable[Record]) -> Iterator[tuple[int, bool]]:
         """Each record's row and whether it was new, in short transactions so that other writers get their turns."""

@@ -12,8 +12,8 @@ from vault.errors import InvalidInputError, RefusedError
 from vault.graph import edges, relating
 from vault.ledger.records import Fields
 from vault.masking.masker import Masker
-from vault.memories import catching_up, fold, origins, projects, raising, writing
-from vault.memories.rows import EVERYTHING, Row
+from vault.memories import catching_up, fold, origins, projects, raising, reading, writing
+from vault.memories.rows import EVERYTHING
 from vault.memories.writing import Draft
 from vault.store.transaction import Transaction
 from vault.transfer import batches
@@ -53,15 +53,15 @@ def import_file(
     for some in inputs.batches(context.settings.track("Importing", source.found, source.total), _PER_TRANSACTION):
         with run.transaction(some) as tx:
             for found in some:
-                with run.skipping(found.place):
+                with run.skipping(tx, found.place):
                     run.take(tx, found)
     retires = replace and not dry_run
-    with context.store.writing(create=False) if retires else context.store.reading() as tx:
-        dropped = {} if source.format == "memseal" else batch.no_longer_said(tx)
-        stale = batch.to_retire(tx, dropped)
-        warnings += _about_what_is_dropped(tx, batch.only_stored_otherwise(tx, dropped), [] if replace else stale)
+    with context.store.changing_many(dry_run=not retires) as tx:
+        unsaid = batches.Unsaid() if source.format == "memseal" else batch.compare(tx)
+        warnings += _about_what_is_unsaid(tx, unsaid, replace=replace)
+        retired = reading.affected(tx, unsaid.stale if replace else [])
         if retires:
-            batch.retire(tx, dropped, stale)
+            batch.retire(tx, unsaid)
         is_recorded = batch.is_recorded(tx)
     warnings += [] if dry_run else catching_up.fill_in(context)
     if source.unused_columns:
@@ -72,7 +72,8 @@ def import_file(
         "format": source.format,
         "batch": batch.id if is_recorded else None,
         "imported": run.counts["imported"],
-        "retired": len(stale) if replace else 0,
+        "retired": len(retired),
+        "retired_memories": retired,
         "duplicates": run.counts["duplicates"],
         "masked": run.counts["masked"],
         "skipped": run.counts["skipped"],
@@ -82,14 +83,14 @@ def import_file(
     return {**imported, "dry_run": True, "preview": run.preview} if dry_run else imported
 
 
-def _about_what_is_dropped(tx: Transaction, staying: list[Row], stale: list[Row]) -> Iterator[str]:
-    if stale:
-        yield f"`--replace` would retire what an earlier import said and this one does not: {batches.quoted(tx, stale)}"
-    if staying:
-        yield (
-            "An earlier import said this, and this one does not. It was also stored in another way, "
-            f"so it stays until you `memseal forget` it: {batches.quoted(tx, staying)}"
-        )
+def _about_what_is_unsaid(tx: Transaction, unsaid: batches.Unsaid, *, replace: bool) -> Iterator[str]:
+    for rows, outcome in (
+        ([] if replace else unsaid.stale, "`--replace` would retire it"),
+        (unsaid.staying, "It was reworded or also stored in another way, so it stays until you `memseal forget` it"),
+        (unsaid.in_doubt, "It may be in a line that was skipped, so `--replace` leaves it until that is mended"),
+    ):
+        if rows:
+            yield f"An earlier import said what this one does not. {outcome}: {batches.quoted(tx, rows)}"
 
 
 class _Run:
@@ -105,23 +106,23 @@ class _Run:
         return self._context.store.reading() if only_reads else self._context.store.writing()
 
     @contextmanager
-    def skipping(self, place: Position) -> Iterator[None]:
+    def skipping(self, tx: Transaction, place: Position) -> Iterator[None]:
         try:
             yield
         except (InvalidInputError, RefusedError) as error:
-            self.skip(place, error.message)
+            self._skip(tx, Skip(place, error.message))
 
-    def skip(self, place: Position, reason: str) -> None:
+    def _skip(self, tx: Transaction, skip: Skip) -> None:
+        self._batch.note_skipped(tx, skip)
         self.counts["skipped"] += 1
         if len(self.skips) < _MOST_SKIPS_LISTED:
-            skipped: SkippedItem = {"line": place.line, "reason": reason}
-            self.skips.append({"file": place.file, **skipped} if place.file else skipped)
+            skipped: SkippedItem = {"line": skip.place.line, "reason": skip.reason}
+            self.skips.append({"file": skip.place.file, **skipped} if skip.place.file else skipped)
 
     def take(self, tx: Transaction, found: Found) -> None:
         match found:
             case Skip():
-                self.skip(found.place, found.reason)
-                self._batch.note_skipped(tx, found.place)
+                self._skip(tx, found)
             case Item():
                 self._item(tx, found)
             case History():
@@ -136,7 +137,7 @@ class _Run:
         """Like any part of the graph it rests on memories: its observations, or else a sentence that states it."""
         memories = []
         for item in items:
-            with self.skipping(item.place):
+            with self.skipping(tx, item.place):
                 memories.append(self._item(tx, item))
         fields = relating.checked(policy.masker(tx), given)
         for memory in memories if items else [self._item(tx, Item(place, relating.sentence(fields)))]:
@@ -150,7 +151,7 @@ class _Run:
         project = writing.destination(tx, self._context, draft)
         self._batch.note_said(tx, item.place, draft.text)
         copies = writing.same_text(tx, draft.text, project).rows(tx, "ORDER BY state != 'active', sensitivity DESC")
-        known = [copy for copy in copies if not origins.retired_by(tx, copy)]
+        known = [copy for copy in copies if origins.bars_an_import(tx, copy)]
         level = SENSITIVITIES.index(draft.sensitivity or "public")
         if known and known[0].state == "active" and level > known[0].sensitivity:
             known = []  # stored again, it becomes as private as the file says
