@@ -285,6 +285,12 @@ def test_an_import_is_undone_from_another_device(open_vault):
     assert one.verify()["records"] == other.verify()["records"]
 
 
+def test_of_too_many_rules_the_briefing_takes_the_first_in_the_file(vault):
+    vault.import_file(written("AGENTS.md", *(f"Never touch the module number {number}." for number in range(100, 300))))
+    briefing = vault.briefing().text
+    assert ("number 100." in briefing, "number 299." in briefing) == (True, False)
+
+
 def test_the_command_says_how_to_undo_and_does_it():
     output = run("import", written("notes.md", MAKE, PNPM)).stdout
     [listed] = data("imports")["imports"]

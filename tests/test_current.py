@@ -1,5 +1,7 @@
 """A later memory that seems to replace an earlier one comes first, and the earlier one names it."""
 
+from pathlib import Path
+
 import pytest
 from support import Server, decrypted, everything, filler, import_texts, run, texts
 
@@ -235,3 +237,28 @@ def test_rating_the_newer_one_outdated_gives_the_older_its_place_back(vault, clo
     vault.rate(new, "outdated")
     assert marks(vault) == {}
     assert texts(vault.recall(QUESTION))[0] == OLD
+
+
+def test_a_decision_records_named_successor_comes_first_on_every_device(open_vault):
+    Path("adr").mkdir()
+    for number, title, status, decision in (
+        (1, "Pick a session store", "Superseded by ADR-2", "User sessions are kept in Memcached."),
+        (2, "Go stateless", "Accepted", "We will issue signed cookies."),
+    ):
+        record = (
+            f"# {number}. {title}\n\nDate: 202{number}-03-01\n\n## Status\n\n{status}\n\n## Decision\n\n{decision}\n"
+        )
+        Path(f"adr/000{number}.md").write_text(record, encoding="utf-8")
+    one, other = open_vault("one"), open_vault("other")
+    one.import_file("adr")
+    records = one.verify()["records"]
+    one.import_file("adr")
+    assert one.verify()["records"] == records
+    one.sync("replica")
+    other.link("replica", one.recovery_code()["code"])
+    for device in (one, other):
+        newer, older = device.recall("where are user sessions kept?").memories
+        assert ("signed cookies" in newer.text, older.perhaps_replaced_by, older.outdated) == (True, newer.id, True)
+    one.erase(newer.id)
+    assert one.conflicts().pairs == []
+    assert one.verify()

@@ -1,6 +1,7 @@
 """Pairs of memories in which the newer seems to replace the older, and the memories that are still to be examined.
 
 A pair is this device's guess, and no record. It costs the older memory its place and a label, and never its state.
+Only a pair that an imported file states is a record, since no guess would find it again.
 """
 
 from typing import NamedTuple
@@ -10,6 +11,8 @@ from vault.memories import flags, fold
 from vault.memories.rows import Clause, Row
 from vault.store.transaction import Transaction, View
 
+REPLACES = "replaces"
+_STATED = 1e9  # the strength of a stated pair, which no guess reaches or clears
 # After a large import or an upgrade, only so many of the latest records are examined unasked: some seconds' work.
 _EXAMINED_UNASKED = 3000
 
@@ -60,9 +63,14 @@ def among(clause: Clause) -> Clause:
 def save(tx: Transaction, pairs: list[Pair]) -> None:
     both_are_there = "(SELECT count(*) FROM memories WHERE id IN (?1, ?2)) = 2"  # one may have been erased meanwhile
     query = f"INSERT OR REPLACE INTO suspects SELECT ?1, ?2, ?3 WHERE {both_are_there}"
+    pairs = [pair for pair in pairs if not is_stated(tx, pair.older, pair.newer)]
     tx.db.executemany(query, [pair for pair in pairs if pair.strength])
     cleared = [(pair.older, pair.newer) for pair in pairs if not pair.strength]
     tx.db.executemany("DELETE FROM suspects WHERE older = ? AND newer = ?", cleared)
+
+
+def is_stated(tx: Transaction, older: str, newer: str) -> bool:
+    return bool(tx.value("SELECT strength FROM suspects WHERE older = ? AND newer = ?", older, newer) == _STATED)
 
 
 def any_unexamined(tx: Transaction) -> bool:
@@ -84,6 +92,10 @@ def note_examined(tx: Transaction, rows: list[int]) -> None:
 
 
 def _apply(tx: Transaction, entry: Entry) -> None:
+    if entry.type == REPLACES:
+        pair = (entry.refs["older"][0], entry.refs["newer"][0], _STATED)
+        tx.db.execute("INSERT OR REPLACE INTO suspects VALUES (?, ?, ?)", pair)
+        return
     ids = [entry.id] if entry.type == fold.STORE else entry.refs.get("repeats", [])
     query = f"INSERT OR IGNORE INTO unexamined SELECT n FROM memories WHERE id = ? AND kind != '{fold.HANDOFF}'"
     tx.db.executemany(query, [(id,) for id in ids])
@@ -104,7 +116,7 @@ VIEW = View(
         CREATE INDEX suspects_newer ON suspects (newer);
         CREATE TABLE unexamined (n INTEGER PRIMARY KEY);
         """,
-    types=(fold.STORE, fold.REINFORCE),
+    types=(fold.STORE, fold.REINFORCE, REPLACES),
     apply=_apply,
     retract=_retract,
 )

@@ -1,5 +1,6 @@
 """Taking in what a reader found. A second run adds nothing, reinforces nothing and revives nothing."""
 
+import itertools
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -18,6 +19,7 @@ from vault.memories.writing import Draft
 from vault.store.transaction import Transaction
 from vault.transfer import batches
 from vault.transfer.items import Entity, Found, History, Item, Position, Relation, Skip
+from vault.transfer.successions import Successions
 from vault.types import Imported, PreviewedMemory, SkippedItem
 
 _PER_TRANSACTION = 500
@@ -47,7 +49,7 @@ def import_file(
             "`--replace` is for a file or folder that was edited, and not for a pipe or memseal's own export.",
             "leave `--replace` out, or name the file",
         )
-    run = _Run(context, batch, inputs.choice("scope", scope, SCOPES) if scope else None, dry_run)
+    run = _Run(context, batch, inputs.choice("scope", scope, SCOPES) if scope else None, dry_run, source.format)
     with context.store.reading() as tx:
         warnings = projects.near_names(tx, context)
     for some in inputs.batches(context.settings.track("Importing", source.found, source.total), _PER_TRANSACTION):
@@ -55,6 +57,8 @@ def import_file(
             for found in some:
                 with run.skipping(tx, found.place):
                     run.take(tx, found)
+    if not dry_run:
+        run.successions.record(context)
     retires = replace and not dry_run
     with context.store.changing_many(dry_run=not retires) as tx:
         unsaid = batches.Unsaid() if source.format == "memseal" else batch.compare(tx)
@@ -94,8 +98,11 @@ def _about_what_is_unsaid(tx: Transaction, unsaid: batches.Unsaid, *, replace: b
 
 
 class _Run:
-    def __init__(self, context: Context, batch: batches.Batch, scope: str | None, dry_run: bool) -> None:
+    def __init__(self, context: Context, batch: batches.Batch, scope: str | None, dry_run: bool, format: str) -> None:
         self._context, self._batch, self._scope, self._dry_run = context, batch, scope, dry_run
+        self._is_prose = format in ("markdown", "claude-memory")
+        self._rule_times = itertools.count(context.settings.now(), -1)
+        self.successions = Successions()
         self._would_add: set[tuple[str, str]] = set()
         self.counts = {"imported": 0, "duplicates": 0, "masked": 0, "skipped": 0}
         self.skips: list[SkippedItem] = []
@@ -124,7 +131,8 @@ class _Run:
             case Skip():
                 self._skip(tx, found)
             case Item():
-                self._item(tx, found)
+                if id := self._item(tx, found):
+                    self.successions.note(found, id)
             case History():
                 self._history(tx, found)
             case Entity():
@@ -162,7 +170,7 @@ class _Run:
                 self._batch.note_repeat(tx, item.place, known[0])
             return known[0].id if known else None
         if self._dry_run:
-            created = None if draft.created is None else times.iso(draft.created)
+            created = None if item.created is None else times.iso(item.created)
             self._show({"text": draft.text, "kind": draft.kind or "fact", "tags": draft.tags, "created": created})
             return None
         id = writing.add(tx, self._context, draft)[0]
@@ -176,6 +184,9 @@ class _Run:
         draft = Draft.read(mask, item.text, item.kind, item.tags, **options)
         if item.created is not None:
             draft.created = inputs.number("The date", item.created, times.EARLIEST, times.NEVER)
+        elif item.kind == "rule" and self._is_prose:
+            # Files begin with what matters most, and a briefing takes the freshest: each is a millisecond older.
+            draft.created = next(self._rule_times)
         if item.expires is not None:  # 0 would read as none
             draft.expires = inputs.number("The expiry", item.expires, times.EARLIEST, times.NEVER) or 1
         draft.more = self._batch.origin(tx, item.place).as_fields
