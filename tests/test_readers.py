@@ -96,7 +96,7 @@ def test_other_encodings_are_refused_until_named(source):
         ("# private\n" + "> " * 200 + "private", {}, "nested"),
         ("tags,date\nprivate,2026-03-01\n", {}, "no text column"),
         ("who,what\nprivate,private\n", {"name": "a.csv"}, "no text column"),
-        *(("", {"name": name}, "no memories") for name in ("a.json", "a.jsonl", "a.csv")),
+        *(("", {"name": name}, "no memories") for name in ("a.json", "a.csv")),
         ('{"results": []}', {}, "no memories"),
         ("text,tags\n", {}, "no memories"),
         ("private words", {"name": "a.json"}, "not valid JSON"),

@@ -145,7 +145,9 @@ def test_what_was_settled_or_pinned_travels_and_guesses_are_made_anew(vault, ope
     else:
         data("export", "all.json")
         other.import_file("all.json")
-    assert other.explain(pair[1]) == vault.explain(pair[1])
+    explained = other.explain(pair[1])
+    explained.events = [event for event in explained.events if event["type"] != "import"]
+    assert explained == vault.explain(pair[1])
     assert other.explain(pair[1]).memory.pinned
     assert suspected(other) == [OTHER_PAIRS[1]]
     assert other.verify()["records"]

@@ -34,7 +34,8 @@ def read(
 def _file(file: TextFile, format: str | None, dates: Dates) -> Reading:
     shape = format or recognise(file)
     if shape in ("jsonl", "mcp-memory"):
-        return _streamed(shape, dates, lambda: json_lines.read(file, dates))
+        is_a_scripts = file.path.suffix.lower() != ".json"  # which may have had nothing to add
+        return _streamed(shape, dates, lambda: json_lines.read(file, dates), may_be_empty=is_a_scripts)
     if shape == "csv":
         header = spreadsheet.find_header(head(file))
         source = _streamed(shape, dates, lambda: spreadsheet.read(file, header, dates))
@@ -42,7 +43,7 @@ def _file(file: TextFile, format: str | None, dates: Dates) -> Reading:
     if shape in (JSON_DOCUMENT, *_DOCUMENTS):
         document = json_document.load(file)
         tool = format or json_document.recognise(document)
-        return _streamed(tool, dates, lambda: json_document.read(document, tool, dates))
+        return _streamed(tool, dates, lambda: json_document.read(document, tool, dates), may_be_empty=tool == "memseal")
     source = prose.read(file, format, dates)
     if dates.settle():
         source = prose.read(file, format, dates)
@@ -50,7 +51,9 @@ def _file(file: TextFile, format: str | None, dates: Dates) -> Reading:
     return source
 
 
-def _streamed(format: str, dates: Dates, reader: Callable[[], Iterable[Found]]) -> Reading:
+def _streamed(
+    format: str, dates: Dates, reader: Callable[[], Iterable[Found]], *, may_be_empty: bool = False
+) -> Reading:
     """It is read twice, first only for its faults, people and order of dates, so that the items are never all held."""
     total = unusable = 0
     people: set[str] = set()
@@ -62,7 +65,7 @@ def _streamed(format: str, dates: Dates, reader: Callable[[], Iterable[Found]]) 
         if isinstance(found, Item) and found.person and len(people) < 2:
             people.add(found.person)
     dates.settle()
-    if not total and format != "memseal":  # as a failed export leaves it, and `--replace` would retire everything
+    if not total and not may_be_empty:  # as a failed export leaves it
         raise InvalidInputError("The file holds no memories: it has no rows or records.", "export it again")
     if unusable == total:
         refuse_unread(reader())
