@@ -64,3 +64,13 @@ def test_a_password_that_resembles_a_name_is_masked(password: str) -> None:
 @pytest.mark.parametrize("login", ["app:password", "user:my-secret-password", "user:password1"])
 def test_words_in_a_url_are_still_its_password(login: str) -> None:
     assert mask(f"mysql://{login}@db/x").rules == ("url-password",)
+
+
+@pytest.mark.parametrize("password", ["Neo4jPassword", "Office365Pass", "K8sAdminPass"])
+def test_capitalised_words_with_a_digit_are_a_password_and_no_name(password):
+    assert mask(f"password: {password}").text == "password: [REDACTED:password]"
+
+
+def test_a_list_is_announced_only_by_the_line_above_it():
+    text = "1. Enter the password:\n   - Tr0ub4dor&3\n2. Build4arm64\n\nThen:\n- Build4arm64"
+    assert mask(text).text == text.replace("Tr0ub4dor&3", "[REDACTED:password]")

@@ -364,11 +364,9 @@ def test_any_text_is_either_refused_at_once_or_read_to_its_end(source, content, 
 @pytest.mark.parametrize("format", ["markdown", "text"])
 def test_a_heading_that_says_something_alone_is_kept_and_a_bold_title_leads_its_list(source, format):
     content = "# Rules\n## Never push to main\n## Empty\n## Diet\n**Drinks**\n- Tea\n## Always write a test"
-    assert texts(source(content, format=format)) == [
-        "Rules: Never push to main",
-        "Rules > Diet > Drinks: Tea",
-        "Rules: Always write a test",
-    ]
+    *kept, skip = texts(source(content, format=format))
+    assert kept == ["Rules: Never push to main", "Rules > Diet > Drinks: Tea", "Rules: Always write a test"]
+    assert skip.place.line == 3
 
 
 def test_bare_tags_are_no_memories_and_an_open_comment_loses_nothing_in_silence(source):

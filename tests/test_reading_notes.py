@@ -93,10 +93,79 @@ def test_a_short_typed_note_stays_whole_and_a_long_one_comes_in_pieces():
 
 
 @pytest.mark.parametrize(
-    ("content", "reason"),
-    [("---\ndate: {{date}}\n---\n## Agenda\n- Item", "template"), ("```dataview\nlist from #boat\n```", "query")],
+    ("name", "content", "expected"),
+    [
+        ("a.md", '---\ntitle: Trip\ncreated: "{{date}}"\n---\nWe sail on Friday.', ["Trip: We sail on Friday."]),
+        ("a.md", "# Boat\n## LOG.md\n- Is written by hand", ["Boat > LOG.md: Is written by hand"]),
+        ("a.md", "| Sign | Use |\n|-|-|\n| `a || b` | either |", ["`a || b` | either"]),
+        ("a.md", "## 不要在周五部署生产环境", ["不要在周五部署生产环境"]),
+        ("a.md", "**Never sail alone.**\n\n- Kim rows", ["Never sail alone.: Kim rows", "**Never sail alone.**"]),
+        (
+            "a.mdc",
+            "---\ndescription: Ask Kim before a launch\nalwaysApply: true\n---\n",
+            ["description: Ask Kim before a launch"],
+        ),
+    ],
 )
-def test_templates_and_queries_are_counted_and_not_stored(content, reason):
+def test_no_words_are_lost(name, content, expected):
+    assert sorted(texts(found(content, name))) == sorted(expected)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "# Setup\n\n1. Open it\n2. Enter the passwords:\n   - Tr0ub4dor&3\n   - `xq7!Tr0ub`\n3. Close it",
+        "The admin password is:\n\n1. Tr0ub4dor&3\n2. xq7!Tr0ub\n",
+        "# API key\n1. xq9Tr0ubZk2\n2. xq8Tr0ubYm3\n",
+        "## Password\n\n**Tr0ub4dor3x**\n\nChange it every year.\n",
+        "# 1. Hull\nStatus: Accepted\n## Decision\nPassword:\n\n- Tr0ub4dor&3\n",
+        '---\ntitle: Router\npassword: "x9 Tr0ub!22 zq"\nwifi:\n  passphrase: \'y8 "Tr0ub" 1\'\n---\nIn the hall.\n',
+    ],
+)
+def test_no_way_of_cutting_takes_a_secret_from_its_keyword(vault, no_model, content):
+    write({"notes/a.md": content, "notes/password=Tr0ub4dor3x.pdf": ""})
+    result = vault.import_file("notes", dry_run=True)
+    assert (result["masked"] > 0, "Tr0ub" in str(result)) == (True, False)
+
+
+def test_pieces_of_one_import_are_not_taken_to_replace_each_other(vault):
+    write({"AGENTS.md": "# Boats\n## Lengths\n- A skiff is 4 metres long\n- A skiff is no longer 5 metres long\n"})
+    vault.import_file("AGENTS.md")
+    assert vault.conflicts().pairs == []
+    write({"later.md": "# Boats\n## Lengths\n- A skiff is now 6 metres long\n"})
+    vault.import_file("later.md")
+    assert vault.conflicts().pairs
+
+
+def test_a_note_that_becomes_deprecated_is_rated_outdated_once(vault, no_model):
+    for status in ("active", "deprecated"):
+        write({"a.md": f"---\ntitle: Oars\nstatus: {status}\n---\n- Oil them\n"})
+        vault.import_file("a.md")
+    [memory] = [each for each in vault.list_memories().memories if "Oil" in each.text]
+    assert memory.outdated
+    vault.rate(memory.id, "helpful")
+    vault.import_file("a.md")
+    assert not vault.explain(memory.id).memory.outdated
+
+
+@pytest.mark.parametrize(
+    ("status", "outdated", "kept"),
+    [
+        ("Accepted\n\nAmends [4. Show superseded records in grey](0004-show-superseded-records.md)", False, "Amends"),
+        ("Status: Accepted\n\nDana objected because of cost.", False, "Dana objected"),
+        ("Accepted (replaced the v1 plan)", False, "v1 plan"),
+        ("- Status: Proposed\n- Status: Superseded by 7", True, "Proposed"),
+    ],
+)
+def test_all_that_stands_under_a_status_is_kept_and_its_last_word_counts(status, outdated, kept):
+    items = found(RECORDS["Nygard"].format(status))
+    assert ({item.outdated for item in items}, kept in " ".join(texts(items))) == ({outdated}, True)
+
+
+@pytest.mark.parametrize(
+    ("content", "reason"), [("## Buy milk", "short heading"), ("```dataview\nlist from #boat\n```", "query")]
+)
+def test_short_headings_and_queries_are_counted_and_not_stored(content, reason):
     (skip,) = found(content, "Meeting.md")
     assert reason in skip.reason
 

@@ -13,7 +13,7 @@ _STATED = (
     rf"(?:{_TOPIC})?{_MARKS}"
     r"(?:=>|[:=\uff1a]|(?:is|was|will be)(?: now| still)?:?|(?:was |is |has been )?(?:changed|reset|set) to|[是为は])"
 )
-_IMPLIED = rf"{_MARKS}(?:[-#>\u2013\u2014]|to)?"
+_IMPLIED = rf"(?: ?\([^()\d\n]{{1,40}}+\))?{_MARKS}(?:->|[-#>\u2013\u2014]|to)?"
 _NOT_A_MEASURE = rf"{NUMBER_END}(?![-/:]\d|%| ?(?:bits?|bytes|times|ms|px)\b)"
 
 _LINK = rf"{_SUFFIX}(?![a-z])(?:{_STATED}|{_IMPLIED}){_MARKS}"
@@ -23,7 +23,7 @@ _NAMED_PIN = rf"(?=[Pp]){_WORD_START}(?i:pin{_LINK}(?P<digits>\d{{4,8}}){_NOT_A_
 _PINNED_VERSION = r"[Pp]in (?:to \d+|#\d+|(?:19|20)\d\d|\d{7,8})"
 _GUARDED = r"card|atm|bank|debit|credit|visa|sim|phone|door|gate|garage|alarm|safe|lock|unlock|voicemail|login|security"
 _OWNED = rf"(?i)(?<![a-z])(?:{_GUARDED}|my|his|her|your|their)(?:[ _-]?(?:new|old))?[ _-]?\Z|--\Z"
-_OTHER_PIN = r"(?i)(?<![a-z])(?:version|release|dependency|commit|build|gpio|led|input|output|map)[ _-]?\Z"
+_OTHER_PIN = r"(?i)(?<![a-z])(?:version|release|dependency|commit|build|gpio|led|input|output|map|we|to)[ _-]?\Z"
 _ADDRESS = r"(?i)\b(?:postal|postcode|zip|address|india|road|street|nagar|district|deliver\w*|shipping)\b"
 _LOOK_BACK = 80
 

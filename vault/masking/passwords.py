@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 
+from vault.masking.lists import also_in_lists
 from vault.masking.patterns import END, Finder, Rule, Spans, finder, is_placeholder, is_random, is_words, regex
 from vault.masking.references import is_hashtag, is_inside_a_reference, is_reference
 
@@ -38,7 +39,7 @@ _STATED_LINKS = (
 )
 _LOOSE_LINKS = (
     _SPACE,
-    rf"{_CLOSERS}{_SPACE}(?:-+>?|[\u2013\u2014\u2192]|from){_BEFORE_VALUE}",
+    rf"{_CLOSERS}{_SPACE}(?:-+>?|[>\u2013\u2014\u2192]|from){_BEFORE_VALUE}",
     rf"{_CLOSERS}(?::| {_VERB})[*_]{{0,3}}\s{{1,40}}+(?:```\w{{0,12}}\s{{1,40}}+)?",
 )
 _NEXT_VALUE = rf"{_CLOSERS}(?:,? and |, ?| to )"
@@ -136,7 +137,7 @@ def _keyword_values(keywords: str, shortest: int) -> Finder:
                     span = _value_at(text, more.end(), False, is_evident) if more else None
                 break
 
-    return find
+    return also_in_lists(find, keywords)
 
 
 _LOGIN = (

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from vault.base.vocabulary import SITTING_GAP
 from vault.context import Context
 from vault.errors import BusyError, StorageError
-from vault.memories import cues, flags, indexing, judging, similarity, suspects, visibility
+from vault.memories import cues, flags, indexing, judging, origins, similarity, suspects, visibility
 from vault.memories.rows import EVERYTHING, Row
 from vault.memories.similarity import Neighbour
 from vault.memories.suspects import Pair
@@ -130,6 +130,9 @@ def _pairs(tx: Transaction, row: Row, statement: cues.Cues, group: list[Neighbou
     for other in EVERYTHING.among(tx, list(cosines)) if cosines else []:
         if other.fingerprint == row.fingerprint or not (said := _statement(tx.entry(other.n).fields["text"], other)):
             continue
+        is_one_sitting = abs(other.touched - row.touched) <= SITTING_GAP
+        if is_one_sitting and origins.are_pieces_of_one_import(tx.entry(row.n), tx.entry(other.n)):
+            continue  # they share their headings, and their order says nothing of time
         is_earlier = suspects.is_before(other, row)
         comparison = judging.Comparison(said, statement) if is_earlier else judging.Comparison(statement, said)
         rival = next((each.cosine for each in others if each.n != other.n), 0)
@@ -138,7 +141,7 @@ def _pairs(tx: Transaction, row: Row, statement: cues.Cues, group: list[Neighbou
                 earlier.append(Pair(other.id, row.id, strength))
             elif other.n < row.n or suspects.is_examined(tx, other.n):  # perhaps before this one had a vector
                 later.append(Pair(row.id, other.id, strength))
-            if not comparison.new.changes and abs(other.touched - row.touched) <= SITTING_GAP:
+            if not comparison.new.changes and is_one_sitting:
                 like_it.append(other.id)
     if len(like_it) >= _MOST_COMPARED:  # so many alike at one sitting are a list, and not a value that kept changing
         return [Pair(older, newer, 0) for older in like_it for newer in like_it]

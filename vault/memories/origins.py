@@ -16,6 +16,7 @@ from vault.store.transaction import IN_LIST, Transaction, View
 
 ORIGIN, UNIMPORT = "origin", "unimport"
 IMPORTED = "imported"  # the field that holds an `Origin`, in an `origin` record or in the memory's own
+PIECE = "piece"  # true within that field, if the memory was cut from Markdown
 RETIRED_BY = "retired_by"  # the field of a `forget` record that holds the batch, if an import or its undoing wrote it
 # What a file did: it brought the memory, said what was there already, or stopped saying it.
 ADDS, REPEATS, DROPS = "adds", "repeats", "drops"
@@ -93,6 +94,11 @@ def bars_an_import(tx: Transaction, row: Row) -> bool:
             "id = ? AND +fingerprint = ? AND +project != ?", row.parent, row.fingerprint, row.project
         ).total(tx)
     return not retired_by(tx, row)
+
+
+def are_pieces_of_one_import(one: Entry, other: Entry) -> bool:
+    first, second = (entry.fields.get(IMPORTED, {}) for entry in (one, other))
+    return bool(first.get(PIECE) and second.get(PIECE) and first["batch"] == second["batch"])
 
 
 def find_batch(tx: Transaction, id: object) -> str:

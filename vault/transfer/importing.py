@@ -124,7 +124,7 @@ class _Run:
         self.counts["skipped"] += 1
         if len(self.skips) < _MOST_SKIPS_LISTED:
             skipped: SkippedItem = {"line": skip.place.line, "reason": skip.reason}
-            self.skips.append({"file": skip.place.file, **skipped} if skip.place.file else skipped)
+            self.skips.append({"file": policy.masker(tx)(file), **skipped} if (file := skip.place.file) else skipped)
 
     def take(self, tx: Transaction, found: Found) -> None:
         match found:
@@ -168,15 +168,20 @@ class _Run:
                 due = raising.due(tx, self._context, draft.text, draft.sensitivity)
                 raising.raise_all(tx, self._context, due, draft.sensitivity)
                 self._batch.note_repeat(tx, item.place, known[0])
+                self._rate(tx, item, known[0].id)
             return known[0].id if known else None
         if self._dry_run:
             created = None if item.created is None else times.iso(item.created)
             self._show({"text": draft.text, "kind": draft.kind or "fact", "tags": draft.tags, "created": created})
             return None
         id = writing.add(tx, self._context, draft)[0]
-        if item.outdated:
-            self._context.append(tx, fold.RATE, {"signal": "outdated"}, {"rates": [id]})
+        self._rate(tx, item, id)
         return id
+
+    def _rate(self, tx: Transaction, item: Item, id: str) -> None:
+        """Once only, so that whoever has rated it helpful since keeps the last word."""
+        if item.outdated and not any(entry.fields.get("signal") == "outdated" for entry in tx.mentioning(id)):
+            self._context.append(tx, fold.RATE, {"signal": "outdated"}, {"rates": [id]})
 
     def _draft(self, tx: Transaction, mask: Masker, item: Item) -> Draft:
         options = {name: item.options.get(name) for name in ("scope", "evidence", "sensitivity", "ttl_days")}
@@ -190,6 +195,8 @@ class _Run:
         if item.expires is not None:  # 0 would read as none
             draft.expires = inputs.number("The expiry", item.expires, times.EARLIEST, times.NEVER) or 1
         draft.more = self._batch.origin(tx, item.place).as_fields
+        if self._is_prose:
+            draft.more[origins.IMPORTED][origins.PIECE] = True
         # One that is found in the masked text holds nothing that masking took.
         summary = (item.summary or "").strip()
         if summary and summary in draft.text and len(draft.text) > max(_LONGEST_WITHOUT_SUMMARY, 2 * len(summary)):

@@ -9,8 +9,11 @@ from vault.transfer.readers.notes import MAX_LEAD, About, Notes
 
 # "Accepted, supersedes 4" and "Partly superseded" still hold.
 NO_LONGER_HOLDS = re.compile(
-    r"(?i)(?:^|[^\w\s] ?|_)(?:super[sc]eded|deprecated|rejected|obsolete|replaced|withdrawn|archived|deleted)(?![a-z])"
+    r"(?i)(?:^|[^\w\s] ?|_)(?:super[sc]eded|deprecated|rejected|obsolete|withdrawn|archived|deleted"
+    r"|replaced(?! (?!by)))(?![a-z])"
 )
+_LINK = re.compile(r"(?<!^)\[[^\[\]]{0,200}\]\([^()]{0,200}\)")  # another record's title may have any word
+_LONGEST_LABEL = 60
 _PART = re.compile(
     r"(?i)[\W\d]*+(status|date|context|decision|consequences)(?:\soutcome|\sand\sproblem\sstatement)?\W*"
 )
@@ -46,23 +49,30 @@ class Decision:
     def add_to(self, notes: Notes) -> None:
         top = self.sections[0]
         notes.about.properties.pop("status", None)  # each piece states it
-        label = ", ".join(filter(None, [self.status, self.date]))
-        is_in_title = len(top.title) + len(label) < MAX_LEAD - 3
-        if not is_in_title:  # then the status keeps its own lines, and its first word stands for it
-            label = "".join(re.findall(r"\b[^\W\d]{1,20}\b", self.status)[:1])
+        ended = NO_LONGER_HOLDS.search(_LINK.sub("", self.status))
+        # A long status keeps its own lines, and one word stands for it in the title.
+        word = "".join(re.findall(r"[^\W\d_]{1,20}", ended[0] if ended else self.status)[:1])
+        status = self.status if len(self.status) <= _LONGEST_LABEL else word
+        label = ", ".join(filter(None, [status, self.date if len(self.date) <= _LONGEST_LABEL else ""]))
         notes.heading(top.line, top.level or 1, f"{top.title} ({label})".strip() if label else top.title)
-        successor = _SUCCESSOR.search(self.status)
-        outdated = bool(NO_LONGER_HOLDS.search(self.status))
-        marks = {"outdated": outdated, "replaced_by": int(successor[1]) if successor and outdated else None}
+        successor = _SUCCESSOR.search(self.status) if ended else None
+        marks = {"outdated": bool(ended), "replaced_by": int(successor[1]) if successor else None}
         deciding = next((section for section in self.sections if section.part == "decision"), top)
         for section in self.sections:
             text = section.text
+            if section is top or section.part in ("status", "date"):
+                text = "\n".join(line for line in text.split("\n") if not _repeats(line, label)).strip()
+                if not text:
+                    continue
             if section is not top:
                 notes.heading(section.line, max(section.level, 2), section.title)
-            if is_in_title and (section is top or section.part in ("status", "date")):
-                text = _LABELLED.sub("", text).strip() if section is top else ""
             if note := notes.add(section.line, text, [], kind="fact"):
                 note.date, note.marks = self.date, marks | {"decision": self.number if section is deciding else None}
+
+
+def _repeats(line: str, label: str) -> bool:
+    labelled = _LABELLED.match(line)
+    return bool(line) and (labelled[2].strip("*_ ") if labelled else line) in label
 
 
 def parts(blocks: list[Block], about: About) -> Iterator[Decision | list[Block]]:
@@ -86,7 +96,11 @@ def parts(blocks: list[Block], about: About) -> Iterator[Decision | list[Block]]
 
 def _decision(sections: list[_Section], start: int, about: About) -> Decision | None:
     top, end = sections[start], start + 1
-    if top.part or len(top.title) > MAX_LEAD - 30 or (start == 0 and not any(each.part for each in sections[1:2])):
+    if (
+        top.part
+        or len(top.title) > MAX_LEAD - 2 * _LONGEST_LABEL - 5
+        or (start == 0 and not any(each.part for each in sections[1:2]))
+    ):
         return None
     while end < len(sections) and (sections[end].level > top.level or sections[end].part):
         end += 1
@@ -97,7 +111,7 @@ def _decision(sections: list[_Section], start: int, about: About) -> Decision | 
     for name in stated.keys() & own.keys():
         stated[name] = _LABELLED.sub("", own[name].text).strip().replace("\n", "; ")
         opening += f"\n{own[name].text}"
-    stated |= {name.lower(): value.strip("*_ ") for name, value in reversed(_LABELLED.findall(opening))}
+    stated |= {name.lower(): value.strip("*_ ") for name, value in _LABELLED.findall(opening)}  # of a history, the last
     decides = "decision" in own or _DECISION_LINE.search(opening) or re.match(r"\W*ADR\W*\d", top.title)
     is_record = (decides and (stated["status"] or "context" in own)) or stated["status"].lower().startswith("supersed")
     number = int(numbered[1]) if (numbered := NUMBERED.match(top.title)) else about.number

@@ -16,7 +16,16 @@ from vault.transfer.readers.decisions import NO_LONGER_HOLDS, NUMBERED
 from vault.transfer.readers.fields import DATE, NO_TEXT, TAGS, TYPE, field_name, kind_called, named
 from vault.transfer.readers.file_dates import Dates
 from vault.transfer.readers.markdown_blocks import without_comments
-from vault.transfer.readers.notes import FRONT_MATTER, MAX_LEAD, RULE_FILES, About, mentions, under
+from vault.transfer.readers.notes import (
+    FRONT_MATTER,
+    MAX_LEAD,
+    RULE_FILES,
+    About,
+    is_a_statement,
+    mentions,
+    stated,
+    under,
+)
 
 _SHORT_NOTE = 1000  # characters
 _CLAUDE_TYPES = ("user", "feedback", "project", "reference")
@@ -28,7 +37,7 @@ _NOT_PROPERTIES = {
 _NO_SUBJECT = re.compile(r"(?i)(?:readme|index|notes?|memory|memories|claude|agents?|gemini|untitled)(?:\.local)?")
 _SLUG = re.compile(r"(?!\d{4}-\d\d-\d\d)(?:[a-z\d_.-]+|[A-Z\d_.-]+)")
 _TOP_HEADING = re.compile(r"(?m)^(?:# |===)")
-_TEMPLATE = re.compile(r"""(?m)^[\w -]++: *+["']?(?:\{\{|<%)""")
+_BLANK = re.compile(r"""null|~|\[\]|["']*+(?:\{\{[^{}]*+\}\}|<%[^%]*+%>)?["']*+""")  # the last two are a template's
 _DECISION_OR_QUERY = re.compile(rf"(?im)^(?:#+ decision|```(?:{'|'.join(markdown.QUERIES)}))\b")
 _INDEX_LINE = re.compile(r"(?m)^[-*+ \t]*+\[[^\]\n]*\]\((?!\.\.|/)([^):\n]{1,200}\.[mM][dD])\).*$")
 _FIELD = re.compile(r"(?m)^ *+(\w[\w -]*+):[^\S\n]*+(.*(?:\n *+- .*)*+)")
@@ -43,9 +52,7 @@ def read(text: str, path: Path, format: str | None, dates: Dates) -> Reading:
     is_memory = bool(header) and (format == "claude-memory" or _is_claudes(fields))
     about = About() if is_memory else _about(path, given, fields, body, dates)
     whole = without_comments(body)
-    if header and not is_memory and _TEMPLATE.search(header):
-        found.append(Skip(Position(1), "it is a template, with blanks to fill in", on_purpose=True))
-    elif format != "markdown" and _stays_whole(whole, fields, about, is_memory):
+    if format != "markdown" and _stays_whole(whole, fields, about, is_memory):
         found += [*_as_one(whole, fields, about), *markdown.read("", dates, about)]
     else:
         found += markdown.read(body, dates, about)
@@ -92,12 +99,14 @@ def _as_one(body: str, fields: dict[str, str], about: About) -> list[Item]:
 
 def _about(path: Path, given: dict[str, Any], fields: dict[str, str], body: str, dates: Dates) -> About:
     if path.name.lower().endswith(RULE_FILES) or fields.keys() & {*_GLOBS, "alwaysapply"}:
-        if fields.get("alwaysapply", "").lower() == "true":
-            return About(kind="rule")
-        globs = ", ".join(fields[name] for name in _GLOBS if fields.get(name, "*") not in ("*", "**", "**/*"))
         purpose = fields.get("description", "")
+        apart = {"description": purpose} if is_a_statement(purpose) else {}  # where it leads no piece
+        if fields.get("alwaysapply", "").lower() == "true":
+            return About(kind="rule", properties=apart)
+        globs = ", ".join(fields[name] for name in _GLOBS if fields.get(name, "*") not in ("*", "**", "**/*"))
         if globs:
-            return About(name=purpose, condition=f"In files {globs}", kind="rule")
+            apart = apart if _TOP_HEADING.search(body) else {}
+            return About(name=purpose, condition=f"In files {globs}", kind="rule", properties=apart)
         return About(condition=purpose, kind="rule")
     # Obsidian titles a note by its file's name. Elsewhere `tips.md` or `SETUP.md` is only a name for the file.
     is_note = bool(given) or _is_in_obsidian(path) or not (_SLUG.fullmatch(path.stem) or _TOP_HEADING.search(body))
@@ -162,7 +171,7 @@ def _parsed(header: str) -> dict[str, Any]:
 
 def _worded(value: object) -> str:
     if isinstance(value, dict):
-        value = [f"{name}: {text}" for name, each in value.items() if (text := _worded(each))]
+        value = [stated(name, text) for name, each in value.items() if (text := _worded(each))]
     if isinstance(value, list):
         return ", ".join(filter(None, map(_worded, value)))
-    return "" if value in ("null", "~", "[]", '""', "''") else str(value).strip()
+    return "" if _BLANK.fullmatch(text := str(value).strip()) else text

@@ -18,6 +18,7 @@ MAX_BLOCKS = 500_000
 MAX_LINE_READINGS = 2_000_000
 _CODE_OR_COMMENT = re.compile(r"`[^`]*`|<!--.*?(?:(-->)|\Z)", re.DOTALL)
 _MARKER = re.compile(r"^[ \xa0]*+(?:#{1,6}|[-*+]|\d{1,9}[.)])[ \xa0]+", re.MULTILINE)
+_BAR = re.compile(r"(?<!\\)\|")
 _LINK_LABEL = re.compile(r"`[^`]*`|(?<!\[)\[([^\[\]]{1,200})\](?!\()")
 _PARSER = MarkdownIt("commonmark", {"maxNesting": MAX_DEPTH + 2, "inline_definitions": True}).enable("table")
 
@@ -56,7 +57,9 @@ def parse(text: str) -> tuple[list[Block], dict[str, str]]:
     lines = text.split("\n")
     links: dict[str, str] = {}
     for token in tokens:
-        if token.type == "definition" and token.map and token.meta["url"] != "#":  # `[//]: #` is a comment
+        if token.type == "tr_open" and token.map:
+            token.meta["written"] = lines[token.map[0]].strip("> \t").strip("| ")
+        elif token.type == "definition" and token.map and token.meta["url"] != "#":  # `[//]: #` is a comment
             written = " ".join(map(str.strip, lines[slice(*token.map)])).lstrip(">-* ")  # masking knows this form
             if token.meta["id"] in used and token.meta["id"] not in links:
                 links[token.meta["id"]] = written
@@ -113,6 +116,9 @@ def table_rows(table: Block) -> Iterator[tuple[int, str]]:
     header, *rows = (row for section in table.children for row in section.children)
     names = [name if len(name := text_of(cell)) <= MAX_LEAD else "" for cell in header.children]
     for row in rows:
+        if len(_BAR.findall(row.meta["written"])) >= len(names):  # the parser drops the cells that have no column
+            yield line_of(row), row.meta["written"]
+            continue
         cells = zip(names, map(text_of, row.children), strict=False)
         yield line_of(row), "; ".join(f"{name}: {cell}" if name else cell for name, cell in cells if cell)
 

@@ -1,10 +1,12 @@
 """Memories out of prose: each under its headings, and with the pieces that must stay together rejoined."""
 
+import json
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from vault.masking.passwords import names_a_secret
 from vault.transfer.items import Found, Item, Position, Skip
 from vault.transfer.readers import note_kinds
 from vault.transfer.readers.fields import memory
@@ -27,6 +29,7 @@ _LIKE_A_DATE = re.compile(
 _BOLD = re.compile(r"\*\*([^*\n]+)\*\*:?")
 _UNFINISHED = re.compile(r".*[\w)]")
 _STATEMENT_WORDS = 4
+_UNSPACED_WORDS = re.compile(r"[\u2e80-\u9fff]{8}")  # as many in Chinese or Japanese
 _KEY_EDGE = re.compile(r"-----(BEGIN|END) ")
 _KEY_BODY = re.compile(r"[A-Za-z0-9+/=]+$|-----END |(Proc-Type|DEK-Info|Version|Comment): ", re.MULTILINE)
 
@@ -73,7 +76,7 @@ class Notes:
             self.add(line, text, [])
             return
         self._close_sections(level)
-        if text and not re.fullmatch(r"\w+(\.local)?\.md", text):
+        if text and not (level == 1 and re.fullmatch(r"\w+(\.local)?\.md", text)):
             self._headings[level], self._bare_heading = text, (line, level)
 
     def headings(self) -> list[str]:
@@ -87,9 +90,11 @@ class Notes:
     def _close_sections(self, level: int) -> None:
         """A heading with nothing under it is a note itself, if it is long enough to say something."""
         if self._bare_heading and self._bare_heading[1] >= level:
-            line, text = self._bare_heading[0], self._headings.pop(self._bare_heading[1])
-            if len(text.split()) >= _STATEMENT_WORDS:
+            line, own_level = self._bare_heading
+            if is_a_statement(text := self._headings.pop(own_level)):
                 self.add(line, text, [])
+            elif own_level > 1:
+                self.skip(line, "it is a short heading with nothing under it", on_purpose=True)
         self._headings = {above: title for above, title in self._headings.items() if above < level}
         self._open = self._bare_heading = None
 
@@ -131,13 +136,14 @@ class Notes:
         if not (title or self.introduces() or (bare and _UNFINISHED.fullmatch(note.pieces[0]))):
             return ""
         self._open = None
-        self._notes.pop()
+        if not (title and title[1].endswith((".", "!"))):  # a sentence in bold also holds by itself
+            self._notes.pop()
         return title[1] if title else note.pieces[0]
 
     def found(self, dates: Dates, completed: Callable[[str], str] = str) -> list[Found]:
         self._close_sections(0)
         if self.about.properties:
-            text = "; ".join(f"{name}: {value}" for name, value in self.about.properties.items())
+            text = "; ".join(stated(name, value) for name, value in self.about.properties.items())
             self._notes.insert(0, Note(Position(1), [self._subject or self._title], [text], "fact"))
         found, written = [], 0
         for note in self._notes:
@@ -166,6 +172,15 @@ class Notes:
         item.text = under([self.about.condition, title, *note.context], item.text)
         created = dates.read(note.date, note.place) if note.date else item.created
         return replace(item, kind=note.kind, created=created, **note.marks)
+
+
+def is_a_statement(text: str) -> bool:
+    return len(text.split()) >= _STATEMENT_WORDS or bool(_UNSPACED_WORDS.search(text))
+
+
+def stated(name: str, value: str) -> str:
+    """A secret gets back the quotes by which masking knows where it ends."""
+    return f"{name}: {json.dumps(value, ensure_ascii=False) if names_a_secret(name) else value}"
 
 
 def under(context: list[str], text: str) -> str:
