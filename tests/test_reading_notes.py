@@ -116,6 +116,8 @@ def test_no_words_are_lost(name, content, expected):
     [
         "# Setup\n\n1. Open it\n2. Enter the passwords:\n   - Tr0ub4dor&3\n   - `xq7!Tr0ub`\n3. Close it",
         "The admin password is:\n\n1. Tr0ub4dor&3\n2. xq7!Tr0ub\n",
+        "| Site | Password (old) |\n|-|-|\n| router | Tr0ub4dor&3 | spare |\n| nas | xq|7Tr0ub!9 |\n",
+        "| Site | Passwords |\n|-|-|\n| router | Tr0ub4dor&3 | spare |\n",
         "# API key\n1. xq9Tr0ubZk2\n2. xq8Tr0ubYm3\n",
         "## Password\n\n**Tr0ub4dor3x**\n\nChange it every year.\n",
         "# 1. Hull\nStatus: Accepted\n## Decision\nPassword:\n\n- Tr0ub4dor&3\n",

@@ -10,6 +10,8 @@ from markdown_it.rules_block import StateBlock
 from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode
 
+from vault.masking import mask
+from vault.masking.passwords import names_a_secret
 from vault.transfer.readers.notes import MAX_LEAD
 from vault.transfer.readers.textfile import MAX_DEPTH, too_deep, too_many
 
@@ -115,12 +117,14 @@ def _bullet(marker: str, item: Block) -> str:
 def table_rows(table: Block) -> Iterator[tuple[int, str]]:
     header, *rows = (row for section in table.children for row in section.children)
     names = [name if len(name := text_of(cell)) <= MAX_LEAD else "" for cell in header.children]
+    is_of_secrets = any(names_a_secret(name[: word.end()]) for name in names for word in re.finditer(r"\w+", name))
     for row in rows:
-        if len(_BAR.findall(row.meta["written"])) >= len(names):  # the parser drops the cells that have no column
-            yield line_of(row), row.meta["written"]
-            continue
         cells = zip(names, map(text_of, row.children), strict=False)
-        yield line_of(row), "; ".join(f"{name}: {cell}" if name else cell for name, cell in cells if cell)
+        labelled = "; ".join(f"{name}: {cell}" if name else cell for name, cell in cells if cell)
+        # The parser drops cells that have no column. The line as written has them, but no labels for masking to go by.
+        has_surplus = len(_BAR.findall(row.meta["written"])) >= len(names)
+        as_written = has_surplus and not is_of_secrets and not mask(labelled).rules
+        yield line_of(row), row.meta["written"] if as_written else labelled
 
 
 def without_comments(text: str) -> str:
