@@ -41,7 +41,7 @@ def beside_an_id(text: str) -> str:
     from rich.console import Console  # it knows how wide each character is
     from rich.text import Text
 
-    lines = Text("\n".join(printable(text).splitlines())).wrap(Console(), room, overflow="fold")
+    lines = Text(indented(text, by=0)).wrap(Console(), room, overflow="fold")
     return indented("\n".join(line.plain.rstrip() for line in lines))
 
 
@@ -73,7 +73,7 @@ def _words(value: Any) -> str:
 def memories(listed: list[Reply]) -> Iterator[str]:
     """A project goes by the last part of its name, unless another one here ends in the same."""
     last_parts = {name: name.rstrip("/").rpartition("/")[2] for each in listed if (name := each.get("project"))}
-    uses = Counter([*last_parts.values(), "global", ""])
+    uses = Counter([*last_parts.values(), "global"])
     for shown in listed:
         part = last_parts.get(shown.get("project", ""), "")
         yield from memory({**shown, "project": part} if part and uses[part] == 1 else shown)

@@ -90,9 +90,8 @@ def _is_name(value: str) -> bool:
     if not regex(rf"(?!{_DOLLAR_FOR_AN_S})\$?[A-Za-z_][\w./:()\[\]-]*").fullmatch(value):
         return False
     parts = _parts(value)
-    if len(parts) < 2 or (
-        value.isalnum() and value[0].isupper() and not value.isalpha()
-    ):  # as `Web3Pass` is a password
+    is_like_a_password = value.isalnum() and value[0].isupper() and not value.isalpha()  # as `Web3Pass` is
+    if len(parts) < 2 or is_like_a_password:
         return False
     if all(map(_is_word, parts)) and regex(f"(?i){_NOUN}").fullmatch(parts[-1]):
         return True

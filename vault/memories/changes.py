@@ -28,10 +28,8 @@ def forget(context: Context, id: str, reason: str | None, replaced_by: str | Non
                 ]
             return outcome
         row = visibility.find(tx, context, id, to_change=True)
-        if row.state == "active" or _only_an_import_retired(tx, row):
+        if _needs_forgetting(tx, context, row):
             context.append(tx, fold.FORGET, {"reason": reason}, {"forgets": with_twins(tx, row)})
-        elif row.state != "forgotten":
-            raise writing.no_longer_current(tx, context, row)
         return _outcome(tx, row, "forgotten")
 
 
@@ -40,11 +38,9 @@ def forget_many(context: Context, selection: Selection, reason: str | None, *, d
     with context.store.changing_many(dry_run=dry_run) as tx:
         reason = policy.masker(tx).optional("reason", reason)
         chosen, warnings = selecting.to_change(tx, context, selection)
-        rows = [row for row in chosen if row.state != "forgotten" or _only_an_import_retired(tx, row)]
+        rows = [row for row in chosen if _needs_forgetting(tx, context, row)]
         if len(rows) < len(chosen):
             warnings.append(f"Forgotten already, and left as they are: {len(chosen) - len(rows):,}.")
-        if retired := next((row for row in rows if row.state not in ("active", "forgotten")), None):
-            raise writing.no_longer_current(tx, context, retired)
         for row in [] if dry_run else context.settings.track("Forgetting", rows, len(rows)):
             context.append(tx, fold.FORGET, {"reason": reason}, {"forgets": with_twins(tx, row)})
         return {
@@ -56,9 +52,12 @@ def forget_many(context: Context, selection: Selection, reason: str | None, *, d
         }
 
 
-def _only_an_import_retired(tx: Transaction, row: Row) -> bool:
-    """Forgetting it is then worth a record, since another import would bring it back."""
-    return row.state == "forgotten" and bool(origins.retired_by(tx, row))
+def _needs_forgetting(tx: Transaction, context: Context, row: Row) -> bool:
+    """Refuses one that is superseded or undone."""
+    if row.state == "forgotten":  # if only an import retired it, another would bring it back
+        return bool(origins.retired_by(tx, row))
+    writing.require_current(tx, context, row)
+    return True
 
 
 def two_current(tx: Transaction, context: Context, one: str, other: str) -> tuple[Row, Row]:
@@ -75,8 +74,7 @@ def current_memory(tx: Transaction, context: Context, id: str) -> Row:
 
 
 def require_current_memory(tx: Transaction, context: Context, row: Row) -> None:
-    if row.state != "active":
-        raise writing.no_longer_current(tx, context, row)
+    writing.require_current(tx, context, row)
     if row.kind == fold.HANDOFF:
         raise InvalidInputError(f"{row.id} is a handoff.", "give the id of a memory")
 

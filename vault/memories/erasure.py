@@ -37,8 +37,10 @@ def taken_with(tx: Transaction, context: Context, rows: list[Row]) -> list[Row]:
 
 def with_a_current_version_elsewhere(tx: Transaction, context: Context, rows: list[Row]) -> set[str]:
     """The ids of the retired ones among these that would take along an active version which is not among them."""
-    current = {row.id for row in rows if row.state == "active"}
-    settled = _versions_and_copies(tx, context, [row for row in rows if row.id in current])
+    current = [row for row in rows if row.state == "active"]
+    if len(current) == len(rows):
+        return set()
+    settled = _versions_and_copies(tx, context, current)
     found: set[str] = set()
     for row in rows:
         if row.id not in settled and row.kind != fold.HANDOFF:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from vault.base.vocabulary import SITTING_GAP
 from vault.context import Context
 from vault.errors import BusyError, StorageError
+from vault.ledger.records import Entry
 from vault.memories import cues, flags, indexing, judging, origins, similarity, suspects, visibility
 from vault.memories.rows import EVERYTHING, Row
 from vault.memories.similarity import Neighbour
@@ -106,13 +107,14 @@ def _examine_waiting(context: Context, seconds_for_lock: float, *, only_recent: 
 
 def _examine(tx: Transaction, row: Row, vector: "Vectors", also_in: str = "") -> _Examined:
     """In the memory's own project, the global scope, and the project `also_in`."""
-    text = tx.entry(row.n).fields["text"]
+    entry = tx.entry(row.n)
+    text = entry.fields["text"]
     statement = _statement(text, row)
     ended = statement.ended if statement else set()
     words = [term for term in terms.of_text(text) if ended.intersection(cues.stems(term))] if ended else []
     groups = similarity.neighbours(tx, vector, [row.project, also_in, ""], words[:_MOST_ENDED_WORDS])
     return _Examined(
-        [pair for group in groups for pair in _pairs(tx, row, statement, group)] if statement else [], groups
+        [pair for group in groups for pair in _pairs(tx, row, entry, statement, group)] if statement else [], groups
     )
 
 
@@ -121,17 +123,20 @@ def _statement(text: str, row: Row) -> cues.Cues | None:
     return cues.read(text, row.kind) if len(passages.spans(text)) == 1 else None
 
 
-def _pairs(tx: Transaction, row: Row, statement: cues.Cues, group: list[Neighbour]) -> list[Pair]:
+def _pairs(tx: Transaction, row: Row, entry: Entry, statement: cues.Cues, group: list[Neighbour]) -> list[Pair]:
     others = [each for each in group if each.n != row.n]
     least = judging.PLAIN if statement.changes or statement.finishes else judging.GOOD  # saves unsealing the rest
     cosines = {each.n: each.cosine for each in others[:_MOST_COMPARED] if each.cosine >= least}
     cosines |= {each.n: each.cosine for each in others if each.has_a_word and each.cosine >= judging.PLAIN}
     earlier, later, like_it = [], [], []
     for other in EVERYTHING.among(tx, list(cosines)) if cosines else []:
-        if other.fingerprint == row.fingerprint or not (said := _statement(tx.entry(other.n).fields["text"], other)):
+        if other.fingerprint == row.fingerprint:
+            continue
+        its_entry = tx.entry(other.n)
+        if not (said := _statement(its_entry.fields["text"], other)):
             continue
         is_one_sitting = abs(other.touched - row.touched) <= SITTING_GAP
-        if is_one_sitting and origins.are_pieces_of_one_import(tx.entry(row.n), tx.entry(other.n)):
+        if is_one_sitting and origins.are_pieces_of_one_import(entry, its_entry):
             continue  # they share their headings, and their order says nothing of time
         is_earlier = suspects.is_before(other, row)
         comparison = judging.Comparison(said, statement) if is_earlier else judging.Comparison(statement, said)

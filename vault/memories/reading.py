@@ -88,7 +88,7 @@ def list_memories(
     with context.store.reading() as tx:
         filters = Filters.read(tx, selection.filters)
         seen = visibility.visible(tx, context, all_projects=all_projects or selection.is_in_any_project)
-        listed = selecting.candidates(tx, context, selection, retired=retired, all_projects=all_projects)
+        listed = selecting.candidates(tx, context, selection, seen, retired=retired)
         matching = filters.narrow(listed)
         page = matching.also("(created, n) < (?, ?)", *_position(tx, cursor)) if cursor else matching
         rows = page.rows(tx, "ORDER BY created DESC, n DESC LIMIT ?", limit + 1)

@@ -51,12 +51,9 @@ def named_ids(selection: Selection) -> list[str]:
     return [visibility.id_prefix(id) for id in _as_list(selection.ids)]
 
 
-def candidates(
-    tx: Transaction, context: Context, selection: Selection, *, retired: bool, all_projects: bool = False
-) -> Clause:
-    """All but the filters on tags, kind and time. An id finds a memory in any state, and a batch in any project."""
+def candidates(tx: Transaction, context: Context, selection: Selection, seen: Clause, *, retired: bool) -> Clause:
+    """Of those `seen`, by all but the filters on tags, kind and time. An id finds a memory in any state."""
     ids = [visibility.find(tx, context, id).id for id in named_ids(selection)]
-    seen = visibility.visible(tx, context, all_projects=all_projects or selection.is_in_any_project)
     if ids:
         clause = seen.also(f"id {IN_LIST}", json.dumps(ids))
     else:
@@ -78,10 +75,9 @@ def to_change(
     """The memories, in the order of their storing, and warnings that say why there are none."""
     _require_a_choice(selection)
     filters = Filters.read(tx, selection.filters)
-    among = candidates(tx, context, selection, retired=retired)
-    if not selection.is_in_any_project:  # a submodule only reads its parents' memories
-        own = visibility.visible(tx, context, parents=False)
-        among = among.also(own.sql, *own.parameters)
+    # A submodule only reads its parents' memories.
+    seen = visibility.visible(tx, context, all_projects=selection.is_in_any_project, parents=False)
+    among = candidates(tx, context, selection, seen, retired=retired)
     rows = filters.narrow(among).rows(tx, "ORDER BY n")
     return rows, [] if rows else [NOTHING_MATCHES, *filters.unknown_tags(tx, among)]
 

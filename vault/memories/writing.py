@@ -178,9 +178,13 @@ def readable_copies(tx: Transaction, context: Context, text: str, project: str) 
 
 def current_version(tx: Transaction, context: Context, id: str) -> Row:
     row = visibility.find(tx, context, id, to_change=True)
+    require_current(tx, context, row)
+    return row
+
+
+def require_current(tx: Transaction, context: Context, row: Row) -> None:
     if row.state != "active":
         raise no_longer_current(tx, context, row)
-    return row
 
 
 def no_longer_current(tx: Transaction, context: Context, row: Row) -> ConflictError:

@@ -87,7 +87,8 @@ class Batch:
                 unsaid.staying += [each for each in _rewordings(tx, row) if each.fingerprint not in still_said]
             else:
                 (unsaid.stale if origins.is_only_imported(tx, row) else unsaid.staying).append(row)
-        unsaid.staying = [row for row in dict.fromkeys(unsaid.staying) if row not in unsaid.stale]
+        stale = set(unsaid.stale)
+        unsaid.staying = [row for row in dict.fromkeys(unsaid.staying) if row not in stale]
         return unsaid
 
     def _dropped(self, tx: Transaction) -> Iterator[tuple[Row, set[str]]]:

@@ -45,8 +45,9 @@ def read(folder: Path, format: str | None, encoding: str | None, date_order: str
                 found[path] = list(prose.read(file, format, dates).found)
             refuse_unread(found[path])
     for path, some in found.items():
+        name = path.relative_to(root).as_posix()
         for each in some:
-            each.place = Position(each.place.line, path.relative_to(root).as_posix())
+            each.place = Position(each.place.line, name)
     everything = [each for some in found.values() for each in some]
     if not found:
         raise InvalidInputError("The folder holds no files.", "name a file, or a folder of Markdown or text notes")

@@ -18,11 +18,12 @@ def head(file: TextFile) -> list[tuple[int, str]]:
 
 
 def recognise(file: TextFile) -> str:
-    suffix, start = file.path.suffix.lower(), head(file)
+    suffix = file.path.suffix.lower()
     if prose.is_markdown(file.path):
         return PROSE
     if suffix in (".csv", ".tsv"):
         return "csv"
+    start = head(file)
     lines = [line for _, line in start if not line.startswith(("```", "//"))]
     opens_json = bool(lines and _OPENS_JSON.match(lines[0]))
     if not opens_json and suffix not in (".json", ".jsonl", ".ndjson"):
