@@ -33,6 +33,7 @@ def run() -> Reply:
 
         env = {name: value for name, value in os.environ.items() if name.startswith("HF_")}
         env |= {"HOME": folder, "USERPROFILE": folder, "HF_HUB_CACHE": HF_HUB_CACHE, "MEMSEAL_CUSTODY": "file"}
+        env["MEMSEAL_RESIDENT"] = "off"  # nothing of the demo may outlast it
         if warnings:  # the servers must not wait for a stalled download again
             env["HF_HUB_OFFLINE"] = "1"
         command = [*client.own_command(), "serve", "--home", str(home), "--project", "demo"]

@@ -2,7 +2,6 @@
 
 import json
 import os
-import subprocess
 import sys
 import threading
 from contextlib import suppress
@@ -10,17 +9,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NoReturn
 
+from vault.base.settings import Settings
+from vault.base.vocabulary import HOOK_EVENTS
+from vault.contact import calling
+from vault.contact.channel import ENDED, SILENT_SECONDS, Channel, Frame
+
 from .options import Options
 
-EVENTS = {
-    "session-start": "SessionStart",
-    "user-prompt": "UserPromptSubmit",
-    "stop": "Stop",
-    "pre-compact": "PreCompact",
-}
 DEADLINE_SECONDS = 6
 _MAX_INPUT = 8 << 20
-_MAX_CONTEXT = 10_000
 
 
 def run(options: Options) -> NoReturn:
@@ -44,37 +41,45 @@ def _respond(options: Options) -> None:
         if flag == "--env" and name.startswith(("MEMSEAL_", "SOVSEAL_", "HF_")):
             os.environ[name] = value
     payload: dict[str, Any] = json.loads(sys.stdin.read(_MAX_INPUT).removeprefix("\ufeff").strip() or "{}")
-
-    from vault.base import patience
-    from vault.base.settings import Settings
-    from vault.internal import InternalVault
-
     settings = Settings.from_environment(options.home, options.project)
     if payload.get("cwd") and not os.environ.get("CLAUDE_PROJECT_DIR"):
         settings = replace(settings, directory=Path(payload["cwd"]))
-    # Never closed, since closing waits for other writers.
-    vault = InternalVault(settings, "hook", patience.HOOK).as_agent("claude-code")
-    conversation = str(payload.get("session_id") or "")
-    if event == "session-start":
-        is_emptied = payload.get("source") in ("compact", "clear")
-        _inject(event, vault.text_for_session_start(conversation, is_emptied=is_emptied))
-    elif event == "user-prompt":
-        _inject(event, vault.text_for_prompt(payload["prompt"], conversation))
-        vault.capture(payload["prompt"], reply=False)
-    elif event == "stop":
-        vault.capture(payload["last_assistant_message"], reply=True)
-    elif event == "pre-compact":
-        if vault.is_capturing():
-            nowhere = subprocess.DEVNULL
-            command = [sys.executable, "-P", "-m", "vault_cli", "distill", "--home", str(settings.home)]
-            subprocess.Popen(command, stdin=nowhere, stdout=nowhere, stderr=nowhere, start_new_session=True)
-        vault.start_conversation_anew(conversation)
+    if event not in HOOK_EVENTS or not settings.home.exists():
+        return
+    reached = calling.as_client(settings, "hook", event=event).wait() if settings.uses_resident else None
+    if not reached:
+        _work_alone(settings, event, payload, capture=True)
+    elif not _leave_to_resident(reached.channel, payload):
+        _work_alone(settings, event, payload, capture=False)  # the resident may have captured it already
 
 
-def _inject(event: str, text: str) -> None:
-    if len(text) > _MAX_CONTEXT:
-        text = text[:_MAX_CONTEXT].rpartition("\n")[0]
-    if text:
-        print(
-            json.dumps({"hookSpecificOutput": {"hookEventName": EVENTS[event], "additionalContext": text}}), flush=True
-        )
+def _leave_to_resident(channel: Channel, payload: dict[str, Any]) -> bool:
+    """Returns whether it gave the hook's output, or found that there is none."""
+    has_output = False
+    with suppress(*ENDED):
+        channel.send_json(Frame.LINE, payload)
+        while (received := channel.receive(SILENT_SECONDS))[0] is not Frame.BYE:
+            if received[0] is Frame.LINE:
+                _say(received[1])
+                has_output = True
+        return True
+    return has_output
+
+
+def _work_alone(settings: Settings, event: str, payload: dict[str, Any], *, capture: bool) -> None:
+    import subprocess
+
+    from vault.base import patience
+    from vault.internal import InternalVault
+    from vault.server import hook_events
+
+    vault = InternalVault(settings, "hook", patience.HOOK)  # never closed, since closing waits for other writers
+    if hook_events.respond(vault, event, payload, _say, capture=capture):
+        nowhere = subprocess.DEVNULL
+        command = [sys.executable, "-P", "-m", "vault_cli", "distill", "--home", str(settings.home)]
+        subprocess.Popen(command, stdin=nowhere, stdout=nowhere, stderr=nowhere, start_new_session=True)
+
+
+def _say(line: bytes) -> None:
+    sys.stdout.buffer.write(line)
+    sys.stdout.buffer.flush()

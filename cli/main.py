@@ -1,29 +1,19 @@
 """The entry point. Whatever happens, it ends in a result or in a cause with its remedy, never in a traceback."""
 
-import gc
 import io
 import os
 import sys
 
-from .options import Options
+from vault.base import own_process
 
-# This process is our own, so here, unlike in the library, the environment may be changed.
-_LIBRARY_DEFAULTS = {
-    "OPENBLAS_NUM_THREADS": "1",  # the arrays are small, and idle BLAS threads spin
-    "TOKENIZERS_PARALLELISM": "false",
-    "HF_HUB_VERBOSITY": "error",
-    "HF_HUB_DISABLE_PROGRESS_BARS": "1",
-    "TRANSFORMERS_VERBOSITY": "error",
-}
+from .options import Options
 
 
 def main() -> None:
     for stream, errors in ((sys.stdin, "surrogateescape"), (sys.stdout, "replace"), (sys.stderr, "replace")):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors=errors)
-    for name, value in _LIBRARY_DEFAULTS.items():
-        os.environ.setdefault(name, value)
-    gc.set_threshold(50_000)  # imports make many objects and no garbage
+    own_process.prepare()
     arguments = sys.argv[1:]
     if sys.getfilesystemencoding() == "ascii":  # the C locale, whose users type UTF-8 all the same
         arguments = [os.fsencode(argument).decode(errors="surrogateescape") for argument in arguments]
@@ -32,6 +22,10 @@ def main() -> None:
         from . import hooks
 
         hooks.run(options)
+    if options.rest[:1] == ["serve"]:
+        from . import thin_server
+
+        thin_server.run_if_possible(options)
     from vault.base import suspending
 
     from .app import run

@@ -1,5 +1,6 @@
 """`demo` or `test`, from a fresh checkout with only Python: makes .venv and installs memseal into it first."""
 
+import compileall
 import os
 import subprocess
 import sys
@@ -20,6 +21,9 @@ def set_up():
         if subprocess.call([PYTHON, "-m", "pip", "install", "--quiet", "--editable", ".[test]"], cwd=ROOT):
             sys.exit("The installation failed.\nhelp: see pip's message above")
         installed.write_bytes(wanted)
+    # pip does this for all else that it installs. Where Python may not write bytecode, every start would compile anew.
+    for package in ("vault", "cli"):
+        compileall.compile_dir(ROOT / package, quiet=2)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ os.environ.setdefault("HF_HOME", str(Path(os.environ.get("XDG_CACHE_HOME") or Pa
 
 import hypothesis
 import pytest
-from support import Clock
+from support import Clock, end_residents
 
 from vault import Vault
 from vault.custody import passphrase as wrapping
@@ -50,7 +50,8 @@ def user_home(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_RUNTIME_DIR", str(tmp_path / "run"))
     monkeypatch.setenv("MEMSEAL_CUSTODY", "file")
     monkeypatch.chdir(tmp_path / "work")
-    return home
+    yield home
+    end_residents(tmp_path)
 
 
 @pytest.fixture

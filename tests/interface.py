@@ -18,6 +18,7 @@ import interface_names
 import interface_replies
 import pytest
 from conftest import AMBIENT
+from support import end_residents
 
 LIST = Path(__file__).with_suffix(".txt")
 PUBLIC_MODULES = ("vault", "vault.errors", "vault.types", "vault.workflow")
@@ -53,7 +54,10 @@ def _as_a_new_user(find_lines, *arguments):
         patch.setenv("MEMSEAL_CUSTODY", "file")
         patch.setenv("MEMSEAL_PROJECT", "shop")
         patch.chdir(folder)
-        return list(find_lines(*arguments))
+        try:
+            return list(find_lines(*arguments))
+        finally:
+            end_residents(Path(folder))
 
 
 def listed():

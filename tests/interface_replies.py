@@ -17,6 +17,7 @@ from interface_scenario import (
     furnish_vault,
     lose_latest_records,
     run_command,
+    under_a_passphrase,
 )
 from support import Server, run
 
@@ -173,6 +174,10 @@ def results_of_methods():
     lose_latest_records()
     with Vault.open() as vault:
         call(vault.repair)
+    with under_a_passphrase() as home, Vault.open(home) as vault:
+        call(vault.unlock)
+        call(vault.status)
+        call(vault.lock)
     return results
 
 
@@ -267,8 +272,12 @@ def of_commands():
     call("key recover", stdin=furnished.code)
     call("key move", "file")
     call("key rotate", "--yes")
+    call("lock")  # the resident that `doctor` has started has the files open
     lose_latest_records()
     call("repair", "--yes")
+    with under_a_passphrase() as home:
+        for command in ("unlock", "status", "lock"):
+            call(command, "--home", home)
     return lines
 
 

@@ -129,6 +129,17 @@ def _write_input_files():
 
 
 @contextmanager
+def under_a_passphrase():
+    """Yields the folder of a second vault."""
+    Path("passphrase").write_text("correct horse battery staple", encoding="utf-8")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MEMSEAL_PASSPHRASE_FILE", "passphrase")
+        with Vault.open("guarded") as vault:
+            vault.init("passphrase")
+        yield "guarded"
+
+
+@contextmanager
 def failing_endpoint():
     """Leaves the default vault halfway between two models of an endpoint that has then begun to fail."""
 

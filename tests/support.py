@@ -12,8 +12,10 @@ import time
 from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
+from vault.contact import addresses
 from vault.store.salvage import Pages
 
 MEMSEAL = [sys.executable, "-m", "vault_cli"]
@@ -186,6 +188,27 @@ class Server:
             self.stderr = self.process.communicate(timeout=30)[1].decode()
         finally:
             self.process.kill()
+
+
+def residents(folder):
+    """The addresses of the residents of every home folder in `folder`, living or not."""
+    return list(filter(None, map(addresses.read, folder.glob("**/.config/memseal/residents/*.json"))))
+
+
+def is_alive(pid):
+    with suppress(psutil.NoSuchProcess):
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def end_residents(folder):
+    """Those that a test's servers and hooks have started would otherwise stay for a minute."""
+    for address in residents(folder):
+        with suppress(psutil.NoSuchProcess):
+            process = psutil.Process(address.pid)
+            if "vault.resident" in " ".join(process.cmdline()):
+                process.kill()
+        address.remove_socket()
 
 
 def store_of(vault):

@@ -88,7 +88,7 @@ def test_doctor_checks_everything_and_says_how_to_mend(vault, home):
     vault.store("A fact")
     vault.recovery_code()
     checks = {each["name"]: each["status"] for each in data("doctor")["checks"]}
-    assert checks == dict.fromkeys(["custody", "permissions", "cipher", "model", "handshake"], "ok")
+    assert checks == dict.fromkeys(["custody", "permissions", "cipher", "model", "handshake", "resident"], "ok")
     (home / "vault.db").chmod(0o644)
     error = failure("doctor")
     assert error["code"] == "unhealthy"

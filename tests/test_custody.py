@@ -197,6 +197,7 @@ def test_after_a_rotation_the_old_key_opens_nothing_and_servers_carry_on(vault, 
     assert vault.verify()["records"] == 3
     with store_of(vault).reading() as tx, pytest.raises(errors.DamagedError):
         old.open(*tx.db.execute("SELECT header, structure, content FROM records").fetchone())
+    vault.lock()
     vault.close()
     assert sorted(path.name for path in home.glob("*.db*")) == ["vault.db"]
     with pytest.raises(errors.DamagedError), database.translating():

@@ -10,7 +10,7 @@ from support import ROOT
 # From the bottom up. A part may import from its own floor and from those below it.
 FLOORS = [
     "errors types base",
-    "custody",
+    "contact custody",
     "ledger",
     "store",
     "masking policy search",
@@ -19,10 +19,12 @@ FLOORS = [
     "operations",
     "api internal __init__",
     "server workflow",
+    "resident",
     "vault_cli",
 ]
 FLOOR_OF = {part: number for number, parts in enumerate(FLOORS) for part in parts.split()}
-OPEN_TO_THE_EDGES = {"__init__", "api", "internal", "errors", "types", "base", "masking", "server", "vault_cli"}
+EDGES = {"server", "workflow", "resident", "vault_cli"}
+OPEN_TO_THE_EDGES = {"__init__", "api", "internal", "errors", "types", "base", "contact", "masking", *EDGES}
 
 
 def module_name(path):
@@ -94,7 +96,7 @@ def test_no_nested_packages_import_each_other():
 
 def test_the_edges_reach_the_vault_only_through_its_front():
     for module in PATHS:
-        if part_of(module) in ("server", "workflow", "vault_cli"):
+        if part_of(module) in EDGES:
             imported = IMPORTS[module] - {"vault.workflows.step", "vault.workflows.definition"}  # they need no vault
             assert set(map(part_of, imported)) <= OPEN_TO_THE_EDGES, module
 

@@ -13,7 +13,7 @@ from typing import Any, Self, TextIO, TypeVar, Unpack
 from vault import types
 from vault.base.patience import LIBRARY, Patience
 from vault.base.settings import Progress, Settings
-from vault.base.vocabulary import BRIEFING_TOKENS
+from vault.base.vocabulary import BRIEFING_TOKENS, UNLOCK_HOURS
 from vault.context import Context
 from vault.curation import destroying, distilling, language_model, observing, reviewing
 from vault.errors import explained
@@ -45,6 +45,7 @@ from vault.operations import (
     recall,
     reembed,
     repair,
+    residents,
     status,
     storing,
     tokens,
@@ -125,8 +126,7 @@ class Vault:
         store = Store(
             settings, VIEWS, choice.choose_for_new_vault, clear_traces_on_opening=patience.clears_traces_on_opening
         )
-        models = Loader(store, loads_slow_models=patience.loads_slow_models)
-        self._context = Context(settings, store, models, Caller.owner(client), patience)
+        self._context = Context(settings, store, Loader(store), Caller.owner(client), patience)
 
     @classmethod
     def open(
@@ -462,6 +462,17 @@ class Vault:
     def recovery_code(self) -> types.RecoveryCode:
         """The master key in a form for paper. Whoever has it and a copy of the vault can read everything."""
         return keys.recovery_code(self._context)
+
+    def unlock(self, passphrase: str | None = None, *, seconds: float = UNLOCK_HOURS * 3600) -> types.Unlocked:
+        """Start a resident that holds a passphrase vault's key for `seconds`, so that servers and hooks need none.
+
+        It serves them as agents, and outlives this process. `passphrase` defaults to that in the passphrase file.
+        """
+        return residents.unlock(self._context, passphrase, seconds)
+
+    def lock(self) -> types.Locked:
+        """End the vault's resident, and with it an unlock. It needs no key."""
+        return residents.lock(self._context)
 
     def recover_key(self, code: str, custody: str | None = None) -> types.KeyRecovered:
         """Put the key back into custody from its recovery code."""

@@ -1,13 +1,17 @@
 """What memseal's own command, server and hooks need beyond the public `Vault`. None of it is public."""
 
+import copy
 import threading
 from contextlib import AbstractContextManager
-from typing import Any
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
 
 from vault import types
 from vault.api import Vault, for_agents, guarded
+from vault.base.patience import Patience
 from vault.curation import observing
-from vault.operations import background, briefing, injected, injection, keys, policies, reembed, tokens
+from vault.operations import background, briefing, injected, injection, keys, policies, reembed, residents, tokens
 from vault.operations.health import check, failure_among
 from vault.workflows import running
 
@@ -69,6 +73,32 @@ class InternalVault(Vault):
     def workflow_turn(self) -> AbstractContextManager[None]:
         """Keeps the workflow tools of every other thread and process waiting."""
         return running.turn(self._context)
+
+    # For the resident
+
+    def in_surroundings(self, project: str | None, directory: Path, patience: Patience) -> Self:
+        """The same open vault, as it would be in a process that was started for that project or in that folder."""
+        other = copy.copy(self)
+        settings = replace(self._context.settings, project=project, directory=directory)
+        other._context = replace(self._context, settings=settings, patience=patience)
+        return other
+
+    def open_now(self) -> None:
+        """Raises if the vault cannot be opened."""
+        with self._context.store.reading():
+            self._context.store.require()
+
+    def warm_up_soon(self) -> None:
+        """Load the model and the index before a call needs them."""
+        background.warm_up_soon(self._context)
+
+    def key_standing(self) -> residents.KeyStanding:
+        """It neither opens the vault nor asks for a key."""
+        return residents.key_standing(self._context)
+
+    def check_resident(self) -> types.Check:
+        """A line of `doctor`."""
+        return residents.check(self._context)
 
     # For hooks
 

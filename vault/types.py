@@ -363,6 +363,12 @@ class EndpointStatus(TypedDict):
     remote: bool
 
 
+class ResidentStatus(TypedDict):
+    pid: int
+    clients: int
+    unlocked_until: NotRequired[str]
+
+
 class Status(TypedDict):
     home: NotRequired[str]  # not for agents
     exists: bool
@@ -375,6 +381,7 @@ class Status(TypedDict):
     pending_observations: int
     candidates: int
     sync: SyncStatus | None
+    resident: NotRequired[ResidentStatus | None]  # not for agents
     endpoint: NotRequired[EndpointStatus]
     next_endpoint: NotRequired[EndpointStatus]
     distiller: NotRequired[EndpointStatus]
@@ -392,6 +399,17 @@ class Check(TypedDict):
 
 class RecoveryCode(TypedDict):
     code: str
+    warnings: list[str]
+
+
+class Unlocked(TypedDict):
+    unlocked_until: str
+    pid: int
+    warnings: list[str]
+
+
+class Locked(TypedDict):
+    ended: int  # the number of residents
     warnings: list[str]
 
 

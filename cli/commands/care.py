@@ -7,8 +7,10 @@ from typing import Annotated
 
 import typer
 
+from vault.base import times
 from vault.base.inputs import printable
 from vault.base.replies import Reply
+from vault.base.vocabulary import UNLOCK_HOURS
 
 from .. import render
 from ..session import Custody, Yes, session
@@ -93,6 +95,24 @@ def reembed(
 ) -> None:
     """Move to another embedding model or, with none, fill in missing vectors."""
     session.show(session.vault.reembed(model, allow_remote=allow_remote), render.fields)
+
+
+@commands.command(rich_help_panel=PANEL)
+def unlock(
+    duration: Annotated[str, typer.Option("--for", help="Such as 30m, 8h or 2d.")] = f"{UNLOCK_HOURS}h",
+) -> None:
+    """Give the passphrase once, so that servers and hooks need no passphrase file."""
+    seconds = times.duration("--for", duration)
+    is_piped = not (session.can_ask or session.settings.passphrase_file)
+    result = session.vault.unlock(session.text("-") or None if is_piped else None, seconds=seconds)
+    session.show(result, lambda reply: f"Unlocked for agents until {reply['unlocked_until']}, or `memseal lock`.")
+
+
+@commands.command(rich_help_panel=PANEL)
+def lock() -> None:
+    """End the resident process, and with it an unlock."""
+    result = session.vault.lock()
+    session.show(result, lambda reply: "The resident has ended." if reply["ended"] else "No resident was running.")
 
 
 key = typer.Typer(help="Show, recover, move and rotate the key.")

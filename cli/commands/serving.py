@@ -82,7 +82,7 @@ def hook(
 
 @commands.command(rich_help_panel=PANEL)
 def doctor() -> None:
-    """Check custody, permissions, cipher, model and a real handshake, and say how to mend each."""
+    """Check custody, permissions, cipher, model, a real handshake and the resident, and say how to mend each."""
 
     def lines(reply: Reply) -> Iterator[str]:
         for each in reply["checks"]:
@@ -93,7 +93,7 @@ def doctor() -> None:
 
     command = [*client.own_command(), "serve", "--home", str(session.settings.home_paths[0])]
     checks = [*session.vault.checks(), check("handshake", lambda: client.handshake(command, dict(os.environ)))]
-    checks += hosts.checks()
+    checks += [session.vault.check_resident(), *hosts.checks()]
     failure = failure_among(checks)
     if not (failure and session.options.json):
         warnings = [each["detail"] for each in checks if each["status"] == "warning" and session.options.json]

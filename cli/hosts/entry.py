@@ -12,7 +12,7 @@ from .config import Config, Keys
 from .table import Host
 
 NAME = "memseal"
-_CHOICES = ("MEMSEAL_KEY_FALLBACK", "SOVSEAL_KEY_FALLBACK", "MEMSEAL_CUSTODY")
+_CHOICES = ("MEMSEAL_KEY_FALLBACK", "SOVSEAL_KEY_FALLBACK", "MEMSEAL_CUSTODY", "MEMSEAL_RESIDENT")
 _PATHS = ("MEMSEAL_KEY_FILE", "MEMSEAL_PASSPHRASE_FILE", "HF_HOME", "HF_HUB_CACHE")
 NOT_SECRET = (*_CHOICES, *_PATHS)
 
@@ -32,6 +32,7 @@ def launch(program: list[str], options: Options) -> Launch:
     env = {
         "MEMSEAL_KEY_FALLBACK": "file" if settings.key_fallback else None,
         "MEMSEAL_CUSTODY": settings.custody,
+        "MEMSEAL_RESIDENT": None if settings.uses_resident else "off",
         "MEMSEAL_KEY_FILE": settings.key_file,
         "MEMSEAL_PASSPHRASE_FILE": settings.passphrase_file,
         "HF_HOME": cache if cache != usual else None,

@@ -5,13 +5,14 @@ import sys
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from .. import hooks
+from vault.base.vocabulary import HOOK_EVENTS
+
 from ..options import Options
 from . import table
 from .config import Config, Keys
 from .entry import Launch
 
-EVENTS = {theirs: ours for ours, theirs in hooks.EVENTS.items()}
+EVENTS = {theirs: ours for ours, theirs in HOOK_EVENTS.items()}
 
 
 def file() -> Path:

@@ -1,6 +1,7 @@
 """What the benchmarks share: LoCoMo, a corpus of any size, and vaults kept in a scratch folder between runs."""
 
 import argparse
+import compileall
 import json
 import os
 import random
@@ -13,7 +14,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
-from support import filler
+from support import ROOT, filler
 
 from vault import Vault
 from vault.base.vocabulary import KINDS
@@ -34,6 +35,8 @@ def arguments(description, **more):
 def isolate(scratch=None):
     scratch = (scratch or Path(tempfile.mkdtemp(prefix="memseal-bench-"))).resolve()
     scratch.mkdir(parents=True, exist_ok=True)
+    for package in ("vault", "cli"):  # as an installed copy is, even where Python may not write bytecode
+        compileall.compile_dir(ROOT / package, quiet=2)
     os.environ.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
     for name in [name for name in os.environ if name.startswith("MEMSEAL_")]:
         del os.environ[name]

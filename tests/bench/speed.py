@@ -2,11 +2,11 @@
 
 import itertools
 import json
-import os
 import re
 import shutil
 import sys
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
 import common
@@ -18,7 +18,7 @@ from vault.memories import indexing
 from vault.search import query
 from vault.search.embedding import default
 
-BLOCK, BLOCKS, SPAWNS = 50, 4, 7
+BLOCK, BLOCKS, SPAWNS = 50, 6, 9
 FLOOR = [sys.executable, str(Path(__file__).with_name("floor.py")), *(str(default.path_of(f)) for f in default.FILES)]
 
 
@@ -35,8 +35,37 @@ def spawn(*arguments, **options):
         return time.perf_counter() - start
 
 
-def cpu_seconds(pid):
-    return sum(map(int, Path(f"/proc/{pid}/stat").read_text().split()[13:15])) / os.sysconf("SC_CLK_TCK")
+def resident_of(home):
+    with Vault.open(home) as vault:
+        return vault.status()["resident"]["pid"]
+
+
+def end_resident(home):
+    Vault.open(home).lock()
+
+
+def cpu_seconds(pids):
+    """From the scheduler, since the clock ticks in `stat` are too coarse for an idle process."""
+    threads = [path for pid in pids for path in Path(f"/proc/{pid}/task").glob("*/schedstat")]
+    return sum(int(path.read_text().split()[0]) for path in threads) / 1e9
+
+
+def mebibytes(pid, file, name):
+    return int(re.search(rf"(?m)^{name}:\s*(\d+)", Path(f"/proc/{pid}/{file}").read_text())[1]) / 1024
+
+
+def eight_servers(given, home):
+    """Their memory and the resident's after a recall each, and their CPU time while idle."""
+    end_resident(home)
+    with ExitStack() as stack:
+        servers = [stack.enter_context(support.Server("--home", home)) for _ in range(8)]
+        for server, question in zip(servers, common.questions(given.locomo), strict=False):
+            server.call("recall_memory", query=question)
+        pids = [resident_of(home), *(server.process.pid for server in servers)]
+        time.sleep(4)
+        before = cpu_seconds(pids)
+        time.sleep(5)
+        return sum(mebibytes(pid, "smaps_rollup", "Pss") for pid in pids), cpu_seconds(pids) - before
 
 
 def calls(given, home):
@@ -66,29 +95,30 @@ def calls(given, home):
         for _, (name, measure) in itertools.product(range(BLOCKS), measures.items()):
             times[name] += [measure() for _ in range(BLOCK)]
             time.sleep(0.2)
-        status = Path(f"/proc/{server.process.pid}/status").read_text()
-        time.sleep(2)
-        before = cpu_seconds(server.process.pid)
-        time.sleep(5)
-        idle = cpu_seconds(server.process.pid) - before
-    return (
-        {name: common.spread(each) for name, each in times.items()},
-        int(re.search(r"VmHWM:\s*(\d+)", status)[1]),
-        idle,
-    )
+        peak = mebibytes(resident_of(home), "status", "VmHWM")
+    return {name: common.spread(each) for name, each in times.items()}, peak
 
 
 def start_ups(given, home):
     prompts = iter(common.questions(given.locomo))
 
-    def hook(event):
-        return timed(support.run, "hook", event, "--home", home, stdin=json.dumps({"prompt": next(prompts)}))
+    def hook(event, resident="on"):
+        payload = json.dumps({"prompt": next(prompts), "session_id": str(time.time_ns())})
+        return timed(support.run, "hook", event, "--home", home, stdin=payload, env={"MEMSEAL_RESIDENT": resident})
+
+    def first_window():
+        end_resident(home)
+        seconds = spawn("--home", home)
+        time.sleep(4)  # as a person takes to type a prompt
+        return seconds
 
     measures = {
         "floor": lambda: spawn(command=FLOOR),
-        "spawn to tool list": lambda: spawn("--home", home),
+        "spawn to tool list, the first window": first_window,
+        "spawn to tool list, a later window": lambda: spawn("--home", home),
         "hook session-start": lambda: hook("session-start"),
         "hook user-prompt": lambda: hook("user-prompt"),
+        "hook user-prompt, with no resident": lambda: hook("user-prompt", resident="off"),
     }
     rounds = [[measure() for measure in measures.values()] for _ in range(SPAWNS)]
     return {name: common.spread(each) for name, each in zip(measures, zip(*rounds, strict=True), strict=True)}
@@ -161,12 +191,15 @@ def main():
             with support.store_of(vault).writing():
                 for text in common.corpus(given.locomo, given.observations, seed=3):
                     vault.observe(text)
-        results[size], peak, idle = calls(given, home)
+        results[size], peak = calls(given, home)
         common.header(f"{size:,} memories", "median ms", "p95 ms", "median / floor")
         for table in (results[size], start_ups(given, home)):
             for name, (median, p95) in table.items():
                 common.row(name, f"{median:.1f}", f"{p95:.1f}", f"{median / table['floor'][0]:.2f}")
-        print(f"\nPeak {peak / 1024:.0f} MiB. CPU in 5 idle seconds: {idle:.2f} s.", end=" ")
+        in_all, idle = eight_servers(given, home)
+        end_resident(home)
+        print(f"\nThe resident's peak: {peak:.0f} MiB. With eight servers: {in_all:.0f} MiB in all,", end=" ")
+        print(f"and {1000 * idle:.1f} ms of CPU in 5 idle seconds.", end=" ")
         print(f"The bit scan keeps {index_recall(given, home):.1%} of the exact top 10.")
     import_rate(given)
     if given.plot:

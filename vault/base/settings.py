@@ -50,6 +50,8 @@ class Settings:
     token_file: Path | None
     project: str | None
     directory: Path
+    uses_resident: bool
+    unlocked_key: bytes | None = field(default=None, repr=False)  # what `unlock` has handed to a resident
     home_as_named: Path | None = None  # where the path by which it was named leads through a link
     clock: Callable[[], float] = time.time
     progress: Progress = lambda step, done, total: None
@@ -80,6 +82,7 @@ class Settings:
             token_file=_path(_variable("MEMSEAL_TOKEN_FILE")),
             project=project or _variable("MEMSEAL_PROJECT"),
             directory=Path(_variable("CLAUDE_PROJECT_DIR") or workspace or "."),
+            uses_resident=(_variable("MEMSEAL_RESIDENT") or "").lower() not in ("off", "0", "no", "false"),
         )
 
     @property

@@ -14,6 +14,8 @@ _TIME_OF_DAY = re.compile(r"\d:\d|\d ?[ap]m\b|hour|\d ?[smh]\b|min|sec|now|noon|
 _DAY_OR_MONTH_FIRST = re.compile(r"(?:[a-z]+,? )*(\d\d?)[./-](\d\d?)\b(?! [a-z]+ ago)", re.IGNORECASE)
 _PART_OF_A_YEAR = re.compile(r"(?=.*?(\d{4}))(?:\d{4}[ -]?)?(q[1-4]|h[12])(?:[ /-]\d{4})?")
 _UP_TO_NOW = re.compile(r"(?:(?:in )?the )?(?:(?:last|past) (?=\d)|past )(.+)|(\d+ ?[dw])")
+_PART_OF_A_DURATION = re.compile(r"(\d+(?:\.\d+)?) ?((?:day|hour|hr|minute|min|second|sec)s?|[dhms]) ?")
+_SECONDS = {"d": 86_400, "h": 3_600, "m": 60, "s": 1}
 _MONTHS = {"month": 1, "q": 3, "h": 6, "year": 12}
 
 
@@ -24,6 +26,15 @@ def iso(time: int) -> str:
 def milliseconds(moment: datetime) -> int:
     """A time without a zone is in the user's own."""
     return round(moment.timestamp() * 1000)
+
+
+def duration(name: str, text: str) -> float:
+    """In seconds, from such as `8h`, `1h30m` or `2 days`."""
+    spelt = text.strip().lower()
+    parts = _PART_OF_A_DURATION.findall(spelt) if len(spelt) < 100 else []
+    if not parts or _PART_OF_A_DURATION.sub("", spelt):
+        raise InvalidInputError(f"`{name}` is not a length of time.", "give it with its unit, such as 30m, 8h or 2d")
+    return sum(float(number) * _SECONDS[unit[0]] for number, unit in parts)
 
 
 def next_month(first: datetime) -> datetime:

@@ -65,6 +65,14 @@ class Keeper:
             "run `memseal key recover` with your recovery code",
         )
 
+    def holds_a_former_key(self, manifest: Manifest) -> bool:
+        """One that was rotated away since, or that is now under another passphrase than it was, or under none."""
+        current = {manifest.name_of(place): place for place in (manifest.key, manifest.next) if place}
+        return any(
+            name not in current or held.place.wrapped != current[name].wrapped
+            for name, held in self._held.copy().items()
+        )
+
     def _source(self, manifest: Manifest, place: KeyPlace, anchors: list[Anchor]) -> KeyPlace:
         """Where to read a key. A stranger's path must not be the one to which an error asks the owner to bring it."""
         place = self.places.located(manifest, place)

@@ -5,6 +5,7 @@ import os
 import re
 import secrets
 from dataclasses import asdict, dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from vault.base import files
@@ -63,6 +64,7 @@ def read_bytes(home: Path) -> bytes | None:
         return None
 
 
+@lru_cache(4)  # a resident looks at it before each request
 def parse(raw: bytes | None, home: Path) -> Manifest:
     try:
         fields = json.loads(raw or b"")

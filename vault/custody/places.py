@@ -26,6 +26,8 @@ class Places:
             where = f"The key file {self.key_file(manifest, place)}"
             found = keyfile.read(self.key_file(manifest, place))
         elif place.custody == "passphrase":
+            if (given := self._settings.unlocked_key) and (key := MasterKey(given)).id == place.key_id:
+                return key
             unwrapped = passphrase.unwrap(place.wrapped or "", place.key_id, self._passphrase(new=False))
             where, found = "The passphrase", [unwrapped] if unwrapped else []
         else:
@@ -137,6 +139,7 @@ class Places:
         else:
             raise LockedError(
                 f"The passphrase file {path} is missing." if path else "The vault needs its passphrase.",
-                "set MEMSEAL_PASSPHRASE_FILE to a file that holds the passphrase, or run the command on a terminal",
+                "for servers and hooks, the owner runs `memseal unlock` on a terminal; run any other command on a "
+                "terminal, or set MEMSEAL_PASSPHRASE_FILE to a file that holds the passphrase",
             )
         return inputs.text("passphrase", given, inputs.MAX_NOTE)

@@ -9,6 +9,7 @@ from vault.context import Context
 from vault.curation import distilling
 from vault.errors import MemsealError
 from vault.memories import catching_up
+from vault.operations import searching
 from vault.sync import syncing
 
 PAUSE_SECONDS = 1.0  # lets the handshake, or a burst of writes, finish first
@@ -26,6 +27,21 @@ def start(context: Context) -> None:
             threading.Thread(target=_repeat, args=(context, job, nudge), daemon=True).start()
 
     threading.Thread(target=begin, daemon=True).start()
+
+
+def warm_up_soon(context: Context) -> None:
+    """Load the default model and the index, so that the first prompt does not wait for them."""
+
+    def warm_up() -> None:
+        time.sleep(PAUSE_SECONDS)
+        with suppress(Exception):  # the call that needs them tells of a fault
+            if context.store.is_open:
+                with context.store.reading() as tx:
+                    backlog = searching.backlog_of(tx)
+                if backlog.passages and backlog.model.is_default:
+                    context.models.embedder(backlog.model).query("a first run is slow")
+
+    threading.Thread(target=warm_up, daemon=True).start()
 
 
 def _sync(context: Context) -> float:

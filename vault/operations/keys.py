@@ -187,7 +187,8 @@ def _check_passphrase(context: Context, new: str | None) -> list[str]:
         manifest.key.wrapped or "", manifest.key.key_id, inputs.text("passphrase", new, inputs.MAX_NOTE)
     ):
         return [
-            "Servers and hooks stay locked until the file that MEMSEAL_PASSPHRASE_FILE names has the new passphrase."
+            "Servers and hooks stay locked until you run `memseal unlock`, or the file that MEMSEAL_PASSPHRASE_FILE "
+            "names has the new passphrase."
         ]
     return [
         "The passphrase is the same, so it still opens old copies of the folder, and whoever knows it gets the new "

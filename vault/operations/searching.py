@@ -144,7 +144,9 @@ def _embed(context: Context, query: str, backlog: Backlog) -> tuple["QueryVector
     if is_too_many:
         context.models.behind.set()
     try:
-        embedder = context.models.embedder(model, wait=context.patience.download_seconds)
+        embedder = context.models.embedder(
+            model, wait=context.patience.download_seconds, load_if_slow=context.patience.loads_slow_models
+        )
         embedded = embedder.query(query)
     except (ModelError, RemoteError) as error:
         return None, [f"Searched by keywords only. {error.message} To mend it, {error.help}."]

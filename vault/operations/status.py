@@ -8,7 +8,7 @@ from vault.context import Context
 from vault.curation import candidates, language_model, observations
 from vault.memories import indexing, visibility
 from vault.memories.rows import Clause
-from vault.operations import keys
+from vault.operations import keys, residents
 from vault.search.embedding import choice
 from vault.store.transaction import Transaction
 from vault.sync import state
@@ -44,7 +44,10 @@ def status(context: Context) -> Status:
             "warnings": keys.reminders(manifest) if manifest else [],
         }
         report["warnings"] += _about_readable_copies(tx, seen)
-    if not context.caller.may_see_locations:
+    if context.caller.may_see_locations:
+        report["resident"], warnings = residents.status(context)
+        report["warnings"] += warnings
+    else:
         _leave_out_locations(report)
     _add_endpoint(report, "endpoint", current.endpoint)
     _add_endpoint(report, "next_endpoint", upcoming.endpoint if upcoming else None)

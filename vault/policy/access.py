@@ -128,7 +128,7 @@ class Caller:
 
     @property
     def may_see_locations(self) -> bool:
-        """Those of the vault, of its replica and of imported files."""
+        """Those of the vault, of its replica, of its resident and of imported files."""
         return self._is_owner
 
     @property

@@ -1,1 +1,1 @@
-"""The MCP server. Importing `mcp` takes over a second, so only `serve` imports from here."""
+"""What hosts talk to: MCP, and hooks. Importing `mcp` takes over a second, so only a server imports what needs it."""

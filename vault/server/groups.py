@@ -6,7 +6,7 @@ from typing import Any
 
 from vault.api import Vault
 from vault.base import inputs
-from vault.base.vocabulary import SENSITIVITIES, SOURCES
+from vault.base.vocabulary import SENSITIVITIES, SOURCES, TOOL_GROUPS
 from vault.internal import InternalVault
 from vault.server import memory_tools
 from vault.server.compact import LEGEND
@@ -129,7 +129,7 @@ WORKFLOW = [
         destructive=True,
     ),
 ]
-GROUPS = {"curation": CURATION, "graph": GRAPH, "workflow": WORKFLOW}
+GROUPS = dict(zip(TOOL_GROUPS, (CURATION, GRAPH, WORKFLOW), strict=True))
 
 
 def _of_each_workflow(*parts: str) -> Callable[[Vault], str]:

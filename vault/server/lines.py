@@ -1,21 +1,18 @@
-"""Standard input as messages, a line each. The SDK's reader has no limit, and passes over most faults in silence."""
+"""A host's lines as messages. The SDK's reader has no limit, and passes over most faults in silence."""
 
 import json
-import os
 import re
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import mcp_types as types
 import pydantic_core
 from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
 
-from vault.base import inputs
+from vault.base import inputs, long_lines
+from vault.base.long_lines import END_BYTES, MAX_LINE_BYTES
 from vault.server.protocol import failed
 
-MAX_LINE_BYTES = 8 << 20
-_END_BYTES = 1024  # how much of each end of an unreadable line is searched for its id
 # Clients write the id either before or after `params`. An `id` anywhere else may be a tool's argument.
 _ID = rb'\s*"id"\s*:\s*(-?\d{1,20}|"[ !#-\[\]-~]*")\s*'
 _OTHER_MEMBER = rb'\s*"(?:jsonrpc|method)"\s*:\s*"[^"\\]*"\s*'
@@ -33,37 +30,24 @@ class BadLineError(Exception):
 
 class Lines:
     def __init__(self) -> None:
-        self._input = os.fdopen(os.dup(0), "rb")
-        with Path(os.devnull).open("rb") as nothing:  # a program that a tool starts must not read the protocol
-            os.dup2(nothing.fileno(), 0)
         self._spoilt: set[object] = set()
 
-    def next_message(self) -> types.JSONRPCMessage | None:
-        """Waits for it. None means that the input has closed."""
-        while line := self._input.readline(MAX_LINE_BYTES + 1):
-            if len(line) > MAX_LINE_BYTES and not line.endswith(b"\n"):
-                raise BadLineError(
-                    _id_at_an_end(line, self._skip_rest_of(line)),
-                    types.INVALID_REQUEST,
-                    f"The message is longer than the limit of {MAX_LINE_BYTES >> 20} MiB.",
-                    "send less at a time",
-                )
-            if not line.isspace() and (message := self._message(line)):
-                return message
-        return None
+    def message(self, line: bytes) -> types.JSONRPCMessage | None:
+        """None for a line that needs no answer."""
+        if long_lines.is_too_long(line):
+            raise BadLineError(
+                _id_at_an_end(line, line),
+                types.INVALID_REQUEST,
+                f"The message is longer than the limit of {MAX_LINE_BYTES >> 20} MiB.",
+                "send less at a time",
+            )
+        return None if line.isspace() else self._message(line)
 
     async def refuse_spoilt(self, ctx: ServerRequestContext[Any, Any], call_next: CallNext) -> HandlerResult:
         if ctx.request_id in self._spoilt:
             self._spoilt.remove(ctx.request_id)
             return failed(inputs.not_unicode("call"))
         return await call_next(ctx)
-
-    def _skip_rest_of(self, line: bytes) -> bytes:
-        """Returns the line's end."""
-        end = line[-_END_BYTES:]
-        while not end.endswith(b"\n") and (piece := self._input.readline(1 << 20)):
-            end = (end + piece)[-_END_BYTES:]
-        return end
 
     def _message(self, line: bytes) -> types.JSONRPCMessage | None:
         try:
@@ -109,7 +93,7 @@ def _parse_spoilt(line: bytes) -> Any:
 
 
 def _id_at_an_end(start: bytes, end: bytes) -> object:
-    if found := _ID_FIRST.match(start[:_END_BYTES]) or _ID_LAST.search(end[-_END_BYTES:]):
+    if found := _ID_FIRST.match(start[:END_BYTES]) or _ID_LAST.search(end[-END_BYTES:]):
         with suppress(ValueError):
             return json.loads(found[1])
     return None

@@ -65,6 +65,10 @@ class App:
         )
         self.server.middleware.clear()  # the SDK's tracing
 
+    @property
+    def reading_tools(self) -> list[str]:
+        return [tool.name for tool in self._tools.values() if tool.read_only]
+
     def caller(self, request: Request) -> InternalVault:
         client, grant = request.session.client_params, _grant(request)
         name = client.client_info.name if client else grant.client

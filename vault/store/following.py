@@ -29,6 +29,7 @@ class Follower:
         self._home, self._opener, self._lock, self._absence, self._on_opening = home, opener, lock, absence, on_opening
         self.tx: Transaction | None = None
         self._opened_as: tuple[bytes | None, int | None] = None, None
+        self.has_found_a_vault = False  # at any time
         self._is_rotating = False
         self._is_only_for_reading = False
 
@@ -90,6 +91,7 @@ class Follower:
             self.tx = self._opener.stand_in()
             return self.tx
         self._absence.watch()
+        self.has_found_a_vault = True
         manifest = manifests.parse(self._opened_as[0], self._home)
         if manifest.swap or manifest.next or folder.has_moved(self._home, manifest):
             manifest = self._finish_interrupted(manifest)

@@ -62,6 +62,10 @@ class Store:
     def is_open(self) -> bool:
         return self._follower.is_open
 
+    @property
+    def has_been_open(self) -> bool:
+        return self._follower.has_found_a_vault
+
     def require(self) -> None:
         if not self.exists():
             raise NotFoundError(f"There is no vault in {self.home}.", "run `memseal init`, or name one with --home")

@@ -18,18 +18,20 @@ T = TypeVar("T")
 
 
 class Loader:
-    def __init__(self, store: Store, *, loads_slow_models: bool) -> None:
-        self._store, self._loads_slow_models = store, loads_slow_models
+    def __init__(self, store: Store) -> None:
+        self._store = store
         self.behind = threading.Event()  # set when a call has seen vectors missing that it did not make
         self._loading = threading.Lock()
         self._loaded: tuple[Model, Embedder] | None = None
         self._by_name: dict[str, object] = {}
         self._downloads: dict[str, downloads.Download] = {}
 
-    def embedder(self, model: Model, *, wait: float | None = 0) -> "Embedder":
+    def embedder(self, model: Model, *, wait: float | None = 0, load_if_slow: bool = True) -> "Embedder":
         """The vault's model. A download is given `wait` seconds: 0 starts none, and None waits while it moves."""
         loaded = self._loaded
         if loaded is None or loaded[0] != model:
+            if not (load_if_slow or model.is_default or model.endpoint):
+                raise ModelError(f"{model.name} takes too long to load for a hook.", "use the default model")
             embedder, measured = self.prepare(model, wait)
             if measured.centre != model.centre:
                 with self._store.writing() as tx:
@@ -51,8 +53,6 @@ class Loader:
             embedder = remote.RemoteEmbedder(model.name.removeprefix(choice.REMOTE_PREFIX), endpoint)
         else:
             transformer.require_extra(model.name)
-            if not self._loads_slow_models:
-                raise ModelError(f"{model.name} takes too long to load for a hook.", "use the default model")
             progress("Loading the model", 0, None)
             load = transformer.TransformerEmbedder
             embedder = self._obtain(model.name, lambda: load(model.name), lambda: load(model.name, online=True), wait)

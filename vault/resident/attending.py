@@ -1,0 +1,134 @@
+"""One client of the resident, from its proof to its end. Each has threads of its own, so none holds up another.
+
+A client is a server, a hook or an onlooker. The first two are agents, and nothing here leads to what is the owner's.
+"""
+
+import json
+import threading
+import time
+from contextlib import closing, suppress
+from multiprocessing.connection import Listener
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from vault.base import files, patience
+from vault.contact.addresses import Address
+from vault.contact.channel import ENDED, REVISION, Channel, Frame
+from vault.resident.stay import Stay
+
+if TYPE_CHECKING:
+    from multiprocessing.connection import Connection
+
+    from mcp_types import JSONRPCMessage
+
+    from vault.internal import InternalVault
+
+_SECONDS_AFTER_A_FAULT = 0.1
+
+
+class Attendant:
+    def __init__(self, stay: Stay, address: Address) -> None:
+        self._stay, self._address = stay, address
+        self._first_server, self._first_client = threading.Lock(), threading.Lock()  # each is taken once
+
+    def accept_from(self, listener: Listener) -> None:
+        while True:
+            try:
+                connection = listener.accept()
+                threading.Thread(target=self._attend, args=(connection,), daemon=True).start()
+                del connection  # or it would stay open after its thread
+            except (OSError, RuntimeError):  # out of descriptors or threads
+                time.sleep(_SECONDS_AFTER_A_FAULT)
+
+    def _attend(self, connection: "Connection[Any, Any]") -> None:
+        try:
+            channel = Channel.to_client(connection, self._address)
+            greeting = json.loads(channel.receive()[1])
+            if greeting["revision"] != REVISION:
+                channel.send(Frame.REFUSAL)
+            elif self._stay.is_over(compare_all_code=True):
+                channel.send(Frame.BYE)
+            elif greeting["role"] == "server":
+                self._serve(channel, greeting)
+            elif greeting["role"] == "hook":
+                self._answer_hook(channel, greeting)
+            else:
+                self._welcome(channel)
+                channel.receive()
+                self._stay.is_over()
+                channel.receive()  # an onlooker learns from the connection's end that this process is gone
+        except Exception:  # noqa: BLE001 - the client sees its connection end, and does the work itself
+            Channel(connection).hang_up()
+
+    def _welcome(self, channel: Channel) -> None:
+        channel.send_json(Frame.WELCOME, {"clients": self._stay.clients, "unlocked_until": self._stay.unlocked_until})
+
+    def _vault_for(self, greeting: dict[str, Any], waits: patience.Patience) -> "InternalVault":
+        return self._stay.vault().in_surroundings(greeting["project"], Path(greeting["directory"]), waits)
+
+    def _get_ready_for_more(self) -> None:
+        if self._first_client.acquire(blocking=False):
+            self._stay.vault().warm_up_soon()
+
+    # A server
+
+    def _serve(self, channel: Channel, greeting: dict[str, Any]) -> None:
+        import asyncio
+
+        loop = asyncio.new_event_loop()
+        inbox: asyncio.Queue[bytes | None] = asyncio.Queue()
+
+        def pass_on(line: bytes | None) -> None:
+            """None ends the input, and no later line is begun."""
+            with suppress(RuntimeError):  # the loop has closed
+                loop.call_soon_threadsafe(inbox.put_nowait, line)
+
+        def listen() -> None:
+            with suppress(*ENDED, ValueError):
+                while True:
+                    frame, body = channel.receive()
+                    if frame is Frame.PING:
+                        channel.send(Frame.PONG)
+                    else:
+                        pass_on(body if frame is Frame.LINE and not self._stay.is_over() else None)
+            pass_on(None)
+
+        with closing(loop), self._stay.for_client(lambda: pass_on(None)):
+            self._welcome(channel)
+            threading.Thread(target=listen, daemon=True).start()
+            vault = self._vault_for(greeting, patience.SERVER)
+            with self._stay.importing:
+                from vault.server import exchanging, groups, stdio
+            stdio.silence_logs()
+            app = groups.assemble(vault, greeting["tools"], **greeting["flags"])
+            channel.send_json(Frame.READY, app.reading_tools)
+            if self._first_server.acquire(blocking=False):  # and not for a hook, which never downloads
+                self._stay.vault().start_background()
+            self._get_ready_for_more()
+
+            async def send(message: "JSONRPCMessage") -> None:
+                with suppress(*ENDED):
+                    channel.send(Frame.LINE, f"{message.model_dump_json(by_alias=True, exclude_unset=True)}\n".encode())
+
+            if loop.run_until_complete(exchanging.serve(app.server, inbox.get, send)):
+                channel.send(Frame.BYE)
+            channel.hang_up()
+
+    # A hook
+
+    def _answer_hook(self, channel: Channel, greeting: dict[str, Any]) -> None:
+        with self._stay.for_client(lambda: None):
+            self._welcome(channel)
+            payload, should_distil = json.loads(channel.receive()[1]), False
+            # As when it works alone, a hook says nothing of a fault.
+            with files.showing_life(lambda: channel.send(Frame.PONG)), suppress(Exception):
+                vault = self._vault_for(greeting, patience.HOOK)
+                from vault.server import hook_events
+
+                should_distil = hook_events.respond(
+                    vault, greeting["event"], payload, lambda line: channel.send(Frame.LINE, line)
+                )
+            channel.send(Frame.BYE)
+            self._get_ready_for_more()
+            if should_distil:
+                self._stay.vault().distill()
