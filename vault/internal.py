@@ -41,9 +41,9 @@ class InternalVault(Vault):
 
     # For the server
 
-    def start_background(self) -> None:
+    def start_background(self, *, warm_up: bool = False) -> None:
         """Fill in vectors, sync, distil and destroy what has expired, for as long as this process lives."""
-        background.start(self._context)
+        background.start(self._context, warm_up=warm_up)
 
     def close_within(self, seconds: float) -> None:
         """Close, unless a background job is deep in a model or a download. All that was acknowledged is on disk."""

@@ -16,7 +16,7 @@ PAUSE_SECONDS = 1.0  # lets the handshake, or a burst of writes, finish first
 RETRY_SECONDS = 30.0
 
 
-def start(context: Context) -> None:
+def start(context: Context, *, warm_up: bool) -> None:
     def begin() -> None:
         time.sleep(PAUSE_SECONDS)
         # Once a keychain has refused, only a call asks it again: each try may put a dialog on the owner's screen.
@@ -25,23 +25,27 @@ def start(context: Context) -> None:
         jobs = {_fill_vectors: context.models.behind, _sync: context.store.appended, _curate: context.observed}
         for job, nudge in jobs.items():
             threading.Thread(target=_repeat, args=(context, job, nudge), daemon=True).start()
+        if warm_up:
+            _warm_up(context)
 
     threading.Thread(target=begin, daemon=True).start()
 
 
 def warm_up_soon(context: Context) -> None:
-    """Load the default model and the index, so that the first prompt does not wait for them."""
+    """For a resident that has only hooks to serve, and so no background work."""
+    timer = threading.Timer(PAUSE_SECONDS, _warm_up, [context])
+    timer.daemon = True
+    timer.start()
 
-    def warm_up() -> None:
-        time.sleep(PAUSE_SECONDS)
-        with suppress(Exception):  # the call that needs them tells of a fault
-            if context.store.is_open:
-                with context.store.reading() as tx:
-                    backlog = searching.backlog_of(tx)
-                if backlog.passages and backlog.model.is_default:
-                    context.models.embedder(backlog.model).query("a first run is slow")
 
-    threading.Thread(target=warm_up, daemon=True).start()
+def _warm_up(context: Context) -> None:
+    """Load the default model and the index, so that the first question does not wait for them."""
+    with suppress(Exception):  # the call that needs them tells of a fault
+        if context.store.is_open:
+            with context.store.reading() as tx:
+                backlog = searching.backlog_of(tx)
+            if backlog.passages and backlog.model.is_default:
+                context.models.embedder(backlog.model).query("a first run is slow")
 
 
 def _sync(context: Context) -> float:

@@ -6,20 +6,19 @@ A client is a server, a hook or an onlooker. The first two are agents, and nothi
 import json
 import threading
 import time
-from contextlib import closing, suppress
+from contextlib import suppress
 from multiprocessing.connection import Listener
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from vault.base import files, patience
 from vault.contact.addresses import Address
-from vault.contact.channel import ENDED, REVISION, Channel, Frame
+from vault.contact.channel import REVISION, Channel, Frame
+from vault.resident.serving import HostSession
 from vault.resident.stay import Stay
 
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection
-
-    from mcp_types import JSONRPCMessage
 
     from vault.internal import InternalVault
 
@@ -29,7 +28,7 @@ _SECONDS_AFTER_A_FAULT = 0.1
 class Attendant:
     def __init__(self, stay: Stay, address: Address) -> None:
         self._stay, self._address = stay, address
-        self._first_server, self._first_client = threading.Lock(), threading.Lock()  # each is taken once
+        self._first_server, self._first_hook = threading.Lock(), threading.Lock()  # each is taken once
 
     def accept_from(self, listener: Listener) -> None:
         while True:
@@ -66,55 +65,19 @@ class Attendant:
     def _vault_for(self, greeting: dict[str, Any], waits: patience.Patience) -> "InternalVault":
         return self._stay.vault().in_surroundings(greeting["project"], Path(greeting["directory"]), waits)
 
-    def _get_ready_for_more(self) -> None:
-        if self._first_client.acquire(blocking=False):
-            self._stay.vault().warm_up_soon()
-
-    # A server
-
     def _serve(self, channel: Channel, greeting: dict[str, Any]) -> None:
-        import asyncio
-
-        loop = asyncio.new_event_loop()
-        inbox: asyncio.Queue[bytes | None] = asyncio.Queue()
-
-        def pass_on(line: bytes | None) -> None:
-            """None ends the input, and no later line is begun."""
-            with suppress(RuntimeError):  # the loop has closed
-                loop.call_soon_threadsafe(inbox.put_nowait, line)
-
-        def listen() -> None:
-            with suppress(*ENDED, ValueError):
-                while True:
-                    frame, body = channel.receive()
-                    if frame is Frame.PING:
-                        channel.send(Frame.PONG)
-                    else:
-                        pass_on(body if frame is Frame.LINE and not self._stay.is_over() else None)
-            pass_on(None)
-
-        with closing(loop), self._stay.for_client(lambda: pass_on(None)):
+        session = HostSession(channel, self._stay)
+        with self._stay.for_client(session.end_input):
             self._welcome(channel)
-            threading.Thread(target=listen, daemon=True).start()
+            session.start_listening()
             vault = self._vault_for(greeting, patience.SERVER)
             with self._stay.importing:
-                from vault.server import exchanging, groups, stdio
+                from vault.server import groups, stdio
             stdio.silence_logs()
-            app = groups.assemble(vault, greeting["tools"], **greeting["flags"])
-            channel.send_json(Frame.READY, app.reading_tools)
             if self._first_server.acquire(blocking=False):  # and not for a hook, which never downloads
-                self._stay.vault().start_background()
-            self._get_ready_for_more()
-
-            async def send(message: "JSONRPCMessage") -> None:
-                with suppress(*ENDED):
-                    channel.send(Frame.LINE, f"{message.model_dump_json(by_alias=True, exclude_unset=True)}\n".encode())
-
-            if loop.run_until_complete(exchanging.serve(app.server, inbox.get, send)):
-                channel.send(Frame.BYE)
-            channel.hang_up()
-
-    # A hook
+                self._stay.vault().start_background(warm_up=True)
+            session.serve(groups.assemble(vault, greeting["tools"], **greeting["flags"]))
+        channel.hang_up()
 
     def _answer_hook(self, channel: Channel, greeting: dict[str, Any]) -> None:
         with self._stay.for_client(lambda: None):
@@ -129,6 +92,7 @@ class Attendant:
                     vault, greeting["event"], payload, lambda line: channel.send(Frame.LINE, line)
                 )
             channel.send(Frame.BYE)
-            self._get_ready_for_more()
+            if self._first_hook.acquire(blocking=False):
+                self._stay.vault().warm_up_soon()
             if should_distil:
                 self._stay.vault().distill()

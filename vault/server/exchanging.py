@@ -10,7 +10,7 @@ from mcp.shared.message import SessionMessage
 
 from vault.server.lines import BadLineError, Lines
 
-_LAST_REPLIES_SECONDS = 15
+LAST_REPLIES_SECONDS = 15
 _TICK_SECONDS = 0.005
 
 Send = Callable[[types.JSONRPCMessage], Awaitable[None]]
@@ -70,7 +70,7 @@ async def serve(
             if message:
                 replies.expect_for(message)
                 await relay.send(SessionMessage(message))
-        with anyio.move_on_after(_LAST_REPLIES_SECONDS):
+        with anyio.move_on_after(LAST_REPLIES_SECONDS):
             while replies.awaited:
                 await anyio.sleep(_TICK_SECONDS)
         left_unanswered = replies.awaited.copy()  # the SDK answers these with errors as it ends

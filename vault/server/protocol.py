@@ -17,7 +17,7 @@ from mcp.shared.exceptions import MCPError
 import vault as memseal
 from vault import masking
 from vault.base import inputs
-from vault.base.replies import Reply, as_reply
+from vault.base.replies import Reply
 from vault.errors import NotFoundError, RefusedError, explained
 from vault.internal import InternalVault
 from vault.server.compact import reply_text
@@ -79,28 +79,29 @@ class App:
 
     def run(self, request: Request, tool: Tool, arguments: dict[str, Any]) -> Reply:
         """Runs in a worker thread."""
-        reply: Reply = as_reply(tool.run(self.caller(request), **tool.read(arguments)))
-        return reply
+        return tool.reply_to(self.caller(request), arguments)
+
+    def tool_named(self, name: str) -> Tool:
+        if name not in self._tools:
+            raise NotFoundError(f"There is no tool {quotable(name)}.", f"use one of: {', '.join(self._tools)}")
+        return self._tools[name]
+
+    def result_of(self, tool: Tool, reply: Reply) -> types.CallToolResult:
+        if self._compact:
+            text = reply_text(tool.name, reply, self.vault.now())
+            return types.CallToolResult(content=[types.TextContent(text=text)])
+        return types.CallToolResult(content=[types.TextContent(text=inputs.json_text(reply))], structured_content=reply)
 
     async def in_thread(self, name: str, work: Callable[[], Any]) -> Any:
         return await anyio.to_thread.run_sync(work, abandon_on_cancel=True, limiter=self._places[name])
 
     async def call_tool(self, request: Request, params: types.CallToolRequestParams) -> types.CallToolResult:
         try:
-            tool = self._tools.get(params.name)
-            if tool is None:
-                raise NotFoundError(
-                    f"There is no tool {quotable(params.name)}.", f"use one of: {', '.join(self._tools)}"
-                )
+            tool = self.tool_named(params.name)
             if _grant(request).read_only and not tool.read_only:
                 raise RefusedError("This token is read-only.", "ask the owner for another: `memseal token create`")
             reply = await self.in_thread(tool.name, lambda: self.run(request, tool, params.arguments or {}))
-            if self._compact:
-                text = reply_text(tool.name, reply, self.vault.now())
-                return types.CallToolResult(content=[types.TextContent(text=text)])
-            return types.CallToolResult(
-                content=[types.TextContent(text=inputs.json_text(reply))], structured_content=reply
-            )
+            return self.result_of(tool, reply)
         except Exception as error:  # noqa: BLE001 - the SDK would log the exception, which may quote private text
             return failed(error)
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from vault import masking
 from vault.base import inputs
+from vault.base.replies import Reply, as_reply
 from vault.errors import InvalidInputError
 
 _TYPES: dict[str, type | tuple[type, ...]] = {
@@ -93,6 +94,10 @@ class Tool:
         hints = {"readOnlyHint": self.read_only, "destructiveHint": self.destructive, "openWorldHint": False}
         meta = {"_meta": {"anthropic/alwaysLoad": True}} if self.always_load else {}
         return {"name": self.name, "description": self.description, "inputSchema": schema, "annotations": hints, **meta}
+
+    def reply_to(self, caller: object, given: dict[str, Any]) -> Reply:
+        reply: Reply = as_reply(self.run(caller, **self.read(given)))
+        return reply
 
     def read(self, given: dict[str, Any]) -> dict[str, Any]:
         for name in given.keys() - self.arguments.keys():

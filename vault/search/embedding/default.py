@@ -63,8 +63,8 @@ def _start_session(weights: str) -> Any:
         onnxruntime.disable_telemetry_events()  # for a program that has imported it before us
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4
-        # Left to spin, its threads take the cores from the search that follows and from other processes.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        # Left to spin after a run, its threads take the cores from the search that follows and from other processes.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
         return onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
 
 
