@@ -4,7 +4,6 @@ import os
 import secrets
 import tempfile
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import typer
@@ -27,7 +26,7 @@ _MEMORIES = [
 def run() -> Reply:
     with tempfile.TemporaryDirectory(prefix="memseal-demo-") as folder:
         home = Path(folder).resolve() / "vault"
-        with InternalVault(replace(session.settings, home=home, home_as_named=None), "cli") as empty:
+        with InternalVault(session.settings._replace(home=home, home_as_named=None), "cli") as empty:
             warnings = empty.fetch_model()
         from huggingface_hub.constants import HF_HUB_CACHE
 

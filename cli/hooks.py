@@ -5,7 +5,6 @@ import os
 import sys
 import threading
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -43,7 +42,7 @@ def _respond(options: Options) -> None:
     payload: dict[str, Any] = json.loads(sys.stdin.read(_MAX_INPUT).removeprefix("\ufeff").strip() or "{}")
     settings = Settings.from_environment(options.home, options.project)
     if payload.get("cwd") and not os.environ.get("CLAUDE_PROJECT_DIR"):
-        settings = replace(settings, directory=Path(payload["cwd"]))
+        settings = settings._replace(directory=Path(payload["cwd"]))
     if event not in HOOK_EVENTS or not settings.home.exists():
         return
     reached = calling.as_client(settings, "hook", event=event).wait() if settings.uses_resident else None

@@ -1,15 +1,13 @@
 """The options that work before or after any command."""
 
-from dataclasses import dataclass, field
 
-
-@dataclass
 class Options:
-    home: str | None = None
-    project: str | None = None
-    json: bool = False
-    rest: list[str] = field(default_factory=list)
-    incomplete: str | None = None  # an option that lacks its value
+    def __init__(self) -> None:
+        self.home: str | None = None
+        self.project: str | None = None
+        self.json = False
+        self.rest: list[str] = []
+        self.incomplete: str | None = None  # an option that lacks its value
 
     @classmethod
     def split(cls, arguments: list[str]) -> "Options":

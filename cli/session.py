@@ -4,7 +4,6 @@ import getpass
 import os
 import sys
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -42,7 +41,7 @@ class Session:
     def vault(self) -> InternalVault:
         ask = self._ask_passphrase if self.can_ask else None
         return InternalVault(
-            replace(self.settings, progress=self.progress, ask_passphrase=ask), "cli", patience.COMMAND
+            self.settings._replace(progress=self.progress, ask_passphrase=ask), "cli", patience.COMMAND
         )
 
     @property

@@ -144,7 +144,7 @@ class Vault:
         written. `progress` is told a step's name, the count done and the total. `clock` stands in for `time.time`.
         """
         settings = Settings.from_environment(home, project)
-        settings = replace(settings, progress=progress or settings.progress, clock=clock or settings.clock)
+        settings = settings._replace(progress=progress or settings.progress, clock=clock or settings.clock)
         return cls(settings, client_name(client))
 
     @for_agents
@@ -157,7 +157,7 @@ class Vault:
         context = self._context
         is_elsewhere = bool(project) and project != (context.settings.project or context.project)
         caller = context.caller.agent(client_name(client), confined=confined, in_another_project=is_elsewhere)
-        settings = replace(context.settings, project=project or context.settings.project)
+        settings = context.settings._replace(project=project or context.settings.project)
         agent = copy.copy(self)
         agent._context = replace(context, settings=settings, caller=caller)
         return agent

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from vault import types
 from vault.api import Vault, for_agents, guarded
-from vault.base.patience import Patience
+from vault.base.patience import HOOK, Patience
 from vault.curation import observing
 from vault.operations import background, briefing, injected, injection, keys, policies, reembed, residents, tokens
 from vault.operations.health import check, failure_among
@@ -41,9 +41,9 @@ class InternalVault(Vault):
 
     # For the server
 
-    def start_background(self, *, warm_up: bool = False) -> None:
+    def start_background(self) -> None:
         """Fill in vectors, sync, distil and destroy what has expired, for as long as this process lives."""
-        background.start(self._context, warm_up=warm_up)
+        background.start(self._context)
 
     def close_within(self, seconds: float) -> None:
         """Close, unless a background job is deep in a model or a download. All that was acknowledged is on disk."""
@@ -79,7 +79,7 @@ class InternalVault(Vault):
     def in_surroundings(self, project: str | None, directory: Path, patience: Patience) -> Self:
         """The same open vault, as it would be in a process that was started for that project or in that folder."""
         other = copy.copy(self)
-        settings = replace(self._context.settings, project=project, directory=directory)
+        settings = self._context.settings._replace(project=project, directory=directory)
         other._context = replace(self._context, settings=settings, patience=patience)
         return other
 
@@ -89,8 +89,8 @@ class InternalVault(Vault):
             self._context.store.require()
 
     def warm_up_soon(self) -> None:
-        """Load the model and the index before a call needs them."""
-        background.warm_up_soon(self._context)
+        """Get ready for the first question of an agent here."""
+        background.warm_up_soon(replace(self.as_agent("memseal")._context, patience=HOOK))
 
     def key_standing(self) -> residents.KeyStanding:
         """It neither opens the vault nor asks for a key."""

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -52,7 +51,7 @@ def serve(
         stdio.run(Relay(url, settings, tls_cert).server)
         os._exit(0)
     # Over HTTP, the folder in which the server happens to run is nobody's project.
-    vault = InternalVault(replace(settings, directory=Path.home()) if http else settings, "memseal", patience.SERVER)
+    vault = InternalVault(settings._replace(directory=Path.home()) if http else settings, "memseal", patience.SERVER)
     app = groups.assemble(vault, split(tools), allow_erase=allow_erase, rerank=rerank, compact=compact, briefed=briefed)
     vault.start_background()
     if http:

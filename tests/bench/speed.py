@@ -18,7 +18,7 @@ from vault.memories import indexing
 from vault.search import query
 from vault.search.embedding import default
 
-BLOCK, BLOCKS, SPAWNS = 50, 6, 9
+BLOCK, BLOCKS, SPAWNS = 25, 16, 11
 FLOOR = [sys.executable, str(Path(__file__).with_name("floor.py")), *(str(default.path_of(f)) for f in default.FILES)]
 
 

@@ -2,7 +2,6 @@
 
 import codecs
 import os
-import secrets
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -70,7 +69,7 @@ def flush_folder(folder: Path) -> None:
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """Write `path` whole or not at all, readable by its owner alone."""
-    partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
+    partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}.partial")
     try:
         with open(partial, "xb", opener=private_opener) as file:
             yield file

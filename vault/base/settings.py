@@ -3,9 +3,8 @@
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from vault.base import files
 
@@ -34,8 +33,9 @@ def _path(name: str | Path | None) -> Path | None:
     return files.user_path(name).resolve() if name else None
 
 
-@dataclass(frozen=True)
-class Settings:
+class Settings(NamedTuple):
+    """Not a dataclass: importing `dataclasses` would be a sixth of a hook's time."""
+
     home: Path
     config: Path
     custody: str | None
@@ -44,19 +44,22 @@ class Settings:
     passphrase_file: Path | None
     model: str | None
     endpoint_url: str | None
-    endpoint_key: str | None = field(repr=False)
-    bucket: dict[str, str] = field(repr=False)
-    token: str | None = field(repr=False)
+    endpoint_key: str | None
+    bucket: dict[str, str]
+    token: str | None
     token_file: Path | None
     project: str | None
     directory: Path
     uses_resident: bool
-    unlocked_key: bytes | None = field(default=None, repr=False)  # what `unlock` has handed to a resident
+    unlocked_key: bytes | None = None  # what `unlock` has handed to a resident
     home_as_named: Path | None = None  # where the path by which it was named leads through a link
     clock: Callable[[], float] = time.time
     progress: Progress = lambda step, done, total: None
     # Given True when the passphrase is a new one. Servers and hooks leave it unset, so they cannot prompt.
     ask_passphrase: Callable[[bool], str] | None = None
+
+    def __repr__(self) -> str:
+        return f"Settings(home={self.home!r}, ...)"  # some of the rest is secret
 
     @classmethod
     def from_environment(cls, home: str | Path | None = None, project: str | None = None) -> "Settings":

@@ -187,7 +187,12 @@ def stems(text: str) -> list[str]:
 
 
 def _stems(found: list[str]) -> list[str]:
-    return [_ENDING.sub("", term)[:6] if term.isalpha() else term for term in found if term not in _EMPTY_WORDS]
+    return [_stem(term) for term in found if term not in _EMPTY_WORDS]
+
+
+@lru_cache(4096)
+def _stem(term: str) -> str:
+    return _ENDING.sub("", term)[:6] if term.isalpha() else term
 
 
 def _subject(text: str) -> str:

@@ -9,14 +9,16 @@ from vault.context import Context
 from vault.curation import distilling
 from vault.errors import MemsealError
 from vault.memories import catching_up
-from vault.operations import searching
+from vault.operations import injection
+from vault.search.embedding import choice
 from vault.sync import syncing
 
 PAUSE_SECONDS = 1.0  # lets the handshake, or a burst of writes, finish first
 RETRY_SECONDS = 30.0
+_ANY_QUESTION = "What did we decide last week about the release of v2.1?"
 
 
-def start(context: Context, *, warm_up: bool) -> None:
+def start(context: Context) -> None:
     def begin() -> None:
         time.sleep(PAUSE_SECONDS)
         # Once a keychain has refused, only a call asks it again: each try may put a dialog on the owner's screen.
@@ -25,27 +27,23 @@ def start(context: Context, *, warm_up: bool) -> None:
         jobs = {_fill_vectors: context.models.behind, _sync: context.store.appended, _curate: context.observed}
         for job, nudge in jobs.items():
             threading.Thread(target=_repeat, args=(context, job, nudge), daemon=True).start()
-        if warm_up:
-            _warm_up(context)
 
     threading.Thread(target=begin, daemon=True).start()
 
 
 def warm_up_soon(context: Context) -> None:
-    """For a resident that has only hooks to serve, and so no background work."""
-    timer = threading.Timer(PAUSE_SECONDS, _warm_up, [context])
-    timer.daemon = True
-    timer.start()
+    """Ask a question for a new client, so that its own first one finds the model, the index and its filters ready."""
 
+    def ask() -> None:
+        time.sleep(1.2 * PAUSE_SECONDS)  # by when `start` has opened the vault
+        with suppress(Exception):  # the client's own call tells of a fault
+            if context.store.is_open:
+                with context.store.reading() as tx:
+                    is_quick_and_local = choice.current(tx).is_default
+                if is_quick_and_local:
+                    injection.for_prompt(context, _ANY_QUESTION, "")
 
-def _warm_up(context: Context) -> None:
-    """Load the default model and the index, so that the first question does not wait for them."""
-    with suppress(Exception):  # the call that needs them tells of a fault
-        if context.store.is_open:
-            with context.store.reading() as tx:
-                backlog = searching.backlog_of(tx)
-            if backlog.passages and backlog.model.is_default:
-                context.models.embedder(backlog.model).query("a first run is slow")
+    threading.Thread(target=ask, daemon=True).start()
 
 
 def _sync(context: Context) -> float:

@@ -5,7 +5,6 @@ import signal
 import sys
 import threading
 from contextlib import suppress
-from dataclasses import replace
 from multiprocessing.connection import Listener
 from pathlib import Path
 
@@ -26,7 +25,7 @@ def main() -> None:
     settings = Settings.from_environment(sys.argv[1])
     unlock = unlocked.read(sys.stdin.buffer)
     file = addresses.file_for_unlocked(settings) if unlock else addresses.file_for_settings(settings)
-    settings = replace(settings, project=None, directory=Path.home(), unlocked_key=unlock and unlock.key)
+    settings = settings._replace(project=None, directory=Path.home(), unlocked_key=unlock and unlock.key)
     address = None
     try:
         os.chdir(settings.home.anchor)  # a folder in which a process stands cannot be unmounted or, on Windows, deleted
@@ -36,7 +35,7 @@ def main() -> None:
         if unlock:
             stay.vault().open_now()
         signal.signal(signal.SIGTERM, lambda *_: threading.Thread(target=stay.end).start())
-        address.publish()
+        stay.begin()
     except Exception as error:  # noqa: BLE001 - whoever started it is told why, and works alone
         _tell_starter(f"{explained(error).message}\n".encode())
     else:

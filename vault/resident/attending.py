@@ -28,7 +28,7 @@ _SECONDS_AFTER_A_FAULT = 0.1
 class Attendant:
     def __init__(self, stay: Stay, address: Address) -> None:
         self._stay, self._address = stay, address
-        self._first_server, self._first_hook = threading.Lock(), threading.Lock()  # each is taken once
+        self._first_server = threading.Lock()  # taken once, and never released
 
     def accept_from(self, listener: Listener) -> None:
         while True:
@@ -75,7 +75,8 @@ class Attendant:
                 from vault.server import groups, stdio
             stdio.silence_logs()
             if self._first_server.acquire(blocking=False):  # and not for a hook, which never downloads
-                self._stay.vault().start_background(warm_up=True)
+                self._stay.vault().start_background()
+            vault.warm_up_soon()
             session.serve(groups.assemble(vault, greeting["tools"], **greeting["flags"]))
         channel.hang_up()
 
@@ -91,8 +92,8 @@ class Attendant:
                 should_distil = hook_events.respond(
                     vault, greeting["event"], payload, lambda line: channel.send(Frame.LINE, line)
                 )
+                if greeting["event"] == "session-start":
+                    vault.warm_up_soon()
             channel.send(Frame.BYE)
-            if self._first_hook.acquire(blocking=False):
-                self._stay.vault().warm_up_soon()
             if should_distil:
                 self._stay.vault().distill()

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vault.base import patience
@@ -20,12 +21,14 @@ LINGER_SECONDS = 50.0  # so that, with its leaving, it is gone a minute after it
 _SECONDS_FOR_LAST_CALLS = 5.0
 _SECONDS_TO_CLOSE = 2.0
 _LOOK_SECONDS = 1.0
+_ANY_SOURCE_FILE = addresses.PACKAGE / "__init__.py"
 
 
 class Stay:
     def __init__(self, settings: Settings, address: Address, unlocked_seconds: float | None) -> None:
         self._settings, self._address = settings, address
-        self._code, self._installation = _code_on_disk(), _installation_on_disk()
+        self._code, self._installation = _code_on_disk(), _stamp_of(_ANY_SOURCE_FILE)
+        self._published: object = None
         self._unlocked_file = addresses.file_for_unlocked(settings)
         self.unlocked_until = None if unlocked_seconds is None else time.time() + unlocked_seconds
         # The wall clock can be set back, and the other one stands still while the machine sleeps.
@@ -36,6 +39,13 @@ class Stay:
         self._dismissals: list[Callable[[], None]] = []  # one for each client
         self._idle_since, self._has_had_a_client = time.monotonic(), False
         self._is_over = False
+
+    def begin(self) -> None:
+        """Let clients find the resident. It leaves once its address is withdrawn or replaced."""
+        self._address.publish()
+        self._published = _stamp_of(self._address.file)
+        if not self._address.is_published():
+            self.end()
 
     def vault(self) -> "InternalVault":
         """As its owner has it. No client is ever given this one."""
@@ -95,13 +105,13 @@ class Stay:
             self._vault.close_within(_SECONDS_TO_CLOSE)
 
     def _is_unfit(self) -> bool:
-        if not self._address.is_published() or _installation_on_disk() != self._installation:
+        if _stamp_of(self._address.file) != self._published or _stamp_of(_ANY_SOURCE_FILE) != self._installation:
             return True
         if self.unlocked_until is None:
-            has_given_way = addresses.read(self._unlocked_file) is not None
+            has_given_way = _stamp_of(self._unlocked_file) and addresses.read(self._unlocked_file) is not None
         else:
             has_given_way = time.time() >= self.unlocked_until or time.monotonic() >= self._unlocked_until_monotonic
-        return has_given_way or self._has_lost_its_vault()
+        return bool(has_given_way) or self._has_lost_its_vault()
 
     def _has_lost_its_vault(self) -> bool:
         if self._vault is None:
@@ -122,21 +132,19 @@ class Stay:
         return time.monotonic() - self._idle_since < LINGER_SECONDS
 
 
-def _installation_on_disk() -> object:
-    with suppress(OSError):
-        return _stamp(os.stat(f"{addresses.PACKAGE}/__init__.py"))  # noqa: PTH116 - pathlib is slow
-    return None
-
-
 def _code_on_disk(folder: str = str(addresses.PACKAGE)) -> object:
     with suppress(OSError), os.scandir(folder) as entries:
         return {
-            entry.name: _code_on_disk(entry.path) if entry.is_dir() else _stamp(entry.stat())
+            entry.name: _code_on_disk(entry.path) if entry.is_dir() else _stamp_of(entry)
             for entry in entries
             if entry.name.endswith(".py") or (entry.is_dir() and entry.name != "__pycache__")
         }
     return None
 
 
-def _stamp(found: os.stat_result) -> tuple[int, int, int]:
+def _stamp_of(file: Path | os.DirEntry[str]) -> tuple[int, int, int] | None:
+    try:
+        found = file.stat()
+    except OSError:
+        return None
     return found.st_ino, found.st_size, found.st_mtime_ns

@@ -1,7 +1,9 @@
 """A copy in memory of what a search scans: sign bits, posting lists and filters. It holds no text and no vector."""
 
 import json
+import weakref
 from collections import OrderedDict
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -32,6 +34,7 @@ _KIND = " ".join(f"WHEN '{kind}' THEN {code}" for code, kind in enumerate(KINDS)
 _MOST_MASKS, _MOST_CORPORA = 32, 8
 _BARRED = 1 << 15
 _SCANNED = 5  # candidates from counting bits, for each one that is passed on
+_SCANNED_AT_ONCE = 8192  # passages, whose bits then stay in the processor's cache
 _WORTH_KEEPING = 64  # a shorter posting list is as quick to read again
 
 
@@ -59,6 +62,8 @@ class Index:
         self._masks: OrderedDict[Condition, tuple[Mask, int]] = OrderedDict()
         self._postings: dict[str, tuple[Positions, int]] = {}
         self._corpora: OrderedDict[Condition, tuple[Corpus, int]] = OrderedDict()
+        self._last_distances: tuple[Callable[[], object], int, NDArray[Any]] = lambda: None, 0, np.zeros(0)
+        self._last_changes: tuple[int, int, list[int] | None] = -1, -1, None
         self._load(f"passages JOIN {table} ON n = passages.id >> ?", NUMBER_BITS)
 
     @classmethod
@@ -87,7 +92,7 @@ class Index:
         """Which passages belong to rows that meet `condition`. SQL decides; only its answer is kept."""
         mask, sequence = self._masks.pop(condition, (np.zeros(0, bool), -1))
         if sequence != self._sequence:
-            changed = self._changed_since(sequence)
+            changed = self._changed_since(sequence, self._sequence)
             mask = np.concatenate([mask, np.zeros(self.size - len(mask), bool)])
             sql, parameters = condition
             if changed is None:
@@ -151,13 +156,22 @@ class Index:
         return unit(np.frombuffer(stored, np.int8).astype(np.float32))
 
     def _scan(self, vector: Vectors, allowed: Mask, count: int) -> Positions:
-        distance = (~allowed).astype(np.uint16) * np.uint16(_BARRED)
-        for words, word in zip(self._bits, vectors.sketched(vector[None])[0], strict=True):
-            distance += np.bitwise_count(words[: self.size] ^ word)
+        distance = self._distances(vector) + ~allowed * np.uint16(_BARRED)
         # The count-th best of every fourth is a bound for the count-th best of all, and quicker to find.
         sample = distance[::4] if self.size > 8 * count else distance
         near = np.flatnonzero(distance <= min(np.partition(sample, count)[count], _BARRED - 1))
         return np.asarray(near[np.argpartition(distance[near], count)[:count]])
+
+    def _distances(self, vector: Vectors) -> NDArray[np.uint16]:
+        """In bits. One call may look for the nearest in several places, so those of its vector are kept."""
+        measured, sequence, distances = self._last_distances
+        if measured() is not vector or sequence != self._sequence:
+            sketch, distances = vectors.sketched(vector[None]).T, np.empty(self.size, np.uint16)
+            for start in range(0, self.size, _SCANNED_AT_ONCE):
+                part = slice(start, min(start + _SCANNED_AT_ONCE, self.size))
+                np.bitwise_count(self._bits[:, part] ^ sketch).sum(axis=0, dtype=np.uint16, out=distances[part])
+            self._last_distances = weakref.ref(vector), self._sequence, distances
+        return distances
 
     def _catch_up(self) -> bool:
         if choice.current(self._tx) != self.model:
@@ -165,7 +179,7 @@ class Index:
         latest = self._tx.value("SELECT coalesce(max(sequence), 0) FROM changes")
         if latest == self._sequence:
             return True
-        changed = self._changed_since(self._sequence)
+        changed = self._changed_since(self._sequence, latest)
         if changed is None or latest < self._sequence:
             return False
         listed = json.dumps(changed)
@@ -178,11 +192,14 @@ class Index:
             listed,
         )
 
-    def _changed_since(self, sequence: int) -> list[int] | None:
-        """None where the log no longer goes back that far."""
-        if sequence < 0 or (self._tx.value("SELECT min(sequence) FROM changes") or 1) > sequence + 1:
-            return None
-        return sorted(set(self._tx.column("SELECT n FROM changes WHERE sequence > ?", sequence)))
+    def _changed_since(self, sequence: int, latest: int) -> list[int] | None:
+        """None where the log no longer goes back that far. After a write, each mask asks the same."""
+        if self._last_changes[:2] != (sequence, latest):
+            changed = None
+            if sequence >= 0 and (self._tx.value("SELECT min(sequence) FROM changes") or 1) <= sequence + 1:
+                changed = sorted(set(self._tx.column("SELECT n FROM changes WHERE sequence > ?", sequence)))
+            self._last_changes = sequence, latest, changed
+        return self._last_changes[2]
 
     def _load(self, source: str, parameter: object) -> bool:
         cursor = self._tx.db.execute(
@@ -220,6 +237,8 @@ class Index:
         return np.fromstring(self._tx.value(query, *parameters) or "", np.int64, sep=",")
 
     def _positions_of(self, rows: NDArray[np.int64]) -> Positions:
+        if len(rows) == 1:  # as after most writes
+            return np.arange(*self["id"].searchsorted([rows[0] << NUMBER_BITS, (rows[0] + 1) << NUMBER_BITS]))
         rows = np.sort(rows)
         starts = np.searchsorted(self["id"], rows << NUMBER_BITS)
         counts = np.searchsorted(self["id"], (rows + 1) << NUMBER_BITS) - starts

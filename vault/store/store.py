@@ -48,12 +48,13 @@ class Store:
         self.absence, self._lock = Absence(settings, self.keeper.anchors, self.notices), WriteLock(self.home)
         on_opening = self.clear_traces_if_free if clear_traces_on_opening else lambda: None
         self._follower = Follower(self.home, self.opener, self._lock, self.absence, on_opening)
+        self._signs_of_a_vault = self.home / manifests.NAME, self.home / database.NAME
         self._turn = threading.RLock()  # at the connection
 
     def exists(self) -> bool:
         """Raises where there may be a vault that is out of reach."""
         with database.translating():
-            if (self.home / manifests.NAME).exists() or (self.home / database.NAME).exists():
+            if any(path.exists() for path in self._signs_of_a_vault):
                 return True
             self.absence.require_real()
             return False

@@ -1,5 +1,6 @@
 """The pinned default model, on ONNX Runtime."""
 
+import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from hashlib import file_digest
@@ -21,6 +22,7 @@ FILES = {
 }
 _MAX_TOKENS = 256  # what the model was built for; its tokenizer file says 128
 _TOKENS_PER_BATCH = 512
+_MOST_THREADS = 8
 
 
 def path_of(name: str) -> Path:
@@ -63,8 +65,8 @@ def _start_session(weights: str) -> Any:
         onnxruntime.disable_telemetry_events()  # for a program that has imported it before us
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4
-        # Left to spin after a run, its threads take the cores from the search that follows and from other processes.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
+        # For a sentence, waking a second thread costs more than it saves, and one that spins takes a core from others.
+        options.intra_op_num_threads = 1
         return onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
 
 
@@ -96,8 +98,8 @@ class DefaultEmbedder:
         batches = list(_of_like_length(token_ids))
         if len(batches) == 1:
             embed(batches[0])
-        else:  # one run cannot keep every core busy, and a second fills its gaps
-            with ThreadPoolExecutor(2) as pool:
+        else:
+            with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
                 list(pool.map(embed, batches))
         return unit(pooled)
 
