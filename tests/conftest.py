@@ -6,8 +6,9 @@ from pathlib import Path
 os.environ.setdefault("HF_HOME", str(Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "huggingface"))
 
 import hypothesis
+import psutil
 import pytest
-from support import Clock, end_residents
+from support import Clock, end_residents, wait_for
 
 from vault import Vault
 from vault.custody import passphrase as wrapping
@@ -36,6 +37,13 @@ AMBIENT = (
 @pytest.fixture(scope="session", autouse=True)
 def model_in_cache():
     default.download(lambda *_: None)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_resident_is_left(tmp_path_factory):
+    yield
+    ours = f"vault.resident {tmp_path_factory.getbasetemp()}{os.sep}"
+    wait_for(lambda: not any(ours in " ".join(each.info["cmdline"] or []) for each in psutil.process_iter(["cmdline"])))
 
 
 @pytest.fixture(autouse=True)

@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 
+import psutil
 import pytest
 from support import MEMSEAL, data, everything, failure, on_terminal, posix_only, run
 
@@ -95,12 +96,16 @@ def test_doctor_checks_everything_and_says_how_to_mend(vault, home):
     assert "chmod" in error["help"]
 
 
-def test_the_demo_runs_a_real_server_and_leaves_nothing(user_home):
-    shown = data("demo", env={"MEMSEAL_CUSTODY": None, "MEMSEAL_HOME": str(user_home / "mine")})
+def test_the_demo_runs_a_real_server_and_leaves_nothing(user_home, tmp_path):
+    shown = data(
+        "demo", env={"MEMSEAL_CUSTODY": None, "MEMSEAL_HOME": str(user_home / "mine"), "TMPDIR": str(tmp_path)}
+    )
     assert "[REDACTED:github-token]" in shown["masked"]
     assert "Thursdays" in shown["found"]
     assert "Core Mind State" in shown["briefing"]
     assert shown["file"]["words_found"] == 0
+    commands = [" ".join(each.info["cmdline"] or []) for each in psutil.process_iter(["cmdline"])]
+    assert not [command for command in commands if str(tmp_path) in command]
     assert list(user_home.iterdir()) == []
 
 

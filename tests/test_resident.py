@@ -14,7 +14,9 @@ import pytest
 from support import MEMSEAL, ROOT, Server, ToolError, data, is_alive, posix_only, residents, run, wait_for
 
 from vault import Vault
-from vault.contact import starting
+from vault.base.settings import Settings
+from vault.contact import addresses, starting
+from vault.resident import stay
 
 PORT, ASKS_PORT = "The staging Postgres listens on port 5433", "Which port is the staging database on?"
 
@@ -123,15 +125,14 @@ def test_it_holds_neither_a_hosts_pipes_nor_its_folder(vault):
 
 def start_resident(home, *statements):
     program = "; ".join(["from vault.resident import __main__, stay", *statements, "__main__.main()"])
-    process = subprocess.Popen([sys.executable, "-c", program, home], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE)
+    command = [sys.executable, "-c", program, home, addresses.file_for_settings(Settings.from_environment()).name]
+    process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE)
     with process.stdout:
         assert process.stdout.readline() == starting.LISTENING
     return process
 
 
 def test_it_stays_for_its_clients_then_lingers_and_leaves_nothing_behind(vault, home, tmp_path):
-    from vault.resident import stay
-
     assert stay.LINGER_SECONDS + stay._LOOK_SECONDS + stay._SECONDS_TO_CLOSE < 60
     vault.store(PORT)
     resident = start_resident(home, "stay.LINGER_SECONDS = 2", "stay._LOOK_SECONDS = 0.1")

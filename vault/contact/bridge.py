@@ -21,6 +21,7 @@ from vault.contact.links import Link, Message, OwnServerLink, ResidentLink
 _SILENT_CHECKS = 6
 _CHECK_SECONDS = SILENT_SECONDS / (_SILENT_CHECKS + 1)
 _LOSSES_BEFORE_GOING_ALONE = 3  # of one request, which may be what brings each resident down
+_RETRY_SECONDS = 60.0  # after no resident could be started, as in the middle of an upgrade
 _REPLAYED_ID = "memseal: the handshake again"
 _INTERNAL_ERROR = -32603
 _IN_DOUBT = (
@@ -99,12 +100,14 @@ class Bridge:
     def _choose_link(self) -> None:
         """Call with the lock. One that works alone goes back as soon as a resident has answered and nothing waits."""
         if self._link is None:
-            if self._attempt is None:
+            if self._attempt is None or self._attempt.has_failed:
                 self._attempt = self._attempt_again()
                 self._attempt.wait()
         elif self._attempt and self._attempt.reached and not self._unanswered:
             self._link.abandon()
         else:
+            if self._attempt and self._attempt.has_failed and time.monotonic() > self._attempt.begun + _RETRY_SECONDS:
+                self._attempt = self._attempt_again()
             return
         if reached := self._attempt.reached:
             self._attempt = None

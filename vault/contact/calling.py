@@ -2,11 +2,12 @@
 
 import json
 import threading
+import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from vault.base.settings import Settings
-from vault.contact import addresses
+from vault.contact import addresses, starting
 from vault.contact.addresses import Address
 from vault.contact.channel import ENDED, REVISION, SILENT_SECONDS, Channel, Frame
 
@@ -23,7 +24,8 @@ class Attempt:
 
     def __init__(self, reach: Callable[[], Reached | None]) -> None:
         self.reached: Reached | None = None
-        self.fault: OSError | None = None
+        self.fault: Exception | None = None
+        self.begun = time.monotonic()
         self._ended = threading.Event()
         threading.Thread(target=self._run, args=(reach,), daemon=True).start()
 
@@ -39,7 +41,7 @@ class Attempt:
     def _run(self, reach: Callable[[], Reached | None]) -> None:
         try:
             self.reached = reach()
-        except OSError as error:
+        except Exception as error:  # noqa: BLE001 - whatever is in the way, the client can work alone
             self.fault = error
         finally:
             self._ended.set()
@@ -51,12 +53,10 @@ def as_client(settings: Settings, role: str, **more: object) -> Attempt:
         for _ in range(_TRIES):
             if reached := _find(settings, greeting):
                 return reached
-            from vault.contact import starting
-
             with starting.one_at_a_time(settings):
                 if reached := _find(settings, greeting):
                     return reached
-                starting.start(settings)
+                starting.start(settings, addresses.file_for_settings(settings))
         return None
 
     return Attempt(reach)

@@ -39,9 +39,9 @@ def one_at_a_time(settings: Settings) -> Iterator[None]:
         yield
 
 
-def start(settings: Settings, unlocking: bytes = b"") -> None:
+def start(settings: Settings, address_file: Path, unlocking: bytes = b"") -> None:
     """Returns once it listens. `unlocking` holds a key, so it goes through a pipe and never into the command line."""
-    command = [sys.executable, "-P", "-m", "vault.resident", str(settings.home_paths[0])]
+    command = [sys.executable, "-P", "-m", "vault.resident", str(settings.home_paths[0]), address_file.name]
     process = subprocess.Popen(
         command,
         stdin=subprocess.PIPE,

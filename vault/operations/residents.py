@@ -14,7 +14,7 @@ from vault.contact.addresses import Address
 from vault.contact.calling import Attempt
 from vault.contact.channel import ENDED, Channel, Frame
 from vault.context import Context
-from vault.errors import BusyError, InvalidInputError, RefusedError, UnhealthyError
+from vault.errors import BusyError, InvalidInputError, RefusedError, UnhealthyError, explained
 from vault.operations import keys
 from vault.types import Check, Locked, ResidentStatus, Unlocked
 
@@ -62,11 +62,11 @@ def check(context: Context) -> Check:
     attempt.wait()
     resident, warnings = status(context)
     if warnings or not resident:
-        cause = attempt.fault and (attempt.fault.strerror or str(attempt.fault))
+        cause = _cause(attempt.fault) if attempt.fault else ""
         return {
             "name": "resident",
             "status": "warning",
-            "detail": " ".join(warnings) or f"None can be started, {_WORKS_ALONE}. {cause or ''}".strip(),
+            "detail": " ".join(warnings) or f"None can be started, {_WORKS_ALONE}. {cause}".strip(),
             "help": f"it needs to write in {addresses.folder_of(settings)}, and to listen on a local socket",
         }
     unlocked = f", unlocked until {resident['unlocked_until']}" if "unlocked_until" in resident else ""
@@ -89,15 +89,15 @@ def unlock(context: Context, passphrase: str | None, seconds: float) -> Unlocked
         manifest, key = keys.current_key(store)
         if passphrase is not None:  # a wrong one must not seem to work where this process has the key already
             store.keeper.places.fetch(manifest, manifest.key)
-    earlier = addresses.of_vault(settings)
+    earlier, file = addresses.of_vault(settings), addresses.file_for_unlocked(settings)
     try:
-        starting.start(settings, json.dumps({"key": key.secret.hex(), "seconds": seconds}).encode())
+        starting.start(settings, file, json.dumps({"key": key.secret.hex(), "seconds": seconds}).encode())
     except OSError as error:
         raise UnhealthyError(
-            f"No resident could be started. {error.strerror or error}",
+            f"No resident could be started. {_cause(error)}",
             "run `memseal doctor`; where there can be none, servers and hooks need MEMSEAL_PASSPHRASE_FILE",
         ) from None
-    until, unlocked = time.time() + seconds, addresses.read(addresses.file_for_unlocked(settings))
+    until, unlocked = time.time() + seconds, addresses.read(file)
     if unlocked is None:
         raise BusyError("The vault was locked again at once.", "try again")
     return {"unlocked_until": times.iso(int(1000 * until)), "pid": unlocked.pid, "warnings": _end(earlier)["warnings"]}
@@ -105,6 +105,12 @@ def unlock(context: Context, passphrase: str | None, seconds: float) -> Unlocked
 
 def lock(context: Context) -> Locked:
     return _end(addresses.of_vault(context.settings))
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, OSError) and not error.filename:
+        return f"{error.strerror}." if error.strerror else str(error)
+    return explained(error).message
 
 
 def _ask_each(found: list[Address]) -> list[tuple[Address, Attempt]]:

@@ -12,7 +12,7 @@ from vault.base import own_process
 from vault.base.settings import Settings
 from vault.contact import addresses, starting
 from vault.contact.addresses import Address
-from vault.errors import explained
+from vault.errors import RefusedError, explained
 from vault.resident import unlocked
 from vault.resident.attending import Attendant
 from vault.resident.stay import Stay
@@ -28,6 +28,8 @@ def main() -> None:
     settings = settings._replace(project=None, directory=Path.home(), unlocked_key=unlock and unlock.key)
     address = None
     try:
+        if file.name != sys.argv[2]:  # it would only push another resident out
+            raise RefusedError("It would have other settings than the process that starts it.", "restart that process")
         os.chdir(settings.home.anchor)  # a folder in which a process stands cannot be unmounted or, on Windows, deleted
         address = Address.new(file)
         listener = Listener(address.socket, backlog=_BACKLOG)
