@@ -62,7 +62,8 @@ def fields(report: Reply) -> Iterator[str]:
 
 def _words(value: Any) -> str:
     if isinstance(value, dict):
-        return ", ".join(f"{name.replace('_', ' ')}: {_words(item)}" for name, item in value.items()) or "none"
+        shown = {name: item if name == "pid" else _words(item) for name, item in value.items()}  # it is no count
+        return ", ".join(f"{name.replace('_', ' ')}: {item}" for name, item in shown.items()) or "none"
     if isinstance(value, list):
         return ", ".join(map(_words, value)) or "none"
     if isinstance(value, bool) or value is None:

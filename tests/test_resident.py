@@ -27,7 +27,7 @@ def prompt_hook(*arguments, **options):
     return done.stdout
 
 
-def test_twenty_clients_that_start_at_once_get_one_resident_and_keep_their_own_settings(tmp_path, open_vault):
+def test_twenty_clients_that_start_at_once_get_one_resident_and_keep_their_own_settings(tmp_path, home, open_vault):
     def start(number):
         folder = tmp_path / f"app{number}"
         (folder / ".git").mkdir(parents=True)
@@ -40,8 +40,10 @@ def test_twenty_clients_that_start_at_once_get_one_resident_and_keep_their_own_s
         ids = list(pool.map(lambda n: servers[n].call("store_memory", content=f"Fact {n}")["id"], range(20)))
         vault = open_vault()
         wait_for(lambda: vault.status()["resident"]["clients"] == 20)
-        started = [child for server in servers for child in psutil.Process(server.process.pid).children()]
-        assert [each.pid for each in started if "vault.resident" in each.cmdline()] == [residents(tmp_path)[0].pid]
+        running = psutil.process_iter(["cmdline"])
+        ours = [each for each in running if {"vault.resident", str(home)} <= set(each.info["cmdline"] or [])]
+        assert [each.pid for each in ours] == [vault.status()["resident"]["pid"]]
+        assert ours[0].ppid() not in [server.process.pid for server in servers]  # or a host's tree kill would take it
         for number, server in enumerate(servers):
             listing = json.dumps(server.tools())
             assert ('"erase"' in listing, "query_graph" in listing) == (number % 4 == 0, number % 4 == 1)
@@ -121,6 +123,25 @@ def test_it_holds_neither_a_hosts_pipes_nor_its_folder(vault):
     resident = psutil.Process(vault.status()["resident"]["pid"])
     assert resident.cwd() == "/"
     assert os.getsid(resident.pid) != os.getsid(0)
+
+
+@posix_only
+def test_clients_that_have_gone_leave_no_descriptor_open(vault):
+    vault.store(PORT)
+    with Server() as staying:
+        staying.call("list_memories")
+        resident = psutil.Process(vault.status()["resident"]["pid"])
+        before = resident.num_fds()
+        for _ in range(5):
+            with Server() as passing:
+                passing.call("list_memories")
+        wait_for(lambda: resident.num_fds() <= before, 10)
+
+
+def test_a_model_in_a_relative_folder_does_not_keep_clients_from_their_resident(vault):
+    Path("model").mkdir()
+    with Server(env={**os.environ, "MEMSEAL_MODEL": "model"}):
+        assert vault.status()["resident"]["clients"] == 1
 
 
 def start_resident(home, *statements):

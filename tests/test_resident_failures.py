@@ -137,6 +137,35 @@ def test_past_a_stopped_resident_clients_work_alone_and_they_return_when_it_does
     assert times_stored(vault) == {FACT: 1, "While it was stopped": 1}
 
 
+def test_a_resident_that_stops_during_a_write_cannot_finish_it_on_top_of_a_later_one(vault, home, tmp_path):
+    vault.store(FACT)
+    with Server() as server:
+        pid = residents(tmp_path)[0].pid
+        with files.locked(home / "write.lock", 5, "testing"):
+            old = {"name": "handoff", "arguments": {"summary": "Old"}}
+            server.send({"id": "old", "method": "tools/call", "params": old})
+            server.call("list_memories")
+            os.kill(pid, signal.SIGSTOP)
+        assert "may or may not" in server.process.stdout.readline().decode()
+        server.call("handoff", summary="New")
+        assert not is_alive(pid)
+    assert vault.current_handoff().summary == "New"
+
+
+def test_a_client_that_could_not_start_a_resident_tries_again(vault, user_home, tmp_path):
+    vault.store(FACT)
+    folder = user_home / ".config/memseal/residents"
+    with Server() as server:
+        vault.lock()
+        folder.rename(tmp_path / "aside")
+        folder.touch()
+        assert server.call("list_memories")["total"] == 1
+        assert own_servers(server)
+        folder.unlink()
+        wait_for(lambda: server.call("list_memories") and not own_servers(server), 30)
+        assert vault.status()["resident"]["clients"] == 1
+
+
 def test_a_slow_call_or_a_host_that_does_not_read_is_not_taken_for_a_hung_resident(vault, home):
     vault.store("word " * 13_000)
     listing = {"method": "tools/call", "params": {"name": "list_memories"}}

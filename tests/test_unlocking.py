@@ -104,6 +104,19 @@ def test_a_client_without_the_passphrase_file_gets_nothing_from_one_that_has_it(
     wait_for(lambda: not is_alive(pid), 20)  # with its last client, and not a minute later
 
 
+def test_a_passphrase_file_that_comes_and_goes_opens_nothing_for_a_later_client(owners, passphrase):
+    with_file = {**os.environ, "MEMSEAL_PASSPHRASE_FILE": str(passphrase)}
+    away = passphrase.rename(passphrase.with_name("away"))
+    with Server(env=with_file) as server:
+        with pytest.raises(ToolError, match="is missing"):
+            server.call("list_memories")
+        away.rename(passphrase)
+        assert server.call("list_memories")["total"] == 1
+        passphrase.unlink()
+        assert run("hook", "session-start", env=with_file).stdout == ""
+        assert server.call("list_memories")["total"] == 1
+
+
 def test_a_key_that_is_put_under_a_passphrase_no_longer_serves_anyone(
     passphrase, vault, cheap_passphrases, monkeypatch
 ):

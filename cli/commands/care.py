@@ -104,7 +104,7 @@ def unlock(
     """Give the passphrase once, so that servers and hooks need no passphrase file."""
     seconds = times.duration("--for", duration)
     is_piped = not (session.can_ask or session.settings.passphrase_file)
-    result = session.vault.unlock(session.text("-") or None if is_piped else None, seconds=seconds)
+    result = session.vault.unlock(session.text("-") if is_piped else None, seconds=seconds)
     session.show(result, lambda reply: f"Unlocked for agents until {reply['unlocked_until']}, or `memseal lock`.")
 
 

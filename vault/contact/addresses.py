@@ -5,6 +5,7 @@ A file's name is made from all that client and resident must agree on, so a clie
 
 import json
 import os
+import signal
 import sys
 from contextlib import suppress
 from hashlib import sha256
@@ -37,7 +38,7 @@ class Address(NamedTuple):
             folder = _SOCKETS / f"memseal-{os.urandom(12).hex()}"
             folder.mkdir(mode=0o700)
             socket = str(folder / "socket")
-        return cls(file, socket, os.getpid(), pid_namespace(), os.urandom(32).hex(), os.urandom(32).hex())
+        return cls(file, socket, os.getpid(), _pid_namespace(), os.urandom(32).hex(), os.urandom(32).hex())
 
     def publish(self) -> None:
         make_folder(self.file.parent)
@@ -51,6 +52,17 @@ class Address(NamedTuple):
         """No client finds the resident any more. One that is alive takes that as its signal to leave."""
         if self.is_published():
             self.file.unlink(missing_ok=True)
+
+    def kill(self) -> bool:
+        """Only for one that is known to be there. Returns False if this process cannot name it."""
+        if self.pid_namespace != _pid_namespace():
+            return False
+        with suppress(ProcessLookupError):
+            if sys.platform == "win32":
+                os.kill(self.pid, signal.SIGTERM)  # which there cannot be caught
+            else:
+                os.kill(self.pid, signal.SIGKILL)
+        return True
 
     def remove_socket(self) -> None:
         if files.POSIX and self.has_our_socket_folder():
@@ -95,11 +107,26 @@ def file_for_unlocked(settings: Settings) -> Path:
     return _file(settings, "unlocked")
 
 
+def passphrase_file_stamp(settings: Settings) -> tuple[int, int] | None:
+    """None unless this process can read it. A file that was changed or taken away opens nothing for a new client."""
+    with suppress(OSError):
+        if settings.passphrase_file and settings.passphrase_file.is_file():
+            with settings.passphrase_file.open("rb") as file:
+                found = os.fstat(file.fileno())
+            return found.st_ino, found.st_mtime_ns
+    return None
+
+
+def model_of(settings: Settings) -> str | None:
+    """The one for a new vault, in a form that means the same in any working folder."""
+    return os.path.realpath(settings.model) if settings.model and Path(settings.model).is_dir() else settings.model
+
+
 def start_lock(settings: Settings) -> Path:
     return folder_of(settings) / f"{_digest(settings.home, _user_and_machine())}.lock"
 
 
-def pid_namespace() -> str:
+def _pid_namespace() -> str:
     """In a container, a process id from outside would name some other process."""
     with suppress(OSError):
         return str(Path("/proc/self/ns/pid").readlink())
@@ -123,12 +150,7 @@ def _user_and_machine() -> object:
 
 
 def _key_settings(settings: Settings) -> object:
-    passphrase_file = None
-    with suppress(OSError):  # a file that was changed or taken away must not go on opening the vault for new clients
-        if settings.passphrase_file:
-            found = settings.passphrase_file.stat()
-            passphrase_file = found.st_ino, found.st_mtime_ns
-    places = settings.key_file, settings.passphrase_file, passphrase_file
+    places = settings.key_file, settings.passphrase_file, passphrase_file_stamp(settings)
     return settings.custody, settings.key_fallback, places, _keychain()
 
 
@@ -144,7 +166,7 @@ def _model_settings(settings: Settings) -> object:
     """Hosts spell the same cache in different ways, and that must not give each a resident of its own."""
     hub = os.environ.get("HF_HOME") or Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "huggingface")
     cache = os.path.realpath(files.user_path(os.environ.get("HF_HUB_CACHE") or Path(hub, "hub")))
-    return cache, os.environ.get("HF_HUB_OFFLINE"), settings.model and (settings.model, settings.endpoint_url)
+    return cache, os.environ.get("HF_HUB_OFFLINE"), settings.model and (model_of(settings), settings.endpoint_url)
 
 
 def _digest(*parts: object) -> str:

@@ -15,13 +15,13 @@ from typing import Any, NoReturn
 from vault.base import long_lines
 from vault.contact.calling import Attempt
 from vault.contact.channel import SILENT_SECONDS
-from vault.contact.links import Link, Message, OwnServerLink, ResidentLink
+from vault.contact.links import Link, LinkOwner, Message, OwnServerLink, ResidentLink
 
 # Silence is counted in checks and not by the clock, which also runs while this process is suspended.
 _SILENT_CHECKS = 6
 _CHECK_SECONDS = SILENT_SECONDS / (_SILENT_CHECKS + 1)
 _LOSSES_BEFORE_GOING_ALONE = 3  # of one request, which may be what brings each resident down
-_RETRY_SECONDS = 60.0  # after no resident could be started, as in the middle of an upgrade
+_RETRY_SECONDS = 3.0  # after no resident could be started, as in the middle of an upgrade
 _REPLAYED_ID = "memseal: the handshake again"
 _INTERNAL_ERROR = -32603
 _IN_DOUBT = (
@@ -36,6 +36,7 @@ class Bridge:
         self._attempt_again, self._own_server = attempt_again, own_server
         self._attempt: Attempt | None = first  # one whose result has not been used yet
         self._link: Link | None = None
+        self._as_owner = LinkOwner(self._from_link, self._on_end, set())
         self._unanswered: dict[int | str, Message] = {}
         self._handshake: list[Message] = []
         self._has_input_ended = False
@@ -54,7 +55,14 @@ class Bridge:
                 if not (self._unanswered or self._has_input_ended):
                     self._is_waiting.clear()
                 elif self._link and self._link.silent_checks() >= _SILENT_CHECKS:
-                    self._replace(self._link, go_alone=True)
+                    self._give_up(self._link)
+
+    def _give_up(self, link: Link) -> None:
+        link.abandon()
+        if isinstance(link, ResidentLink) and any(map(link.may_have_applied, self._unanswered.values())):
+            # It may hold the vault's lock and, if it woke, would finish an old write on top of newer ones.
+            link.address.kill()
+        self._replace(link, go_alone=True)
 
     def _read_host(self) -> None:
         try:
@@ -99,25 +107,23 @@ class Bridge:
 
     def _choose_link(self) -> None:
         """Call with the lock. One that works alone goes back as soon as a resident has answered and nothing waits."""
-        if self._link is None:
-            if self._attempt is None or self._attempt.has_failed:
-                self._attempt = self._attempt_again()
-                self._attempt.wait()
-        elif self._attempt and self._attempt.reached and not self._unanswered:
-            self._link.abandon()
-        else:
-            if self._attempt and self._attempt.has_failed and time.monotonic() > self._attempt.begun + _RETRY_SECONDS:
-                self._attempt = self._attempt_again()
+        if isinstance(self._link, ResidentLink) or (self._link and self._unanswered):
             return
-        if reached := self._attempt.reached:
+        attempt = self._attempt
+        if attempt is None or (attempt.has_failed and time.monotonic() > attempt.begun + _RETRY_SECONDS):
+            attempt = self._attempt = self._attempt_again()
+            attempt.wait()
+        if attempt.reached:
+            if self._link:
+                self._link.abandon()
             self._attempt = None
-            self._use(ResidentLink(reached.channel, self._from_link, self._on_end))
-        else:
+            self._use(ResidentLink(attempt.reached, self._as_owner))
+        elif self._link is None:
             self._go_alone()
 
     def _go_alone(self) -> None:
         try:
-            self._use(OwnServerLink(self._own_server, self._from_link, self._on_end))
+            self._use(OwnServerLink(self._own_server, self._as_owner))
         except OSError:
             print("memseal cannot start its server.\nhelp: if it was moved, run `memseal install`", file=sys.stderr)
             os._exit(1)
@@ -177,7 +183,10 @@ def _parsed(line: bytes) -> dict[str, Any]:
 
 
 def _usable(id: object) -> int | str | None:
-    return id if isinstance(id, int | str) and not isinstance(id, bool) else None
+    """As the server gives it back."""
+    if isinstance(id, str):
+        return id.encode(errors="replace").decode()
+    return id if isinstance(id, int) and not isinstance(id, bool) else None
 
 
 def _as_line(fields: dict[str, Any]) -> bytes:

@@ -15,6 +15,7 @@ _TRIES = 3  # the one that is found, or has just been started, may be leaving
 
 
 class Reached(NamedTuple):
+    address: Address
     channel: Channel
     welcome: dict[str, Any]
 
@@ -93,4 +94,4 @@ def _greet(address: Address, greeting: dict[str, object]) -> Reached | None:
         return None
     if frame is Frame.REFUSAL:
         raise OSError("The resident is of another revision.")
-    return Reached(channel, json.loads(body)) if frame is Frame.WELCOME else None
+    return Reached(address, channel, json.loads(body)) if frame is Frame.WELCOME else None

@@ -26,7 +26,7 @@ class Frame(Enum):
     GREETING = b"G"  # the client's first: its role, project and flags
     WELCOME = b"W"  # the answer, with the resident's process id and number of clients
     REFUSAL = b"X"  # or this, for another revision
-    READY = b"R"  # names the tools that only read
+    READY = b"R"  # names the tools that only read. No line is begun before it
     LINE = b"L"  # a line of MCP, a hook's input, or a hook's output
     PING = b"?"
     PONG = b"!"
@@ -68,6 +68,11 @@ class Channel:
             raise TimeoutError
         received = self._connection.recv_bytes()
         return Frame(received[:1]), received[1:]
+
+    def close(self) -> None:
+        """Only once no thread receives any more."""
+        with self._sending:
+            self._connection.close()
 
     def hang_up(self) -> None:
         """Also frees any thread that waits on it. The descriptor is closed when the last of them lets go."""

@@ -7,8 +7,10 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from queue import SimpleQueue
+from typing import NamedTuple
 
-from vault.contact.channel import ENDED, Channel, Frame
+from vault.contact.calling import Reached
+from vault.contact.channel import ENDED, Frame
 
 
 class Message:
@@ -20,16 +22,21 @@ class Message:
         self.losses = 0
 
 
+class LinkOwner(NamedTuple):
+    on_line: Callable[["Link", bytes], None]
+    on_end: Callable[["Link"], None]
+    reading_tools: set[str]  # as the latest resident has named them. Any other tool may write
+
+
 class Link:
     """It reads and writes in threads of its own, so nobody else ever waits on the other side."""
 
-    def __init__(self, on_line: Callable[["Link", bytes], None], on_end: Callable[["Link"], None]) -> None:
-        self._on_line, self._on_end = on_line, on_end
+    def __init__(self, owner: LinkOwner) -> None:
+        self._owner = owner
         self._outbox: SimpleQueue[Message | Frame | None] = SimpleQueue()
         self._handing_over = threading.Lock()
         self._is_abandoned = False
-        self._reading_tools: frozenset[str] = frozenset()
-        self._has_said_bye = False
+        self._has_begun_nothing_more = False  # than it has answered
         for work in (self._write_all, self._read_all):
             threading.Thread(target=work, daemon=True).start()
 
@@ -47,14 +54,14 @@ class Link:
 
     def may_have_applied(self, message: Message) -> bool:
         """Whether an unanswered message could take effect twice if it were sent elsewhere."""
-        return self._may_write(message) and message.handed_to is self and not self._has_said_bye
+        return self._may_write(message) and message.handed_to is self and not self._has_begun_nothing_more
 
     def silent_checks(self) -> int:
         """Asks for a sign of life, and returns how many such questions in a row have had none."""
         return 0
 
     def _may_write(self, message: Message) -> bool:
-        return message.tool is not None and message.tool not in self._reading_tools
+        return message.tool is not None and message.tool not in self._owner.reading_tools
 
     def _hand_over(self, message: Message) -> bool:
         with self._handing_over:
@@ -70,12 +77,10 @@ class Link:
 
 
 class ResidentLink(Link):
-    def __init__(
-        self, channel: Channel, on_line: Callable[[Link, bytes], None], on_end: Callable[[Link], None]
-    ) -> None:
-        self._channel, self._pong = channel, threading.Event()
+    def __init__(self, reached: Reached, owner: LinkOwner) -> None:
+        self.address, self._channel, self._pong = reached.address, reached.channel, threading.Event()
         self._silent_checks, self._is_with_the_host = 0, False
-        super().__init__(on_line, on_end)
+        super().__init__(owner)
 
     def abandon(self) -> None:
         super().abandon()
@@ -104,32 +109,34 @@ class ResidentLink(Link):
                     self._channel.send(Frame.LINE, item.line)
 
     def _read_all(self) -> None:
+        was_ready = has_said_bye = False
         with suppress(*ENDED):
-            while not self._has_said_bye:
+            while not has_said_bye:
                 frame, body = self._channel.receive()
                 self._silent_checks = 0
                 if frame is Frame.LINE:
                     self._is_with_the_host = True
-                    self._on_line(self, body)
+                    self._owner.on_line(self, body)
                     self._is_with_the_host = False
                 elif frame is Frame.PONG:
                     self._pong.set()
                 elif frame is Frame.READY:
-                    self._reading_tools = frozenset(json.loads(body))
+                    was_ready = True
+                    self._owner.reading_tools.clear()
+                    self._owner.reading_tools.update(json.loads(body))
                 elif frame is Frame.BYE:
-                    self._has_said_bye = True
-        self._on_end(self)
+                    has_said_bye = True
+        self._has_begun_nothing_more = not self._is_abandoned and (has_said_bye or not was_ready)
+        self._owner.on_end(self)
 
 
 class OwnServerLink(Link):
     """A process, and not a thread: it runs the code that is installed now, and frees its memory when it is done."""
 
-    def __init__(
-        self, command: Sequence[str], on_line: Callable[[Link, bytes], None], on_end: Callable[[Link], None]
-    ) -> None:
+    def __init__(self, command: Sequence[str], owner: LinkOwner) -> None:
         alone = {**os.environ, "MEMSEAL_RESIDENT": "off"}
         self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=alone)
-        super().__init__(on_line, on_end)
+        super().__init__(owner)
 
     def _write_all(self) -> None:
         assert self._process.stdin is not None
@@ -143,6 +150,6 @@ class OwnServerLink(Link):
         with self._process.stdout as its_output:
             for line in its_output:
                 if line.endswith(b"\n"):  # and was not cut off by its death
-                    self._on_line(self, line)
+                    self._owner.on_line(self, line)
         self._process.wait()
-        self._on_end(self)
+        self._owner.on_end(self)

@@ -14,6 +14,8 @@ from vault.base.settings import Settings
 from vault.contact import addresses
 
 LISTENING = b"listening\n"
+# Some hosts end a server with all its descendants. So a shell starts the resident in the background, and exits.
+_AS_AN_ORPHAN = ("/bin/sh", "-c", 'exec 3<&0; "$@" <&3 3<&- &', "sh")
 # The resident leaves the working folder, and libraries read these only later.
 _MAY_BE_RELATIVE = ("HF_HOME", "HF_HUB_CACHE", "XDG_CACHE_HOME", "SENTENCE_TRANSFORMERS_HOME", "SSL_CERT_FILE")
 
@@ -43,7 +45,7 @@ def start(settings: Settings, address_file: Path, unlocking: bytes = b"") -> Non
     """Returns once it listens. `unlocking` holds a key, so it goes through a pipe and never into the command line."""
     command = [sys.executable, "-P", "-m", "vault.resident", str(settings.home_paths[0]), address_file.name]
     process = subprocess.Popen(
-        command,
+        [*_AS_AN_ORPHAN, *command] if files.POSIX else command,
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
@@ -51,7 +53,7 @@ def start(settings: Settings, address_file: Path, unlocking: bytes = b"") -> Non
         start_new_session=True,
         creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0) | getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
     )
-    threading.Thread(target=process.wait, daemon=True).start()  # or it would stay in the process table after its end
+    threading.Thread(target=process.wait, daemon=True).start()
     assert process.stdin is not None
     assert process.stdout is not None
     with process.stdout:
@@ -64,6 +66,5 @@ def start(settings: Settings, address_file: Path, unlocking: bytes = b"") -> Non
 
 def _environment(settings: Settings) -> dict[str, str]:
     paths = {name: os.environ.get(name) for name in _MAY_BE_RELATIVE}
-    if settings.model and Path(settings.model).is_dir():
-        paths["MEMSEAL_MODEL"] = settings.model
-    return {**os.environ, **{name: str(files.user_path(path).absolute()) for name, path in paths.items() if path}}
+    absolute = {name: str(files.user_path(path).absolute()) for name, path in paths.items() if path}
+    return {**os.environ, **absolute, "MEMSEAL_MODEL": addresses.model_of(settings) or ""}

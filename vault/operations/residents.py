@@ -1,11 +1,8 @@
 """What the owner does with the vault's resident: look at it, unlock it and end it."""
 
 import json
-import os
-import signal
-import sys
 import time
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from typing import NamedTuple
 
 from vault.base import times
@@ -61,12 +58,14 @@ def check(context: Context) -> Check:
     attempt = calling.as_client(settings, "onlooker")
     attempt.wait()
     resident, warnings = status(context)
-    if warnings or not resident:
+    if warnings:
+        return {"name": "resident", "status": "warning", "detail": " ".join(warnings)}
+    if not resident:
         cause = _cause(attempt.fault) if attempt.fault else ""
         return {
             "name": "resident",
             "status": "warning",
-            "detail": " ".join(warnings) or f"None can be started, {_WORKS_ALONE}. {cause}".strip(),
+            "detail": f"None can be started, {_WORKS_ALONE}. {cause}".strip(),
             "help": f"it needs to write in {addresses.folder_of(settings)}, and to listen on a local socket",
         }
     unlocked = f", unlocked until {resident['unlocked_until']}" if "unlocked_until" in resident else ""
@@ -125,7 +124,7 @@ def _end(found: list[Address]) -> Locked:
     warnings = [
         f"The resident, process {address.pid}, could not be ended from here. End it yourself."
         for address, attempt in living
-        if not (attempt.reached and _has_left(attempt.reached.channel)) and not _kill(address)
+        if not (attempt.reached and _has_left(attempt.reached.channel)) and not address.kill()
     ]
     for address in found:
         address.remove_socket()
@@ -142,11 +141,3 @@ def _has_left(channel: Channel) -> bool:
     except ENDED:
         return True
     return False
-
-
-def _kill(address: Address) -> bool:
-    if address.pid_namespace != addresses.pid_namespace():
-        return False
-    with suppress(ProcessLookupError):
-        os.kill(address.pid, signal.SIGTERM if sys.platform == "win32" else signal.SIGKILL)
-    return True

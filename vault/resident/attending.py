@@ -69,16 +69,15 @@ class Attendant:
         session = HostSession(channel, self._stay)
         with self._stay.for_client(session.end_input):
             self._welcome(channel)
-            session.start_listening()
-            vault = self._vault_for(greeting, patience.SERVER)
-            with self._stay.importing:
-                from vault.server import groups, stdio
-            stdio.silence_logs()
-            if self._first_server.acquire(blocking=False):  # and not for a hook, which never downloads
-                self._stay.vault().start_background()
-            vault.warm_up_soon()
-            session.serve(groups.assemble(vault, greeting["tools"], **greeting["flags"]))
-        channel.hang_up()
+            with session.listening():
+                vault = self._vault_for(greeting, patience.SERVER)
+                with self._stay.importing:
+                    from vault.server import groups, stdio
+                stdio.silence_logs()
+                if self._first_server.acquire(blocking=False):  # and not for a hook, which never downloads
+                    self._stay.vault().start_background()
+                vault.warm_up_soon()
+                session.serve(groups.assemble(vault, greeting["tools"], **greeting["flags"]))
 
     def _answer_hook(self, channel: Channel, greeting: dict[str, Any]) -> None:
         with self._stay.for_client(lambda: None):

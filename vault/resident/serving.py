@@ -2,7 +2,8 @@
 
 import asyncio
 import threading
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from vault.contact.channel import ENDED, Channel, Frame
@@ -21,9 +22,18 @@ class HostSession:
         self._loop = asyncio.new_event_loop()  # of its own, so that a client which does not read holds up no other
         self._inbox: asyncio.Queue[bytes | None] = asyncio.Queue()
         self._shortcut: Shortcut | None = None
+        self._listener = threading.Thread(target=self._listen, daemon=True)
 
-    def start_listening(self) -> None:
-        threading.Thread(target=self._listen, daemon=True).start()
+    @contextmanager
+    def listening(self) -> Iterator[None]:
+        self._listener.start()
+        try:
+            yield
+        finally:  # a garbage collection may be long in coming, and macOS allows only 256 descriptors
+            self._channel.hang_up()
+            self._listener.join()
+            self._channel.close()
+            self._loop.close()
 
     def end_input(self) -> None:
         """No later line is begun."""
@@ -39,8 +49,7 @@ class HostSession:
 
         self._shortcut = shortcut = Shortcut(app, self._send)
         self._channel.send_json(Frame.READY, app.reading_tools)
-        with closing(self._loop):
-            has_answered_all = self._loop.run_until_complete(exchanging.serve(app.server, self._inbox.get, send))
+        has_answered_all = self._loop.run_until_complete(exchanging.serve(app.server, self._inbox.get, send))
         if shortcut.close() and has_answered_all:
             self._channel.send(Frame.BYE)
 

@@ -30,6 +30,7 @@ class Stay:
         self._code, self._installation = _code_on_disk(), _stamp_of(_ANY_SOURCE_FILE)
         self._published: object = None
         self._unlocked_file = addresses.file_for_unlocked(settings)
+        self._lacks_passphrase_file = addresses.passphrase_file_stamp(settings) is None
         self.unlocked_until = None if unlocked_seconds is None else time.time() + unlocked_seconds
         # The wall clock can be set back, and the other one stands still while the machine sleeps.
         self._unlocked_until_monotonic = time.monotonic() + (unlocked_seconds or 0)
@@ -107,11 +108,18 @@ class Stay:
     def _is_unfit(self) -> bool:
         if _stamp_of(self._address.file) != self._published or _stamp_of(_ANY_SOURCE_FILE) != self._installation:
             return True
-        if self.unlocked_until is None:
-            has_given_way = _stamp_of(self._unlocked_file) and addresses.read(self._unlocked_file) is not None
-        else:
-            has_given_way = time.time() >= self.unlocked_until or time.monotonic() >= self._unlocked_until_monotonic
-        return bool(has_given_way) or self._has_lost_its_vault()
+        if self.unlocked_until is not None:
+            if time.time() >= self.unlocked_until or time.monotonic() >= self._unlocked_until_monotonic:
+                return True
+        elif self._has_to_give_way():
+            return True
+        return self._has_lost_its_vault()
+
+    def _has_to_give_way(self) -> bool:
+        """To an unlocked one, or to one for a passphrase file that has appeared. Its own clients need not have that."""
+        if _stamp_of(self._unlocked_file) and addresses.read(self._unlocked_file):
+            return True
+        return self._lacks_passphrase_file and addresses.passphrase_file_stamp(self._settings) is not None
 
     def _has_lost_its_vault(self) -> bool:
         if self._vault is None:

@@ -63,7 +63,7 @@ class WriteLock:
             if self._silence() > SILENT_SECONDS:
                 raise BusyError(
                     f"Another memseal process holds the vault, and has been silent for {SILENT_SECONDS:.0f} s.",
-                    "it may be stopped: resume it (`fg`) or end it, and try again",
+                    "it may be stopped: resume it (`fg`) or end it (`memseal lock` ends the resident), and try again",
                 )
 
     def _silence(self) -> float:
