@@ -6,9 +6,8 @@ from pathlib import Path
 os.environ.setdefault("HF_HOME", str(Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "huggingface"))
 
 import hypothesis
-import psutil
 import pytest
-from support import Clock, end_residents, wait_for
+from support import Clock, commands_with, end_residents, wait_for
 
 from vault import Vault
 from vault.custody import passphrase as wrapping
@@ -43,7 +42,7 @@ def model_in_cache():
 def no_resident_is_left(tmp_path_factory):
     yield
     ours = f"vault.resident {tmp_path_factory.getbasetemp()}{os.sep}"
-    wait_for(lambda: not any(ours in " ".join(each.info["cmdline"] or []) for each in psutil.process_iter(["cmdline"])))
+    wait_for(lambda: not commands_with(ours))
 
 
 @pytest.fixture(autouse=True)

@@ -201,6 +201,12 @@ def is_alive(pid):
     return False
 
 
+def commands_with(text):
+    """The command lines of the running processes that have `text` in theirs."""
+    commands = [" ".join(each.info["cmdline"] or []) for each in psutil.process_iter(["cmdline"])]
+    return [command for command in commands if text in command]
+
+
 def end_residents(folder):
     """Those that a test's servers and hooks have started would otherwise stay for a minute."""
     for address in residents(folder):

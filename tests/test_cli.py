@@ -2,9 +2,8 @@ import json
 import subprocess
 import sys
 
-import psutil
 import pytest
-from support import MEMSEAL, data, everything, failure, on_terminal, posix_only, run
+from support import MEMSEAL, commands_with, data, everything, failure, on_terminal, posix_only, run
 
 import vault as memseal
 
@@ -104,8 +103,7 @@ def test_the_demo_runs_a_real_server_and_leaves_nothing(user_home, tmp_path):
     assert "Thursdays" in shown["found"]
     assert "Core Mind State" in shown["briefing"]
     assert shown["file"]["words_found"] == 0
-    commands = [" ".join(each.info["cmdline"] or []) for each in psutil.process_iter(["cmdline"])]
-    assert not [command for command in commands if str(tmp_path) in command]
+    assert not commands_with(str(tmp_path))
     assert list(user_home.iterdir()) == []
 
 

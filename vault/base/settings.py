@@ -33,6 +33,11 @@ def _path(name: str | Path | None) -> Path | None:
     return files.user_path(name).resolve() if name else None
 
 
+def usual_session_bus() -> Path:
+    """Where Linux's keychain is reached when a host has not passed on DBUS_SESSION_BUS_ADDRESS."""
+    return Path(os.environ.get("XDG_RUNTIME_DIR") or f"/run/user/{os.getuid()}") / "bus"
+
+
 class Settings(NamedTuple):
     """Not a dataclass: importing `dataclasses` would be a sixth of a hook's time."""
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vault.base import files
-from vault.base.settings import Settings
+from vault.base.settings import Settings, usual_session_bus
 
 PACKAGE = Path(__file__).parent.parent
 _SOCKETS = Path("/tmp")  # a socket's path may have 104 bytes on macOS, and no other folder is sure to leave room
@@ -157,7 +157,7 @@ def _key_settings(settings: Settings) -> object:
 def _keychain() -> object:
     bus = None
     if sys.platform == "linux":
-        usual = f"unix:path={os.environ.get('XDG_RUNTIME_DIR') or f'/run/user/{os.getuid()}'}/bus"
+        usual = f"unix:path={usual_session_bus()}"
         bus = (os.environ.get("DBUS_SESSION_BUS_ADDRESS") or usual).partition(",guid=")[0]
     return bus, os.environ.get("PYTHON_KEYRING_BACKEND")
 

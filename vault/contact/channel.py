@@ -24,7 +24,7 @@ ENDED = (OSError, EOFError, AuthenticationError)
 
 class Frame(Enum):
     GREETING = b"G"  # the client's first: its role, project and flags
-    WELCOME = b"W"  # the answer, with the resident's process id and number of clients
+    WELCOME = b"W"  # the answer, with the number of clients and the end of an unlock
     REFUSAL = b"X"  # or this, for another revision
     READY = b"R"  # names the tools that only read. No line is begun before it
     LINE = b"L"  # a line of MCP, a hook's input, or a hook's output

@@ -5,9 +5,9 @@ import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
+from vault.base.settings import usual_session_bus
 from vault.errors import LockedError
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ def _backend() -> "KeyringBackend":
     from keyring.core import load_config, load_env, load_keyring
 
     if sys.platform not in _PLATFORM_BACKENDS and not os.environ.get("DBUS_SESSION_BUS_ADDRESS"):
-        bus = Path(os.environ.get("XDG_RUNTIME_DIR") or f"/run/user/{os.getuid()}") / "bus"
+        bus = usual_session_bus()
         if bus.exists():
             os.environ["DBUS_SESSION_BUS_ADDRESS"] = f"unix:path={bus}"
     native = _PLATFORM_BACKENDS.get(sys.platform, "SecretService.Keyring")

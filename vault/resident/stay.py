@@ -117,7 +117,7 @@ class Stay:
 
     def _has_to_give_way(self) -> bool:
         """To an unlocked one, or to one for a passphrase file that has appeared. Its own clients need not have that."""
-        if _stamp_of(self._unlocked_file) and addresses.read(self._unlocked_file):
+        if addresses.read(self._unlocked_file):
             return True
         return self._lacks_passphrase_file and addresses.passphrase_file_stamp(self._settings) is not None
 

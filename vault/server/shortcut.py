@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import pydantic_core
 from mcp.server.context import CallNext, HandlerResult
+from mcp_types import CallToolResult
 
 from vault.base import long_lines
 from vault.internal import InternalVault
@@ -82,14 +83,18 @@ class Shortcut:
         try:
             tool = self._app.tool_named(params["name"])
             result = self._app.result_of(tool, tool.reply_to(precedent.caller, params.get("arguments", {})))
-            fields = result.model_dump(mode="json", by_alias=True, exclude_none=True, include=set(_OF_THE_TOOL))
+            fields = _fields_of(result)
         except Exception as error:  # noqa: BLE001 - as in `App.call_tool`
-            fields = failed(error).model_dump(mode="json", by_alias=True, exclude_none=True, include=set(_OF_THE_TOOL))
+            fields = _fields_of(failed(error))
         with self._lock:
             id, self._awaited_id, self._is_busy = self._awaited_id, None, False
         if id is not None:  # and it was not cancelled
             reply = {"jsonrpc": "2.0", "id": id, "result": fields | precedent.around_result}
             self._send(pydantic_core.to_json(reply) + b"\n")
+
+
+def _fields_of(result: CallToolResult) -> dict[str, Any]:
+    return result.model_dump(mode="json", by_alias=True, exclude_none=True, include=set(_OF_THE_TOOL))
 
 
 def _envelope_of(params: dict[str, Any]) -> object:
