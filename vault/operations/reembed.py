@@ -20,6 +20,8 @@ def reembed(context: Context, model: str | None, *, allow_remote: bool) -> Reemb
         target = choice.upcoming(tx) or choice.current(tx)
     if model:
         target = Model.named(model, 0, context.settings, consent=allow_remote)
+    elif allow_remote and target.endpoint:
+        target = replace(target, may_pass_on=target.endpoint.chosen(consent=True).may_pass_on)
     if not store.exists() and not model:
         context.models.prepare(target, None)
         return {"model": target.name, "pending_vectors": 0}
@@ -34,7 +36,7 @@ def reembed(context: Context, model: str | None, *, allow_remote: bool) -> Reemb
             current, upcoming = choice.current(tx), choice.upcoming(tx)
             if target.number < 0:
                 target = replace(target, number=max(current.number, upcoming.number if upcoming else 0) + 1)
-            if target.number == current.number:  # the same model, perhaps with a new key
+            if target.number == current.number:  # the same model, perhaps with a new key or consent
                 choice.set_current(tx, target)
             choice.set_upcoming(tx, None if target.number == current.number else target)
             tables.keep_vectors_of(tx, current.number, target.number)
@@ -54,7 +56,7 @@ def _known_as(context: Context, target: Model) -> Model:
     with context.store.reading() as tx:
         for known in (choice.upcoming(tx), choice.current(tx)):
             if known and (known.name, known.url) == (target.name, target.url):
-                return replace(known, key=target.key or known.key)
+                return replace(known, key=target.key or known.key, may_pass_on=target.may_pass_on)
     return replace(target, number=-1)
 
 

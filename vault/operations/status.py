@@ -92,8 +92,12 @@ def _leave_out_locations(report: Status) -> None:
 def _add_endpoint(report: Status, purpose: _Purpose, endpoint: Endpoint | None) -> None:
     if endpoint:
         report[purpose] = {"url": endpoint.url, "remote": endpoint.remote}
-        if endpoint.remote:
-            report["warnings"].append(f"With your consent, masked text is sent to {endpoint.url}.")
+        if endpoint.has_consent:
+            onward = ", which passes it on to another machine" if endpoint.may_pass_on else ""
+            report["warnings"].append(f"With your consent, masked text is sent to {endpoint.url}{onward}.")
+        elif endpoint.remote:
+            refusal = endpoint.lack_of_consent()
+            report["warnings"].append(f"{refusal.message} To mend it, {refusal.help}.")
 
 
 def _next_step(memories: int, pending_observations: int, waiting_candidates: int) -> str:

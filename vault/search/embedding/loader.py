@@ -50,7 +50,7 @@ class Loader:
             return self._obtain(model.name, default.DefaultEmbedder, lambda: default.download(progress), wait), model
         embedder: Embedder
         if endpoint := model.endpoint:
-            embedder = remote.RemoteEmbedder(model.name.removeprefix(choice.REMOTE_PREFIX), endpoint)
+            embedder = remote.RemoteEmbedder(endpoint)
         else:
             transformer.require_extra(model.name)
             progress("Loading the model", 0, None)

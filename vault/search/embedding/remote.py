@@ -1,11 +1,13 @@
 """A model behind an OpenAI-compatible endpoint."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from vault.base.endpoint import Endpoint
 from vault.base.inputs import batches
+from vault.masking.complaints import Screen
 from vault.search.embedding.embedder import QueryVectors, Vectors, unit
 
 _TEXTS_PER_REQUEST = 64
@@ -14,8 +16,8 @@ SECONDS_IN_A_CALL = 5.0
 
 
 class RemoteEmbedder:
-    def __init__(self, name: str, endpoint: Endpoint) -> None:
-        self._name, self._endpoint = name, endpoint
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._endpoint = endpoint
 
     def passages(self, texts: Sequence[str], *, patient: bool = False) -> Vectors:
         rows = []
@@ -23,20 +25,25 @@ class RemoteEmbedder:
             for batch in batches(texts, _TEXTS_PER_REQUEST):
                 reply = self._endpoint.post(
                     "embeddings",
-                    {"model": self._name, "input": batch},
+                    {"input": batch},
                     seconds=PATIENT_SECONDS if patient else SECONDS_IN_A_CALL,
                     tries=4 if patient else 1,
+                    screen=Screen(self._endpoint, batch),
                 )
-                items = sorted(reply["data"], key=lambda item: item["index"])
-                if [item["index"] for item in items] != list(range(len(batch))):
+                items = sorted(reply["data"], key=_index)
+                if list(map(_index, items)) != list(range(len(batch))):
                     raise ValueError
                 rows += [item["embedding"] for item in items]
             vectors = np.array(rows, np.float32)
             if vectors.ndim != 2 or not 0 < vectors.shape[1] <= 8192 or not np.isfinite(vectors).all():
                 raise ValueError
-        except (KeyError, TypeError, ValueError):
+        except (AttributeError, KeyError, TypeError, ValueError):
             raise self._endpoint.fault("did not send one well-formed vector for each text") from None
         return unit(vectors)
 
     def query(self, text: str) -> QueryVectors:
         return QueryVectors(self.passages([text]))
+
+
+def _index(item: dict[str, Any]) -> Any:
+    return item.get("index", 0)  # Gemini leaves out a 0
