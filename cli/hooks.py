@@ -5,80 +5,111 @@ import os
 import sys
 import threading
 from contextlib import suppress
-from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
+from vault.base.hook_call import HookCall
 from vault.base.settings import Settings
-from vault.base.vocabulary import HOOK_EVENTS
 from vault.contact import calling
 from vault.contact.channel import ENDED, SILENT_SECONDS, Channel, Frame
 
+from . import hook_dialects
+from .hook_table import DEFAULT_HOST, HOOKS
 from .options import Options
 
 DEADLINE_SECONDS = 6
 _MAX_INPUT = 8 << 20
+_NO_BRIEFING = (
+    f"memseal did not answer in {DEADLINE_SECONDS} s, so this conversation has no briefing.\n"
+    "help: if your keychain is asking for a password, give it; otherwise run `memseal doctor`"
+)
 
 
 def run(options: Options) -> NoReturn:
     """Exits 0 whatever happens. A write that the deadline cuts short is rolled back like any other."""
-
-    def attempt() -> None:
-        with suppress(Exception):
-            _respond(options)
-
-    worker = threading.Thread(target=attempt, daemon=True)
+    hook = _Hook(options)
+    worker = threading.Thread(target=hook.attempt, daemon=True)
     worker.start()
-    with suppress(KeyboardInterrupt):
+    with suppress(KeyboardInterrupt, OSError):
         worker.join(DEADLINE_SECONDS)
+        if worker.is_alive():
+            hook.give_up()
     os._exit(0)
 
 
-def _respond(options: Options) -> None:
-    _, event, *more = options.rest
-    for flag, setting in zip(more[::2], more[1::2], strict=True):  # a hook's entry has no `env` of its own
-        name, _, value = setting.partition("=")
-        if flag == "--env" and name.startswith(("MEMSEAL_", "SOVSEAL_", "HF_")):
-            os.environ[name] = value
-    payload: dict[str, Any] = json.loads(sys.stdin.read(_MAX_INPUT).removeprefix("\ufeff").strip() or "{}")
-    settings = Settings.from_environment(options.home, options.project)
-    if payload.get("cwd") and not os.environ.get("CLAUDE_PROJECT_DIR"):
-        settings = settings._replace(directory=Path(payload["cwd"]))
-    if event not in HOOK_EVENTS or not settings.home.exists():
-        return
-    reached = calling.as_client(settings, "hook", event=event).wait() if settings.uses_resident else None
-    if not reached:
-        _work_alone(settings, event, payload, capture=True)
-    elif not _leave_to_resident(reached.channel, payload):
-        _work_alone(settings, event, payload, capture=False)  # the resident may have captured it already
+class _Hook:
+    def __init__(self, options: Options) -> None:
+        self._options = options
+        self._event, self._host = "", DEFAULT_HOST
+        self._owes_briefing = self._has_spoken = False
+        self._speaking = threading.Lock()
 
+    def attempt(self) -> None:
+        with suppress(Exception):
+            self._read_arguments()
+            payload = json.loads(sys.stdin.read(_MAX_INPUT).removeprefix("\ufeff").strip() or "{}")
+            self._host = hook_dialects.real_host(self._host, payload)
+            settings = Settings.from_environment(self._options.home, self._options.project)
+            settings = settings._replace(directory=hook_dialects.folder(self._host, payload) or settings.directory)
+            if self._event in HOOKS[self._host].events and settings.home.exists():
+                self._owes_briefing = self._event == "session-start"
+                self._respond(settings, hook_dialects.read(self._host, self._event, payload))
 
-def _leave_to_resident(channel: Channel, payload: dict[str, Any]) -> bool:
-    """Returns whether it gave the hook's output, or found that there is none."""
-    has_output = False
-    with suppress(*ENDED):
-        channel.send_json(Frame.LINE, payload)
-        while (received := channel.receive(SILENT_SECONDS))[0] is not Frame.BYE:
-            if received[0] is Frame.LINE:
-                _say(received[1])
-                has_output = True
-        return True
-    return has_output
+    def give_up(self) -> None:
+        """The user is told once, at the start of a conversation, and not at every prompt."""
+        if self._owes_briefing:
+            self._say(hook_dialects.for_user(self._host, _NO_BRIEFING))
 
+    def _read_arguments(self) -> None:
+        remaining = iter(self._options.rest[1:])
+        for argument in remaining:
+            flag, equals, value = argument.partition("=")
+            if not flag.startswith("--"):
+                self._event = argument
+                continue
+            value = value if equals else next(remaining)
+            name, _, setting = value.partition("=")
+            if flag == "--host":
+                self._host = value.lower()
+            elif flag == "--env" and name.startswith(("MEMSEAL_", "SOVSEAL_", "HF_")):
+                os.environ[name] = setting  # a hook's entry has no `env` of its own
 
-def _work_alone(settings: Settings, event: str, payload: dict[str, Any], *, capture: bool) -> None:
-    import subprocess
+    def _respond(self, settings: Settings, call: HookCall) -> None:
+        reached = calling.as_client(settings, "hook", event=self._event).wait() if settings.uses_resident else None
+        if not reached:
+            self._work_alone(settings, call, capture=True)
+        elif not self._leave_to_resident(reached.channel, call):
+            self._work_alone(settings, call, capture=False)  # the resident may have captured it already
 
-    from vault.base import patience
-    from vault.internal import InternalVault
-    from vault.server import hook_events
+    def _leave_to_resident(self, channel: Channel, call: HookCall) -> bool:
+        """Returns whether it gave the hook's output, or found that there is none."""
+        with suppress(*ENDED):
+            channel.send_json(Frame.LINE, call._asdict())
+            while (received := channel.receive(SILENT_SECONDS))[0] is not Frame.BYE:
+                if received[0] is Frame.LINE:
+                    self._inject(received[1].decode())
+            return True
+        return self._has_spoken
 
-    vault = InternalVault(settings, "hook", patience.HOOK)  # never closed, since closing waits for other writers
-    if hook_events.respond(vault, event, payload, _say, capture=capture):
-        nowhere = subprocess.DEVNULL
-        command = [sys.executable, "-P", "-m", "vault_cli", "distill", "--home", str(settings.home)]
-        subprocess.Popen(command, stdin=nowhere, stdout=nowhere, stderr=nowhere, start_new_session=True)
+    def _work_alone(self, settings: Settings, call: HookCall, *, capture: bool) -> None:
+        import subprocess
 
+        from vault.base import patience
+        from vault.internal import InternalVault
+        from vault.server import hook_events
 
-def _say(line: bytes) -> None:
-    sys.stdout.buffer.write(line)
-    sys.stdout.buffer.flush()
+        vault = InternalVault(settings, "hook", patience.HOOK)  # never closed, since closing waits for other writers
+        if hook_events.respond(vault, self._event, call, self._inject, capture=capture):
+            nowhere = subprocess.DEVNULL
+            command = [sys.executable, "-P", "-m", "vault_cli", "distill", "--home", str(settings.home)]
+            subprocess.Popen(command, stdin=nowhere, stdout=nowhere, stderr=nowhere, start_new_session=True)
+
+    def _inject(self, text: str) -> None:
+        self._say(hook_dialects.for_model(self._host, self._event, text))
+
+    def _say(self, output: hook_dialects.Payload | None) -> None:
+        """A host takes one JSON object, so the first to be said is the only one."""
+        with self._speaking:
+            if output and not self._has_spoken:
+                self._has_spoken = True
+                sys.stdout.buffer.write(json.dumps(output).encode() + b"\n")
+                sys.stdout.buffer.flush()

@@ -13,6 +13,8 @@ from vault import Vault
 from vault.custody import passphrase as wrapping
 from vault.search.embedding import default
 
+collect_ignore = ["real_hosts"]  # .ci/hosts runs those
+pytest_plugins = ["installing"]
 hypothesis.settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 hypothesis.settings.load_profile("seeded")
 AMBIENT = (
@@ -26,6 +28,7 @@ AMBIENT = (
     "CODEX_",
     "GEMINI_",
     "CLINE_",
+    "COPILOT_",
     "APPDATA",
     "LOCALAPPDATA",
     "WORKSPACE_",

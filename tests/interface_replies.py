@@ -134,6 +134,8 @@ def results_of_methods():
         call(vault.distill)  # with nothing left to distil, it gives a reason
         call(vault.policy)
         call(vault.set_policy, "observation_days", 10)
+        call(vault.pause_project)
+        call(vault.resume_project)
         call(vault.load_policy, "policy.toml")
         call(vault.mask, FACT)
         call(vault.add_entity, "search", "service")
@@ -234,6 +236,8 @@ def of_commands():
     call("distill")  # with nothing left to distil, it gives a reason
     call("policy")
     call("policy set", "observation_days", "10")
+    call("pause")
+    call("resume")
     call("policy load", "policy.toml")
     call("mask", FACT)
     call("entity", "search", "service", "--memory", furnished.memory)

@@ -1,28 +1,21 @@
-"""`install`, `uninstall`, doctor's view of hosts, and the Claude Code plugin."""
+"""`install`, `uninstall`, and doctor's view of hosts."""
 
-import io
 import json
 import os
-import subprocess
 import sys
-import tomllib
 from pathlib import Path
-from unittest import mock
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from installing import CLAUDES_SETTINGS, LAUNCH, PROGRAM, apply, read, snapshot, write
 from support import ROOT, data, failure, fake_token, posix_only
 
-import vault
 from vault.internal import InternalVault
-from vault_cli import app, client, hosts
-from vault_cli.hosts import entry, hook_entries, json_text, plan, table
+from vault_cli import hosts
+from vault_cli.hosts import entry, json_text, table
 from vault_cli.options import Options
-from vault_cli.session import Session, session
 
-PROGRAM = client.own_command()
-LAUNCH = entry.Launch(["/opt/memseal"], ["--home", "/v"], {"MEMSEAL_CUSTODY": "file"})
 ENTRY = {"command": "/opt/memseal", "args": ["serve", "--home", "/v", "--compact"], "env": {"MEMSEAL_CUSTODY": "file"}}
 APPS = {"darwin": "Library/Application Support", "win32": "AppData/Roaming", "linux": ".config"}
 PLACES = {
@@ -36,61 +29,15 @@ PLACES = {
     "cline": (".cline/data/settings/cline_mcp_settings.json", "mcpServers"),
     "zed": ("{zed}/settings.json", "context_servers"),
     "antigravity": (".gemini/config/mcp_config.json", "mcpServers"),
+    "opencode": (".config/opencode/opencode.json", "mcp"),
+    "copilot": (".copilot/mcp-config.json", "mcpServers"),
 }
-
-
-@pytest.fixture
-def handshakes(monkeypatch):
-    started = []
-    monkeypatch.setattr(client, "handshake", lambda command, env: started.append((command, env)) or "It answers.")
-    return started
-
-
-@pytest.fixture
-def say(handshakes, capsys, monkeypatch):
-    """Runs a command in this process, with no real handshake. `typed` gives it a terminal."""
-
-    def run(*arguments, typed=None):
-        monkeypatch.setattr(Session, "can_ask", typed is not None)
-        monkeypatch.setattr(sys, "stdin", io.StringIO(typed or ""))
-        with mock.patch.dict(os.environ):
-            app.run(Options.split([*map(str, arguments)]))
-        vars(session).pop("vault", None)
-        return capsys.readouterr()
-
-    return run
-
-
-@pytest.fixture
-def ask(say):
-    def run(*arguments):
-        reply = json.loads(say("--json", *arguments).out)
-        return reply["data"] if reply["ok"] else reply["error"]
-
-    return run
-
-
-def write(path, content):
-    path = Path.home() / path
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(json.dumps(content).encode() if isinstance(content, dict) else os.fsencode(content))
-    return path
-
-
-def read(path):
-    text = (Path.home() / path).read_text(encoding="utf-8-sig")
-    return tomllib.loads(text) if str(path).endswith(".toml") else json_text.parse(text)
-
-
-def apply(name, launch, platform="linux"):
-    for change in plan.entries(table.HOSTS[name], launch, platform):
-        if change.config.changed:
-            change.config.save()
-
-
-def snapshot(but=None):
-    paths = [path for path in Path.home().rglob("*") if but not in path.parents]
-    return {path: path.is_file() and (path.read_bytes(), path.stat().st_mtime_ns) for path in paths}
+ENTRIES = {
+    "vscode": ENTRY | {"type": "stdio", "cwd": "${workspaceFolder}"},
+    "codex": ENTRY | {"required": True, "startup_timeout_sec": 60, "env_vars": ["DBUS_SESSION_BUS_ADDRESS"]},
+    "opencode": {"type": "local", "command": [ENTRY["command"], *ENTRY["args"]], "environment": ENTRY["env"]},
+    "copilot": ENTRY | {"type": "stdio", "tools": ["*"]},
+}
 
 
 @pytest.mark.parametrize("platform", APPS)
@@ -100,7 +47,7 @@ def test_each_host_gets_its_entry_where_it_looks(name, platform):
     file = file.format(apps=APPS[platform], zed="AppData/Roaming/Zed" if platform == "win32" else ".config/zed")
     assert table.HOSTS[name].files_found(platform) == []
     apply(name, LAUNCH, platform)
-    assert read(file) == {key: {"memseal": ENTRY | ({"type": "stdio"} if name == "vscode" else {})}}
+    assert read(file) == {key: {"memseal": ENTRIES.get(name, ENTRY)}}
     assert table.HOSTS[name].files_found(platform) == [Path.home() / file]
     apply(name, None, platform)
     assert read(file) == {}
@@ -118,11 +65,59 @@ def test_help_and_manual_name_every_host(ask):
         ("claude-code", "CLAUDE_CONFIG_DIR", ".claude.json"),
         ("codex", "CODEX_HOME", "config.toml"),
         ("zed", "XDG_CONFIG_HOME", "zed/settings.json"),
+        ("opencode", "XDG_CONFIG_HOME", "opencode/opencode.json"),
+        ("copilot", "COPILOT_HOME", "mcp-config.json"),
+        ("cline", "CLINE_DIR", "data/settings/cline_mcp_settings.json"),
+        ("cline", "CLINE_DATA_DIR", "settings/cline_mcp_settings.json"),
+        ("cline", "CLINE_MCP_SETTINGS_PATH", ""),
     ],
 )
 def test_a_host_moved_by_its_variable_is_followed(name, variable, file, tmp_path, monkeypatch):
     monkeypatch.setenv(variable, str(tmp_path / "moved"))
     assert table.HOSTS[name].files("linux") == [tmp_path / "moved" / file]
+
+
+def test_of_clines_variables_the_most_exact_wins(tmp_path, monkeypatch):
+    for variable, file in (
+        ("CLINE_DIR", "data/settings/cline_mcp_settings.json"),
+        ("CLINE_DATA_DIR", "settings/cline_mcp_settings.json"),
+        ("CLINE_MCP_SETTINGS_PATH", ""),
+    ):
+        monkeypatch.setenv(variable, str(tmp_path / variable))
+        assert table.HOSTS["cline"].files("linux") == [tmp_path / variable / file]
+
+
+@pytest.mark.parametrize("platform", APPS)
+def test_windsurfs_newer_agent_gets_the_entry_too(platform, user_home):
+    for folder in (".codeium/windsurf", ".config/devin"):
+        (user_home / folder).mkdir(parents=True)
+    apply("windsurf", LAUNCH, platform)
+    for folder in (".codeium/windsurf", ".config/devin"):
+        assert read(f"{folder}/mcp_config.json") == {"mcpServers": {"memseal": ENTRY}}
+
+
+def test_opencodes_settings_are_found_under_their_other_name_and_keep_their_vault(ask, tmp_path):
+    old = {"type": "local", "command": ["memseal", "serve", "--home", str(tmp_path / "other"), "--rerank"]}
+    path = write(".config/opencode/opencode.jsonc", f"// mine\n{json.dumps({'mcp': {'memseal': old}})}")
+    assert [file["file"] for file in ask("install", "opencode")["files"]] == [str(path)]
+    assert read(path)["mcp"]["memseal"]["command"] == [*PROGRAM, *old["command"][1:], "--compact"]
+
+
+def test_what_the_user_has_set_otherwise_in_an_entry_stays():
+    write(".config/Code/User/mcp.json", {"servers": {"memseal": {"cwd": "~"}}})
+    apply("vscode", LAUNCH)
+    assert read(".config/Code/User/mcp.json")["servers"]["memseal"] == ENTRIES["vscode"] | {"cwd": "~"}
+
+
+@pytest.mark.parametrize(("name", "is_passed"), [("codex", True), ("claude-desktop", False)])
+def test_the_entry_is_tried_with_the_session_bus_only_if_its_host_passes_that_on(
+    name, is_passed, ask, handshakes, monkeypatch
+):
+    monkeypatch.setenv("DBUS_SESSION_BUS_ADDRESS", "unix:path=/of/this/login")
+    [file] = ask("install", name)["files"]
+    [(_, env)] = handshakes
+    assert ("DBUS_SESSION_BUS_ADDRESS" in env) == is_passed
+    assert "/of/this/login" not in Path(file["file"]).read_text()
 
 
 def test_every_installed_edition_of_a_host_gets_the_entry(user_home):
@@ -169,7 +164,7 @@ def test_install_only_adds_and_uninstall_gives_back_every_byte(name, text, keep_
     path = write(file, text.encode())
     before = read(file)
     apply(name, LAUNCH)
-    assert read(file) == before | {key: before.get(key, {}) | {"memseal": ENTRY}}
+    assert read(file) == before | {key: before.get(key, {}) | {"memseal": ENTRIES.get(name, ENTRY)}}
     written = iter(path.read_bytes())
     assert all(byte in written for byte in text.encode())
     backup = Path(f"{path}.memseal-backup")
@@ -226,7 +221,7 @@ def test_a_toml_entry_is_mended_and_removed_in_any_spelling(text):
     path = write(".codex/config.toml", text)
     apply("codex", LAUNCH)
     assert read(path) == {
-        "mcp_servers": {"memseal": ENTRY | {"args": ["serve", "--home", "/v", "--rerank", "--compact"]}},
+        "mcp_servers": {"memseal": ENTRIES["codex"] | {"args": ["serve", "--home", "/v", "--rerank", "--compact"]}},
         "tui": {"a": 1},
     }
     assert "# mine" in path.read_text()
@@ -380,89 +375,23 @@ def test_with_no_host_and_no_terminal_it_only_reports(ask, say):
 
 def test_a_terminal_is_asked_for_the_host_and_the_hooks(say):
     write(".claude.json", "{}")
-    shown = say("install", typed="claude code\ny\n")
+    shown = say("install", typed="claude code\ny\nn\n")
     assert "Found: claude-code." in shown.err
     assert "plain-text transcript" in shown.err
     assert '"autoMemoryEnabled": false' in shown.out
-    assert list(read(".claude/settings.json")["hooks"]) == ["SessionStart", "UserPromptSubmit", "Stop", "PreCompact"]
+    assert list(read(".claude/settings.json")["hooks"]) == [
+        "SessionStart",
+        "UserPromptSubmit",
+        "Stop",
+        "PreCompact",
+        "SubagentStart",
+    ]
 
 
 def test_an_unknown_host_is_told_the_known_ones(ask):
     error = ask("uninstall", "emacs")
     assert error["code"] == "usage"
     assert "claude-desktop" in error["help"]
-
-
-def test_hooks_are_off_unless_wanted_and_no_hooks_removes_them(ask):
-    reply = ask("install", "claude-code")
-    assert not reply["hooks"]
-    assert "--hooks" in reply["notes"][0]
-    assert not hook_entries.file().exists()
-    assert "transcript" in ask("install", "claude-code", "--yes")["notes"][0]
-    ask("install", "claude-code", "--no-hooks", "--yes")
-    assert read(hook_entries.file()) == {}
-    assert "memseal" in read(".claude.json")["mcpServers"]
-
-
-def test_the_entry_is_briefed_exactly_while_the_hooks_are_there(ask):
-    def flags_after(*options):
-        ask("install", "claude-code", *options)
-        arguments = read(".claude.json")["mcpServers"]["memseal"]["args"]
-        return arguments[arguments.index("--home") + 2 :]
-
-    write(".claude.json", {"mcpServers": {"memseal": {"args": ["serve", "--tools", "graph"]}}})
-    assert flags_after() == ["--tools", "graph", "--compact"]
-    assert flags_after("--hooks") == ["--tools", "graph", "--compact", "--briefed"]
-    assert flags_after() == ["--tools", "graph", "--compact", "--briefed"]
-    assert flags_after("--no-hooks") == ["--tools", "graph", "--compact"]
-    flags_after("--hooks")
-    hook_entries.file().unlink()
-    assert flags_after() == ["--tools", "graph", "--compact"]
-
-
-def test_a_host_without_our_hooks_keeps_the_users_own_briefed_flag():
-    write(".cursor/mcp.json", {"mcpServers": {"memseal": {"args": ["serve", "--compact", "--briefed"]}}})
-    apply("cursor", LAUNCH)
-    assert read(".cursor/mcp.json")["mcpServers"]["memseal"]["args"] == [*ENTRY["args"], "--briefed"]
-
-
-@posix_only
-def test_a_shell_reads_the_hook_line_as_it_was_meant(tmp_path):
-    program = write(tmp_path / "it's $here" / "memseal", '#!/bin/sh\nprintf "%s\\n" "$@"\n')
-    program.chmod(0o700)
-    plan.hook_settings(entry.Launch([str(program)], ["--home", "/a `b`"], {"HF_HOME": "/c d"})).config.save()
-    line = read(hook_entries.file())["hooks"]["UserPromptSubmit"][0]["hooks"][0]["command"]
-    words = subprocess.check_output(["sh", "-c", line], text=True).splitlines()
-    assert words == ["hook", "user-prompt", "--home", "/a `b`", "--env", "HF_HOME=/c d"]
-
-
-def test_windows_hooks_need_no_shell():
-    program = r"C:\Users\Ana María\memseal.exe"
-    plan.hook_settings(entry.Launch([program], ["--home", r"C:\v"], {}), "win32").config.save()
-    hook = {"type": "command", "command": program, "args": ["hook", "stop", "--home", r"C:\v"]}
-    assert read(hook_entries.file())["hooks"]["Stop"] == [{"hooks": [hook]}]
-    plan.hook_settings(None).config.save()
-    assert read(hook_entries.file()) == {}
-
-
-def test_other_hooks_and_the_vault_outlive_uninstall(ask, home):
-    theirs = [{"type": "command", "command": line} for line in ("memseal hook stop && say done", "echo 'memseal")]
-    stale = {"type": "command", "command": "/gone/python -m vault_cli hook stop", "timeout": 5}
-    write(hook_entries.file(), {"hooks": {"Stop": [{"hooks": [theirs[0], stale, theirs[1]]}]}})
-    ask("install", "claude-code")
-    (group,) = read(hook_entries.file())["hooks"]["Stop"]
-    assert hook_entries.command(group["hooks"][1])[: len(PROGRAM) + 4] == [
-        *PROGRAM,
-        "hook",
-        "stop",
-        "--home",
-        str(home),
-    ]
-    assert group["hooks"][1]["timeout"] == 5
-    ask("uninstall", "claude-code")
-    assert read(hook_entries.file()) == {"hooks": {"Stop": [{"hooks": theirs}]}}
-    assert read(".claude.json") == {}
-    assert (home / "vault.db").exists()
 
 
 def test_uninstall_of_nothing_makes_nothing(ask):
@@ -475,7 +404,7 @@ def test_doctor_reports_only_hosts_that_name_us():
     write(".cursor/mcp.json", {"mcpServers": {"memseal": {"command": sys.executable}}})
     write(".codex/config.toml", "[mcp_servers.memseal")
     gone = {"hooks": [{"type": "command", "command": "/gone/memseal hook stop"}]}
-    write(hook_entries.file(), {"hooks": {"Stop": [gone]}})
+    write(CLAUDES_SETTINGS, {"hooks": {"Stop": [gone]}})
     checks = hosts.checks()
     assert [(each["name"], each["status"]) for each in checks] == [
         ("claude-code", "failed"),
@@ -501,26 +430,3 @@ def test_an_entry_that_does_not_start_fails_the_install():
     assert error["code"] == "unhealthy"
     assert "entry is written" in error["message"]
     assert "--no-such-flag" in error["help"]
-
-
-def test_the_plugin_brings_the_server_and_every_hook():
-    (listed,) = read(ROOT / ".claude-plugin/marketplace.json")["plugins"]
-    plugin = ROOT / listed["source"]
-    manifest = read(plugin / ".claude-plugin/plugin.json")
-    assert (manifest["name"], manifest["version"]) == (listed["name"], vault.__version__)
-    server = {"command": "memseal", "args": ["serve", "--compact", "--briefed"]}
-    assert read(plugin / ".mcp.json") == {"mcpServers": {"memseal": server}}
-    lines = {
-        event: groups[0]["hooks"][0]["command"] for event, groups in read(plugin / "hooks/hooks.json")["hooks"].items()
-    }
-    assert lines == {event: f"memseal hook {name}; exit 0" for event, name in hook_entries.EVENTS.items()}
-
-
-@posix_only
-@pytest.mark.parametrize("script", [None, "#!/bin/sh\nexit 2\n"])
-def test_the_plugin_blocks_no_prompt_when_memseal_is_missing_or_fails(script, tmp_path):
-    if script:
-        write(tmp_path / "bin/memseal", script).chmod(0o700)
-    line = read(ROOT / "plugin/hooks/hooks.json")["hooks"]["UserPromptSubmit"][0]["hooks"][0]["command"]
-    done = subprocess.run(["/bin/sh", "-c", line], env={"PATH": str(tmp_path / "bin")}, capture_output=True)
-    assert (done.returncode, done.stdout) == (0, b"")

@@ -106,7 +106,7 @@ def test_no_module_uses_a_private_name_of_another():
         attributes = [node for node in nodes if isinstance(node, ast.Attribute) and re.match("_[^_]", node.attr)]
         own = {node.attr for node in attributes if ast.unparse(node.value) == "self"}
         own |= {node.name for node in nodes if isinstance(node, ast.FunctionDef)}
-        from_python = {"_exit", "_fields", "_replace"}
+        from_python = {"_exit", "_fields", "_asdict", "_replace"}
         assert {node.attr for node in attributes} <= own | from_python, module
         imported = [alias.name for node in nodes if isinstance(node, ast.ImportFrom) for alias in node.names]
         assert [name for name in imported if name.startswith("_")] == [], module

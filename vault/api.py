@@ -587,6 +587,14 @@ class Vault:
         """Replace the policy with a TOML file's. What the file leaves out has its default."""
         return policies.load(self._context, file)
 
+    def pause_project(self) -> types.PolicySettings:
+        """Add this project to the policy's `paused_projects`, in which hooks neither inject nor capture."""
+        return policies.pause_project(self._context)
+
+    def resume_project(self) -> types.PolicySettings:
+        """Take this project out of the policy's `paused_projects`."""
+        return policies.resume_project(self._context)
+
     @for_agents
     def mask(self, text: str) -> types.MaskedText:
         """What would be kept of `text`. Nothing is stored."""

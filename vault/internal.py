@@ -115,7 +115,7 @@ class InternalVault(Vault):
     @for_agents
     def start_conversation_anew(self, conversation: str) -> None:
         """Forget what the hooks have given to it."""
-        injected.note(self._context, conversation, None)
+        injected.start_anew(self._context, conversation)
 
     @for_agents
     def is_capturing(self) -> bool:

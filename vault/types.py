@@ -378,6 +378,7 @@ class Status(TypedDict):
     model: str
     pending_vectors: int
     capture: bool
+    paused: NotRequired[bool]  # only in a project that is
     pending_observations: int
     candidates: int
     sync: SyncStatus | None
@@ -503,6 +504,7 @@ class Citation(TypedDict):
     id: str
     source: str
     text: str
+    host: NotRequired[str]  # whose hook captured it
 
 
 class WaitingCandidate(TypedDict):
@@ -542,6 +544,7 @@ class PolicySettings(TypedDict):
     patterns: dict[str, str]
     agents_across_projects: bool
     unmasked: list[str]
+    paused_projects: list[str]
 
 
 class MaskedText(TypedDict):

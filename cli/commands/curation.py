@@ -158,6 +158,24 @@ def load(file: Path) -> None:
     session.show(session.vault.load_policy(file), _as_toml)
 
 
+def _paused_line(reply: Reply) -> str:
+    return one_line(
+        f"Paused: {', '.join(reply['paused_projects'])}" if reply["paused_projects"] else "No project is paused."
+    )
+
+
+@commands.command(rich_help_panel=PANEL)
+def pause() -> None:
+    """Have hooks neither inject nor capture in this project. Tools still work."""
+    session.show(session.vault.pause_project(), _paused_line)
+
+
+@commands.command(rich_help_panel=PANEL)
+def resume() -> None:
+    """Let hooks work in this project again."""
+    session.show(session.vault.resume_project(), _paused_line)
+
+
 @commands.command(rich_help_panel=PANEL)
 def entity(name: str, type: Annotated[str | None, typer.Argument()] = None, memories: Supports = None) -> None:
     """Add an entity to the graph."""

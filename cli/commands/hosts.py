@@ -14,14 +14,23 @@ from . import care
 
 commands = typer.Typer()
 PANEL = "Set-up"
-_HOSTS = "claude-code, claude-desktop, cursor, windsurf, vscode, codex, gemini, cline, zed or antigravity."
+_HOSTS = (
+    "claude-code, claude-desktop, cursor, windsurf, vscode, codex, gemini, cline, zed, antigravity, "
+    "opencode or copilot."
+)
 
 
 @commands.command(rich_help_panel=PANEL)
 def install(
     name: Annotated[str | None, typer.Argument(metavar="HOST", help=_HOSTS, show_default=False)] = None,
     with_hooks: Annotated[
-        bool | None, typer.Option("--hooks/--no-hooks", help="Add or remove Claude Code's hooks.", show_default=False)
+        bool | None, typer.Option("--hooks/--no-hooks", help="Add or remove the host's hooks.", show_default=False)
+    ] = None,
+    with_trust: Annotated[
+        bool | None,
+        typer.Option(
+            "--trust/--no-trust", help="Let the host use memseal without asking, or take that back.", show_default=False
+        ),
     ] = None,
     dry_run: DryRun = False,
     yes: Yes = False,
@@ -37,14 +46,21 @@ def install(
         session.note(f"Found: {', '.join(found)}.")
         name = typer.prompt("Which host", default=found[0], err=True)
     reply = installing.install(
-        table.named(name), session.options, _confirm, _make_vault, with_hooks=with_hooks, yes=yes, dry_run=dry_run
+        table.named(name),
+        session.options,
+        _confirm,
+        _make_vault,
+        with_hooks=with_hooks,
+        with_trust=with_trust,
+        yes=yes,
+        dry_run=dry_run,
     )
     session.show(reply, _lines)
 
 
 @commands.command(rich_help_panel=PANEL)
 def uninstall(name: Annotated[str, typer.Argument(metavar="HOST", help=_HOSTS)], dry_run: DryRun = False) -> None:
-    """Remove memseal's entry and hooks from a host. The vault stays."""
+    """Remove memseal's entry, hooks and permission from a host. The vault stays."""
     from ..hosts import installing, table
 
     session.show(installing.uninstall(table.named(name), dry_run=dry_run), _lines)
@@ -55,7 +71,7 @@ def _may_ask() -> bool:
 
 
 def _confirm(question: str) -> bool:
-    return _may_ask() and typer.confirm(question, default=True, err=True)
+    return _may_ask() and typer.confirm(printable(question), default=True, err=True)
 
 
 def _make_vault() -> Initialised:

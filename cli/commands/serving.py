@@ -14,6 +14,7 @@ from vault.errors import MemsealError, UsageError
 from vault.internal import InternalVault, check, failure_among
 
 from .. import client, demo, hooks, hosts
+from ..hook_table import DEFAULT_HOST, HOOKS
 from ..session import session
 from .memories import split
 
@@ -72,10 +73,11 @@ def serve(
 
 @commands.command(rich_help_panel=PANEL)
 def hook(
-    event: Annotated[str, typer.Argument(help="session-start, user-prompt, stop or pre-compact.")],
+    event: Annotated[str, typer.Argument(help="session-start, subagent-start, user-prompt, stop or pre-compact.")],
+    host: Annotated[str, typer.Option(metavar="NAME", help=f"One of {', '.join(HOOKS)}.")] = DEFAULT_HOST,
     env: Annotated[list[str] | None, typer.Option(metavar="NAME=VALUE", help="A memseal setting.")] = None,
 ) -> None:
-    """Answer a Claude Code hook, whose JSON is on standard input. Always exits 0."""
+    """Answer a host's hook, whose JSON is on standard input. Always exits 0."""
     hooks.run(session.options)
 
 

@@ -1,4 +1,4 @@
-"""Whether a host can still start the program that its settings name."""
+"""Whether a host can still start the program that its settings name, and will run our hooks."""
 
 import shutil
 from pathlib import Path
@@ -9,17 +9,25 @@ from vault.types import Check
 
 from . import entry, hook_entries
 from .config import Config
+from .plan import Plan
 from .table import Host
 
 
 def check(host: Host) -> Check | None:
     programs: list[tuple[Path, str]] = []
-    unread = None
-    for path in [*host.files(), *([hook_entries.file()] if host.has_hooks else [])]:
-        try:
-            programs += [(path, program) for program in _programs(path, host)]
-        except (InvalidInputError, OSError) as error:
-            unread = explained(error)
+    unread, has_untrusted_hooks = None, False
+    try:
+        for path in filter(entry.is_named_in, host.files()):
+            programs += [(path, program)] if (program := entry.command(Config(path), host)[0]) else []
+    except (InvalidInputError, OSError) as error:
+        unread = explained(error)
+    try:
+        if host.has_hooks and entry.is_named_in(path := host.hook_file()):
+            plan = Plan(host)
+            programs += [(path, hook_entries.command(hook)[0]) for hook in plan.hooks().values()]
+            has_untrusted_hooks = bool(plan.missing(plan.trust_in_hooks()))
+    except (InvalidInputError, OSError) as error:
+        unread = explained(error)
 
     def fault(
         status: Literal["warning", "failed"], detail: str, help: str = f"run `memseal install {host.name}` again"
@@ -34,15 +42,8 @@ def check(host: Host) -> Check | None:
     for path, program in programs:
         if not Path(program).is_absolute():
             return fault("warning", f"{path} looks for {program} on a PATH that the host may not have.")
+    if has_untrusted_hooks:
+        help = f"trust them with /hooks in {host.name}, or run `memseal install {host.name} --trust`"
+        return fault("warning", f"The hooks in {host.hook_file()} seem not to be trusted, and then do not run.", help)
     files = dict.fromkeys(str(path) for path, _ in programs)
     return {"name": host.name, "status": "ok", "detail": f"Connected in {' and '.join(files)}."} if files else None
-
-
-def _programs(path: Path, host: Host) -> list[str]:
-    if not path.exists() or entry.NAME.encode() not in path.read_bytes():
-        return []  # the faults of a file that never names us are not ours to report
-    config = Config(path)
-    if path == hook_entries.file():
-        return [hook_entries.command(hook)[0] for hook in hook_entries.find(config).values()]
-    program = entry.command(config, host)[0]
-    return [program] if program else []

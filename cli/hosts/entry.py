@@ -2,45 +2,46 @@
 
 import os
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from vault.base.settings import Settings
+from vault.base import settings
 from vault.errors import ConflictError, UsageError
 
 from ..options import Options
-from .config import Config, Keys
-from .table import Host
+from .config import Config, Settings
+from .table import HOSTS, Host
 
 NAME = "memseal"
 _CHOICES = ("MEMSEAL_KEY_FALLBACK", "SOVSEAL_KEY_FALLBACK", "MEMSEAL_CUSTODY", "MEMSEAL_RESIDENT")
 _PATHS = ("MEMSEAL_KEY_FILE", "MEMSEAL_PASSPHRASE_FILE", "HF_HOME", "HF_HUB_CACHE")
-NOT_SECRET = (*_CHOICES, *_PATHS)
+NOT_SECRET = (*_CHOICES, *_PATHS, *(name for host in HOSTS.values() for name in host.usual))
+_SESSION_BUS = "DBUS_SESSION_BUS_ADDRESS"
 
 
 class Launch(NamedTuple):
     program: list[str]
     options: list[str]
     env: dict[str, str]
-    briefed: bool | None = None  # whether our hooks give the briefing; None for a host that has none
+    briefed: bool | None = None  # whether our hooks give the briefing; None leaves the entry's flag as it is
 
 
 def launch(program: list[str], options: Options) -> Launch:
     """MEMSEAL_PROJECT is not carried: it belongs to one shell, and the entry serves every project."""
-    settings = Settings.from_environment(options.home)
+    given = settings.Settings.from_environment(options.home)
     usual = (Path.home() / ".cache/huggingface").resolve()
     cache = _path("HF_HOME") or (_path("XDG_CACHE_HOME") or usual.parent) / usual.name
     env = {
-        "MEMSEAL_KEY_FALLBACK": "file" if settings.key_fallback else None,
-        "MEMSEAL_CUSTODY": settings.custody,
-        "MEMSEAL_RESIDENT": None if settings.uses_resident else "off",
-        "MEMSEAL_KEY_FILE": settings.key_file,
-        "MEMSEAL_PASSPHRASE_FILE": settings.passphrase_file,
+        "MEMSEAL_KEY_FALLBACK": "file" if given.key_fallback else None,
+        "MEMSEAL_CUSTODY": given.custody,
+        "MEMSEAL_RESIDENT": None if given.uses_resident else "off",
+        "MEMSEAL_KEY_FILE": given.key_file,
+        "MEMSEAL_PASSPHRASE_FILE": given.passphrase_file,
         "HF_HOME": cache if cache != usual else None,
         "HF_HUB_CACHE": hub if (hub := _path("HF_HUB_CACHE")) != cache / "hub" else None,
     }
     project = ["--project", options.project] if options.project else []
     carried = {name: str(value) for name, value in env.items() if value}
-    return Launch(program, ["--home", str(settings.home_paths[0]), *project], carried)
+    return Launch(program, ["--home", str(given.home_paths[0]), *project], carried)
 
 
 def inherit(config: Config, host: Host, options: Options) -> None:
@@ -57,19 +58,31 @@ def inherit(config: Config, host: Host, options: Options) -> None:
             os.environ.setdefault(name, value)
 
 
-def find(config: Config, host: Host) -> dict[Keys, Any]:
+def is_named_in(path: Path) -> bool:
+    """The faults of a file that never names us are not ours to report."""
+    return path.exists() and NAME.encode() in path.read_bytes()
+
+
+def find(config: Config, host: Host) -> Settings:
     servers = config.get((host.key,), dict)
     return {(host.key, NAME): servers[NAME]} if NAME in servers else {}
 
 
 def command(config: Config, host: Host) -> list[str]:
-    keys = (host.key, NAME, "args")
-    arguments = [config.get((*keys, index), str) for index in range(len(config.get(keys, list)))]
-    return [config.get((host.key, NAME, "command"), str), *arguments]
+    """Its program is empty if there is no entry."""
+    keys = (host.key, NAME, "args" if host.has_args else "command")
+    words = [config.get((*keys, index), str) for index in range(len(config.get(keys, list)))]
+    return [config.get((host.key, NAME, "command"), str), *words] if host.has_args else words or [""]
 
 
 def environment(config: Config, host: Host) -> dict[str, str]:
-    return {name: str(value) for name, value in config.get((host.key, NAME, "env"), dict).items()}
+    return {name: str(value) for name, value in config.get((host.key, NAME, host.env_key), dict).items()}
+
+
+def environment_at_start(config: Config, host: Host) -> dict[str, str]:
+    """The bus's address changes with each login, so no entry can carry it."""
+    bus = os.environ.get(_SESSION_BUS) if host.passes_session_bus else None
+    return ({_SESSION_BUS: bus} if bus else {}) | environment(config, host)
 
 
 def add(config: Config, host: Host, launch: Launch) -> None:
@@ -85,13 +98,10 @@ def add(config: Config, host: Host, launch: Launch) -> None:
     ours = ["--compact", "--briefed"] if launch.briefed else ["--compact"]
     flags += [flag for flag in ours if flag not in flags]
     line = [*launch.program, "serve", *launch.options, *flags]
-    transport = {"type": "stdio"} if host.names_transport else {}
-    config.put((host.key, NAME), {**transport, "command": line[0], "args": line[1:], "env": launch.env})
-
-
-def remove(config: Config, host: Host) -> None:
-    if (ours := find(config, host)) and not config.undo(ours):
-        config.drop((host.key, NAME))
+    start = {"command": line[0], "args": line[1:]} if host.has_args else {"command": line}
+    old = config.get((host.key, NAME), dict)
+    usual = {name: value for name, value in host.usual.items() if name not in old}
+    config.put((host.key, NAME), {**usual, **start, host.env_key: launch.env})
 
 
 def _path(variable: str) -> Path | None:

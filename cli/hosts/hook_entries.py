@@ -1,31 +1,31 @@
-"""Our hooks in Claude Code's settings."""
+"""Our hooks in a host's settings."""
 
-import shlex
-import sys
-from pathlib import Path, PureWindowsPath
+from collections.abc import Iterator
+from pathlib import PureWindowsPath
 from typing import Any
 
-from vault.base.vocabulary import HOOK_EVENTS
-
+from ..hook_table import DEFAULT_HOST, HOOKS, Hooks
 from ..options import Options
-from . import table
-from .config import Config, Keys
+from . import shell_lines
+from .config import Config, Keys, Settings
 from .entry import Launch
 
-EVENTS = {theirs: ours for ours, theirs in HOOK_EVENTS.items()}
+_OUR_EVENTS = {event for hooks in HOOKS.values() for event in hooks.events}
 
 
-def file() -> Path:
-    return table.roots()["claude"] / "settings.json"
+def options(host: str, launch: Launch) -> list[str]:
+    """What follows the event's name."""
+    variables = [word for name, value in launch.env.items() for word in ("--env", f"{name}={value}")]
+    return [*([] if host == DEFAULT_HOST else ["--host", host]), *launch.options, *variables]
 
 
-def find(config: Config) -> dict[Keys, Any]:
+def find(config: Config, host: str) -> Settings:
+    hooks = HOOKS[host]
     return {
-        ("hooks", event, group, "hooks", index): hook
-        for event in config.get(("hooks",), dict)
-        if event in EVENTS
-        for group in range(len(config.get(("hooks", event), list)))
-        for index, hook in enumerate(config.get(("hooks", event, group, "hooks"), list))
+        (*keys, index): hook
+        for event in hooks.events.values()
+        for keys in _lists(config, hooks, event)
+        for index, hook in enumerate(config.get(keys, list))
         if _is_ours(command(hook))
     }
 
@@ -34,32 +34,34 @@ def command(hook: Any) -> list[str]:
     match hook:
         case {"command": str(program), "args": list(arguments)}:
             return [program, *map(str, arguments)]
-        case {"command": str(line)}:
-            try:
-                return shlex.split(line)
-            except ValueError:
-                return []
+        case {"command": str(line)} | {"bash": str(line)} | {"powershell": str(line)}:
+            return shell_lines.split(line)
     return []
 
 
-def add(config: Config, launch: Launch, platform: str = sys.platform) -> None:
-    variables = [word for name, value in launch.env.items() for word in ("--env", f"{name}={value}")]
-    for event, name in EVENTS.items():
-        words = [*launch.program, "hook", name, *launch.options, *variables]
-        ours = {keys: hook for keys, hook in find(config).items() if keys[1] == event}
-        ours = ours or {("hooks", event, len(config.get(("hooks", event), list)), "hooks", 0): {}}
-        for keys, old in ours.items():
-            # On Windows a line goes to Git Bash or to PowerShell, and no quoting suits both. A list needs no shell.
-            if platform == "win32" or "args" in old:
-                config.put(keys, {"type": "command", "command": words[0], "args": words[1:]})
+def add(config: Config, host: str, launch: Launch, platform: str) -> None:
+    hooks, is_windows = HOOKS[host], platform == "win32"
+    if hooks.version and "version" not in config.get((), dict):
+        config.put(("version",), hooks.version)
+    for name, event in hooks.events.items():
+        words = [*launch.program, "hook", name, *options(host, launch)]
+        last: Keys = ("hooks", event, len(config.get(("hooks", event), list)))
+        ours = {keys: hook for keys, hook in find(config, host).items() if keys[1] == event}
+        for keys, old in (ours or {(*last, "hooks", 0) if hooks.has_groups else last: {}}).items():
+            # On Windows Claude Code gives a line to Git Bash or to PowerShell, and no quoting suits both.
+            if hooks.takes_arguments and (is_windows or "args" in old):
+                start: dict[str, Any] = {"command": words[0], "args": words[1:]}
             else:
-                config.put(keys, {"type": "command", "command": shlex.join(words)})
+                start = {hooks.line_keys[is_windows]: shell_lines.join(words, platform)}
+            config.put(keys, {name: old.get(name, usual) for name, usual in hooks.settings.items()} | start)
 
 
-def remove(config: Config) -> None:
-    if (ours := find(config)) and not config.undo(ours):
-        for keys in reversed(ours):  # from the end, so that the other indexes hold
-            config.drop(keys)
+def _lists(config: Config, hooks: Hooks, event: str) -> Iterator[Keys]:
+    """Where the hooks of one event stand."""
+    if hooks.has_groups:
+        yield from (("hooks", event, group, "hooks") for group in range(len(config.get(("hooks", event), list))))
+    else:
+        yield "hooks", event
 
 
 def _is_ours(words: list[str]) -> bool:
@@ -68,4 +70,4 @@ def _is_ours(words: list[str]) -> bool:
     if not (as_module or (words and PureWindowsPath(words[0]).name.lower() in ("memseal", "memseal.exe"))):
         return False
     rest = Options.split(words[3 if as_module else 1 :]).rest
-    return rest[:2] in [["hook", name] for name in EVENTS.values()] and set(rest[2::2]) <= {"--env"}
+    return rest[:2] in [["hook", name] for name in _OUR_EVENTS] and set(rest[2::2]) <= {"--env", "--host"}

@@ -3,17 +3,16 @@
 from collections.abc import Callable
 
 from vault.base.replies import Reply
-from vault.errors import InvalidInputError, UnhealthyError
+from vault.errors import UnhealthyError
 from vault.types import Initialised
 
 from .. import client
+from ..hook_table import HOOKS
 from ..options import Options
-from . import config, entry, hook_entries, plan
-from .plan import Change
+from . import config, entry
+from .choices import Choices
+from .plan import Plan
 from .table import Host
-
-_HOOKS_DO = "Hooks give Claude Code your memories without a tool call."
-_TRANSCRIPT = "Claude Code keeps what hooks inject, and what tools return, in its own plain-text transcript."
 
 
 def install(
@@ -23,6 +22,7 @@ def install(
     make_vault: Callable[[], Initialised],
     *,
     with_hooks: bool | None,
+    with_trust: bool | None,
     yes: bool,
     dry_run: bool,
 ) -> Reply:
@@ -30,31 +30,30 @@ def install(
     for path in host.files():
         entry.inherit(config.Config(path), host, options)
     launch = entry.launch(client.own_command(), options)
-    reply: Reply = {"host": host.name, "dry_run": dry_run, "notes": [], "warnings": []}
-    if host.has_hooks:
-        with_hooks = _settle_hooks(with_hooks, yes, confirm, reply)
-        launch = launch._replace(briefed=bool(with_hooks))
-    elif with_hooks:
-        with_hooks = None
-        reply["warnings"].append("Only claude-code has hooks, so none were added.")
+    choices = Choices(host, launch, confirm, yes=yes)
+    choices.settle_hooks(with_hooks)
+    choices.settle_trust(with_trust)
+    if host.has_hooks and HOOKS[host.name].is_proven:
+        launch = launch._replace(briefed=choices.will_run_hooks)
 
-    def changes() -> list[Change]:
-        hooks_too = host.has_hooks and with_hooks is not None
-        settings = [plan.hook_settings(launch if with_hooks else None)] if hooks_too else []
-        return _writable([*plan.entries(host, launch), *settings], dry_run)
+    def planned() -> Plan:
+        plan = Plan(host)
+        plan.add_entries(launch)
+        choices.add_to(plan)
+        return _writable(plan, dry_run)
 
-    planned = changes()  # a file that cannot be changed is refused before a vault is made
+    reply: Reply = {"host": host.name, "dry_run": dry_run, **choices.reply}
+    reply["notes"] += [host.advice] if host.advice else []
+    plan = planned()  # a file that cannot be changed is refused before a vault is made
     if dry_run:
-        return reply | {"files": _apply(planned, dry_run)}
+        return reply | {"files": _apply(plan, dry_run)}
     made: Reply = dict(make_vault())
     reply["warnings"] += made.pop("warnings")
-    planned = changes()  # a running host may have rewritten its file during the download
-    reply |= {"vault": made, "files": _apply(planned, dry_run)}
+    plan = planned()  # a running host may have rewritten its file during the download
+    reply |= {"vault": made, "files": _apply(plan, dry_run)}
     try:
-        for change in planned:
-            if entry.find(change.config, host):
-                written = entry.command(change.config, host), entry.environment(change.config, host)
-                reply["handshake"] = client.handshake(*written)
+        for file in plan.entry_files:
+            reply["handshake"] = client.handshake(entry.command(file, host), entry.environment_at_start(file, host))
     except UnhealthyError as error:
         raise UnhealthyError(
             f"The entry is written, but does not work as {host.name} will start it. {error.message}",
@@ -65,48 +64,24 @@ def install(
 
 
 def uninstall(host: Host, *, dry_run: bool) -> Reply:
-    planned = [*plan.entries(host, None), *([plan.hook_settings(None)] if host.has_hooks else [])]
-    files = _apply(_writable(planned, dry_run), dry_run)
+    plan = Plan(host)
+    plan.remove_all()
+    files = _apply(_writable(plan, dry_run), dry_run)
     note = "The vault is kept." if any(file["changed"] for file in files) else f"{host.name} has no memseal entry."
     return {"host": host.name, "dry_run": dry_run, "files": files, "notes": [note]}
 
 
-def _settle_hooks(wanted: bool | None, yes: bool, confirm: Callable[[str], bool], reply: Reply) -> bool | None:
-    """Whether the hooks are to be there, or None to leave their file alone. What the user should know joins `reply`."""
-    reply["hooks"] = False
-    try:
-        settings = config.Config(hook_entries.file())
-        present, plugins = bool(hook_entries.find(settings)), settings.get(("enabledPlugins",), dict)
-    except InvalidInputError as error:
-        if wanted or (wanted is None and yes):
-            raise
-        reply["warnings"].append(f"No hooks were added or removed. {error.message}")
-        return None
-    if plugins.get("memseal@memseal"):
-        reply["warnings"].append("The memseal plugin is enabled too, and brings the same server and hooks. Keep one.")
-    if wanted is None:
-        question = f"{_HOOKS_DO}\n{_TRANSCRIPT}\nAdd the hooks?"
-        wanted = present or yes or confirm(question)
-    reply["hooks"] = wanted
-    reply["notes"].append(_TRANSCRIPT if wanted else f"{_HOOKS_DO} `memseal install claude-code --hooks` adds them.")
-    if settings.get((), dict).get("autoMemoryEnabled") is not False:
-        switch = f'"autoMemoryEnabled": false in {settings.path}'
-        reply["notes"].append(f"Claude Code prefers its built-in memory. To turn that off, set {switch}.")
-    return wanted if wanted or present else None
+def _writable(plan: Plan, dry_run: bool) -> Plan:
+    for file in plan.differences:
+        if file.changed and not dry_run:
+            file.require_writable()
+    return plan
 
 
-def _writable(changes: list[Change], dry_run: bool) -> list[Change]:
-    for change in changes:
-        if change.config.changed and not dry_run:
-            change.config.require_writable()
-    return changes
-
-
-def _apply(changes: list[Change], dry_run: bool) -> list[Reply]:
+def _apply(plan: Plan, dry_run: bool) -> list[Reply]:
     reports = []
-    for change in changes:
-        file = change.config
+    for file, difference in plan.differences.items():
         backup = file.save() if file.changed and not dry_run else None
-        report = {"file": str(file.path), "changed": file.changed, "difference": change.difference()}
+        report = {"file": str(file.path), "changed": file.changed, "difference": difference}
         reports.append(report | {"backup": str(backup) if backup else None})
     return reports

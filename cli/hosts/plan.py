@@ -3,55 +3,120 @@
 import json
 import sys
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from functools import cache, cached_property
 
 from vault import masking
 
-from . import entry, hook_entries
-from .config import Config, Keys
+from . import entry, hook_entries, trust
+from .config import Config, Settings
+from .host_file import HostFile
+from .plugin import Plugin
 from .table import Host
 
-_SHOWN = {"type", "command", "args", *entry.NOT_SECRET}
+_Part = tuple[Config | Plugin, Settings]
+_SHOWN = {"type", "command", "args", "bash", "powershell", "timeoutSec", *entry.NOT_SECRET, *trust.NOT_SECRET}
 
 
-class Change(NamedTuple):
-    config: Config
-    before: dict[Keys, Any]
-    after: dict[Keys, Any]
+class Plan:
+    """Entry, hooks and trust may share a file. So each file is opened once, and every step adds to its change."""
 
-    def difference(self) -> list[str]:
-        """Made from our own settings and not from the file's lines, which hold other servers' secrets."""
-        old, new = list(_lines(self.before)), list(_lines(self.after))
-        lines = [f"- {line}" for line in old if line not in new] + [f"+ {line}" for line in new if line not in old]
-        return [masking.mask(line).text for line in lines]
+    def __init__(self, host: Host, platform: str = sys.platform) -> None:
+        self._host, self._platform = host, platform
+        self._open = cache(Config)
+        # Made from our own settings and not from the files' lines, which hold other servers' secrets.
+        self.differences: dict[HostFile, list[str]] = {}
 
+    @cached_property
+    def entry_files(self) -> list[Config]:
+        return [self._open(path) for path in self._host.files(self._platform)]
 
-def entries(host: Host, launch: entry.Launch | None, platform: str = sys.platform) -> Iterator[Change]:
-    """Without `launch`, the entries are removed."""
-    for config in map(Config, host.files(platform)):
-        before = entry.find(config, host)
-        if launch:
-            entry.add(config, host, launch)
+    @cached_property
+    def hook_file(self) -> Config | Plugin:
+        path = self._host.hook_file()
+        return Plugin(path) if path.suffix == ".js" else self._open(path)
+
+    @cached_property
+    def trust_file(self) -> Config:
+        return self._open(trust.file(self._host))
+
+    def hooks(self) -> Settings:
+        file = self.hook_file
+        return file.find() if isinstance(file, Plugin) else hook_entries.find(file, self._host.name)
+
+    def trust_in_tools(self) -> Settings:
+        """What it takes, whether or not it is there."""
+        return trust.for_tools(self.trust_file, self._host)
+
+    def trust_in_hooks(self) -> Settings:
+        """What it takes for the hooks that the plan has by now."""
+        file = self.hook_file
+        return trust.for_hooks(file, self._host) if isinstance(file, Config) else {}
+
+    def missing(self, wanted_trust: Settings) -> Settings:
+        return {keys: value for keys, value in wanted_trust.items() if not self.trust_file.has(keys, value)}
+
+    def add_entries(self, launch: entry.Launch) -> None:
+        for config in self.entry_files:
+            before = entry.find(config, self._host)
+            entry.add(config, self._host, launch)
+            self._note(config, before, entry.find(config, self._host))
+
+    def add_hooks(self, launch: entry.Launch) -> None:
+        file, before = self.hook_file, self.hooks()
+        if isinstance(file, Plugin):
+            file.add(self._host.name, launch)
         else:
-            entry.remove(config, host)
-        yield Change(config, before, entry.find(config, host))
+            hook_entries.add(file, self._host.name, launch, self._platform)
+        self._note(file, before, self.hooks())
+
+    def add_trust(self, wanted: Settings) -> None:
+        for keys, value in self.missing(wanted).items():
+            self.trust_file.put(keys, value)
+            self._note(self.trust_file, {}, {keys: value})
+
+    def remove_trust(self, unwanted: Settings) -> None:
+        self._remove(self._granted(unwanted))
+
+    def remove_hooks(self) -> None:
+        self._remove(self._hooks_with_their_trust())
+
+    def remove_all(self) -> None:
+        parts: list[_Part] = [(config, entry.find(config, self._host)) for config in self.entry_files]
+        if self._host.has_hooks and entry.is_named_in(self._host.hook_file()):
+            parts += self._hooks_with_their_trust()
+        if trust.can_be_written(self._host) and entry.is_named_in(trust.file(self._host)):
+            parts += self._granted(self.trust_in_tools())
+        self._remove(parts)
+
+    def _hooks_with_their_trust(self) -> list[_Part]:
+        return [(self.hook_file, self.hooks()), *self._granted(self.trust_in_hooks())]
+
+    def _granted(self, settings: Settings) -> list[_Part]:
+        missing = self.missing(settings)
+        return [(self.trust_file, {keys: value}) for keys, value in settings.items() if keys not in missing]
+
+    def _remove(self, parts: list[_Part]) -> None:
+        """All that goes from one file goes in one step, so that it can get its old bytes back."""
+        by_file: dict[Config | Plugin, Settings] = {}
+        for file, settings in parts:
+            by_file.setdefault(file, {}).update(settings)
+        for file, settings in by_file.items():
+            if settings:
+                file.remove(settings)
+            self._note(file, settings, {})
+
+    def _note(self, file: HostFile, before: Settings, after: Settings) -> None:
+        old, new = list(lines(before)), list(lines(after))
+        changed = [f"- {line}" for line in old if line not in new] + [f"+ {line}" for line in new if line not in old]
+        self.differences.setdefault(file, []).extend(masking.mask(line).text for line in dict.fromkeys(changed))
 
 
-def hook_settings(launch: entry.Launch | None, platform: str = sys.platform) -> Change:
-    """Without `launch`, the hooks are removed."""
-    config = Config(hook_entries.file())
-    before = hook_entries.find(config)
-    if launch:
-        hook_entries.add(config, launch, platform)
-    else:
-        hook_entries.remove(config)
-    return Change(config, before, hook_entries.find(config))
-
-
-def _lines(settings: dict[Keys, Any]) -> Iterator[str]:
+def lines(settings: Settings) -> Iterator[str]:
+    """The values of those that the user has added are hidden."""
     for keys, value in settings.items():
         if isinstance(value, dict):
-            yield from _lines({(*keys, key): inner for key, inner in value.items()})
+            yield from lines({(*keys, key): inner for key, inner in value.items()})
         else:
-            shown = json.dumps(value, ensure_ascii=False, default=str) if keys[-1] in _SHOWN else "(not shown)"
+            name = next(key for key in reversed(keys) if isinstance(key, str))
+            shown = json.dumps(value, ensure_ascii=False, default=str) if name in _SHOWN else "(not shown)"
             yield f"{'.'.join(map(str, keys))} = {shown}"

@@ -19,7 +19,7 @@ _SETTINGS_OF_A_TABLE = r"(?:(?:\n[ \t]*(?:#.*|\r)?)*\n[ \t]*[^\[#\s].*)*"
 
 
 def put(text: str, keys: Sequence[str | int], value: Any) -> str:
-    if isinstance(value, dict) and len(keys) <= 2:
+    if isinstance(value, dict) and value:
         table = tomlkit.dumps(reduce(lambda inner, key: {key: inner}, reversed(keys), value)).strip()
         longer = f"{text}\n{table}\n" if text.endswith("\n") else f"{text}\n\n{table}" if text else f"{table}\n"
         with suppress(tomllib.TOMLDecodeError):  # an inline table cannot be added to from outside
@@ -33,7 +33,7 @@ def put(text: str, keys: Sequence[str | int], value: Any) -> str:
 
 
 def drop(text: str, keys: Sequence[str | int]) -> str:
-    name = r"\s*\.\s*".join(f"[\"']?{key}[\"']?" for key in keys)
+    name = r"\s*\.\s*".join(f"[\"']?{re.escape(str(key))}[\"']?" for key in keys)
     text = re.sub(rf"\n?\n?^[ \t]*\[\s*{name}\s*[.\]].*{_SETTINGS_OF_A_TABLE}", "", text, flags=re.MULTILINE)
     document: Any = tomlkit.parse(text)
     with suppress(KeyError):

@@ -7,12 +7,6 @@ SENSITIVITIES = ("public", "internal", "pii", "secret")
 INTENTS = ("resume_task", "debug_incident", "design_decision", "policy_check")
 SOURCES = ("chat", "tool", "file", "http", "system")
 TOOL_GROUPS = ("curation", "graph", "workflow")
-HOOK_EVENTS = {  # and what the host calls each
-    "session-start": "SessionStart",
-    "user-prompt": "UserPromptSubmit",
-    "stop": "Stop",
-    "pre-compact": "PreCompact",
-}
 
 HALF_LIFE_DAYS = {"rule": 730, "preference": 730, "procedure": 365, "fact": 365, "task": 14, "event": 30}
 BRIEFING_TOKENS = 1200

@@ -11,7 +11,7 @@ from vault.base import inputs, times
 from vault.base.vocabulary import KINDS, SENSITIVITIES
 from vault.context import Context
 from vault.curation.local_rows import as_row, from_row
-from vault.curation.observations import Source
+from vault.curation.observations import Observation, Source
 from vault.ledger.records import Fields
 from vault.memories import visibility, writing
 from vault.memories.rows import EVERYTHING, Row
@@ -112,6 +112,8 @@ def promote(
     copies = writing.readable_copies(tx, context, draft.text, writing.destination(tx, context, draft))
     if not supersedes and copies.active().total(tx):
         draft.evidence = None  # this only reinforces, and a quotation there would outlive its source's erasure
+    if host := cited[0].get("host"):  # it comes from where it was said, whoever promotes it
+        context = replace(context, caller=replace(context.caller, client=host))
     memory = writing.add(tx, context, draft, supersedes)[0]
     _judge(tx, candidate, {"promoted_from": [each["id"] for each in cited], "memory": memory})
     return memory
@@ -146,7 +148,10 @@ def _citation(source: Source, statement: str) -> Citation:
     """One sentence, since the rest of its source may be private in its own right."""
     words = set(terms.of_text(statement))
     closest = max(terms.sentences(source.text), key=lambda sentence: len(words & set(terms.of_text(sentence))))
-    return {"id": source.id, "source": source.source, "text": closest[:_LONGEST_EXCERPT]}
+    cited: Citation = {"id": source.id, "source": source.source, "text": closest[:_LONGEST_EXCERPT]}
+    if isinstance(source, Observation) and source.host:
+        cited["host"] = source.host
+    return cited
 
 
 def _readable(tx: Transaction, context: Context, rows: Iterable[tuple[str, Fields]]) -> list[Candidate]:

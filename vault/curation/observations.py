@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 
 from vault.context import Context
 from vault.curation.local_rows import as_row, from_row
@@ -33,6 +34,7 @@ class Observation(Source):
     created: int
     reply: bool = False  # the assistant wrote it
     pasted: bool = False
+    host: str = ""  # whose hook captured it
     failures: int = 0  # how often a language model has failed on it
 
     @property
@@ -61,7 +63,13 @@ def count_pending(tx: Transaction, context: Context) -> int:
 
 def everything(tx: Transaction) -> Iterator[Observation]:
     for space in SPACES:
-        yield from (from_row(Observation, id, row) for id, row in tx.local.items(space, tx.settings.now(), newest=True))
+        yield from _newest_first(tx, space)
+
+
+def since(tx: Transaction, earliest: int) -> Iterator[Observation]:
+    """It reads no further back than the first that is older."""
+    for space in SPACES:
+        yield from takewhile(lambda each: each.created >= earliest, _newest_first(tx, space))
 
 
 def starting(tx: Transaction, context: Context, prefix: str) -> list[Observation]:
@@ -69,3 +77,7 @@ def starting(tx: Transaction, context: Context, prefix: str) -> list[Observation
     may_see, now = visibility.predicate(tx, context, all_projects=True), tx.settings.now()
     found = (from_row(Observation, id, row) for space in SPACES for id, row in tx.local.starting(space, prefix, now))
     return [each for each in found if may_see(each.project, each.sensitivity)]
+
+
+def _newest_first(tx: Transaction, space: str) -> Iterator[Observation]:
+    return (from_row(Observation, id, row) for id, row in tx.local.items(space, tx.settings.now(), newest=True))

@@ -4,67 +4,83 @@ import heapq
 import re
 import uuid
 from contextlib import suppress
+from dataclasses import replace
 
 from vault import policy
-from vault.base import inputs, times
+from vault.base import inputs, prompts, times
 from vault.base.vocabulary import SOURCES
 from vault.context import Context
 from vault.curation import observations
 from vault.curation.observations import Observation
 from vault.errors import InvalidInputError, ModelError, RemoteError
-from vault.memories import fold, visibility, wording, writing
+from vault.memories import fold, pausing, visibility, wording, writing
 from vault.search import passages, terms
 from vault.search.embedding import choice
+from vault.store.transaction import Transaction
 from vault.types import Observed, RecalledObservation
 
 _COMPARED = 32
+_ECHO_MILLISECONDS = 10_000
 
 
 def observe(context: Context, text: str, *, source: str, days: int | None, sensitivity: str) -> Observed:
     source, sensitivity = inputs.choice("source", source, SOURCES), writing.storable(sensitivity)
     if days is not None:
         inputs.number("days", days, 1, policy.MAX_OBSERVATION_DAYS)
-    text = wording.without_own_text(inputs.text("text", text, inputs.MAX_CONTENT))
+    text = prompts.without_private(inputs.text("text", text, inputs.MAX_CONTENT))
+    if not text.strip():
+        raise InvalidInputError("All of that text is marked <private>.", "observe only what may be kept")
+    text = wording.without_own_text(text)
     if not text.strip():
         raise InvalidInputError("That text came from memseal itself.", "observe only what is new")
-    return _keep(context, text, source, sensitivity, days=days)
+    context.caller.require_may_change(context.project)
+    with context.store.writing() as tx:
+        mask = policy.masker(tx)
+        kept = _new(tx, context, mask(text), source, sensitivity, days)
+        kept.save(tx, observations.PENDING)
+    context.observed.set()
+    expires = times.iso(kept.expires)
+    return {"id": kept.id, "expires": expires, "redacted": len(mask.rules), "redactedRules": mask.distinct_rules}
 
 
 def capture(context: Context, text: str, *, reply: bool) -> None:
     with context.store.reading() as tx:
-        if not policy.current(tx).capture:
+        if not policy.current(tx).capture or pausing.is_paused(tx, context):
             return
+        text = prompts.without_private(text) if reply else prompts.persons_words(text)
         lines = wording.without_own_text(inputs.salvaged(text)).splitlines()
         seen = visibility.visible(tx, context)
         marks = (fold.fingerprint(tx, re.sub(r"^\s*[-*>]\s+", "", line)) for line in lines)
         new = [
             line for line, mark in zip(lines, marks, strict=True) if not seen.also("fingerprint = ?", mark).total(tx)
         ]
-    if text := "\n".join(new).strip():
-        pasted = "\n" in text or len(text) > inputs.LONGEST_TYPED  # the user did not write a pasted page or log
-        _keep(context, text, "chat", "internal", reply=reply, pasted=pasted)
-
-
-def _keep(
-    context: Context,
-    text: str,
-    source: str,
-    sensitivity: str,
-    *,
-    days: int | None = None,
-    reply: bool = False,
-    pasted: bool = False,
-) -> Observed:
+    if not (text := "\n".join(new).strip()):
+        return
+    pasted = "\n" in text or len(text) > inputs.LONGEST_TYPED  # the user did not write a pasted page or log
     context.caller.require_may_change(context.project)
-    id, now = str(uuid.uuid4()), context.settings.now()
     with context.store.writing() as tx:
-        mask, project = policy.masker(tx), visibility.project(tx, context)
-        # On the hour, so that the clearing of pages, which rewrites the file, is due at most that often.
-        expires = (now + (days or policy.current(tx).observation_days) * times.DAY) // times.HOUR * times.HOUR
-        kept = Observation(id, mask(text), source, project, sensitivity, expires, now, reply=reply, pasted=pasted)
-        kept.save(tx, observations.PENDING)
+        heard = _new(tx, context, policy.masker(tx)(text), "chat", "internal")
+        heard = replace(heard, reply=reply, pasted=pasted, host=context.caller.client)
+        if not _was_just_captured(tx, heard):
+            heard.save(tx, observations.PENDING)
     context.observed.set()
-    return {"id": id, "expires": times.iso(expires), "redacted": len(mask.rules), "redactedRules": mask.distinct_rules}
+
+
+def _new(
+    tx: Transaction, context: Context, masked: str, source: str, sensitivity: str, days: int | None = None
+) -> Observation:
+    now = context.settings.now()
+    # On the hour, so that the clearing of pages, which rewrites the file, is due at most that often.
+    expires = (now + (days or policy.current(tx).observation_days) * times.DAY) // times.HOUR * times.HOUR
+    return Observation(str(uuid.uuid4()), masked, source, visibility.project(tx, context), sensitivity, expires, now)
+
+
+def _was_just_captured(tx: Transaction, heard: Observation) -> bool:
+    """A host that runs another's hooks as well as its own gives us each prompt twice."""
+    return any(
+        (other.text, other.project, other.reply) == (heard.text, heard.project, heard.reply)
+        for other in observations.since(tx, heard.created - _ECHO_MILLISECONDS)
+    )
 
 
 def matching(context: Context, query: str, count: int, ceiling: str | None = None) -> list[RecalledObservation]:

@@ -1,11 +1,13 @@
 """Which memories the hooks have already given to a conversation. It is a sealed row of ids, kept on this device."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from hashlib import sha256
+from typing import NamedTuple
 
 from vault.context import Context
 from vault.errors import BusyError, StorageError
+from vault.store.transaction import Transaction
 from vault.store.write_lock import BRIEFLY
 
 _SPACE = "injected"
@@ -13,24 +15,61 @@ _SPACE = "injected"
 _MOST_CONVERSATIONS = 100
 
 
-def ids(context: Context, conversation: str) -> list[str] | None:
-    """None for one that has been given nothing since it began or was compacted."""
+class Given(NamedTuple):
+    """What a conversation has had since it began or was compacted."""
+
+    ids: Sequence[str] = ()
+    has_briefing: bool = False
+
+
+def so_far(context: Context, conversation: str) -> Given:
     with context.store.reading() as tx:
-        row = tx.local.get(_SPACE, _key(conversation)) if conversation else None
-    return row["ids"] if row else None
+        return _read(tx, conversation)
 
 
-def note(context: Context, conversation: str, given: Collection[str] | None) -> None:
-    """`given` is all that it has by now. Behind a busy writer this is left undone, which costs only a repetition."""
+def claim_briefing(context: Context, conversation: str, ids: Sequence[str], *, is_emptied: bool) -> bool:
+    """Whether the caller is to give it. Of two hooks that a host runs side by side, only one is."""
+
+    def with_briefing(given: Given) -> Given | None:
+        if is_emptied:
+            return Given(ids, has_briefing=True)
+        return None if given.has_briefing else Given([*given.ids, *ids], has_briefing=True)
+
+    return _change(context, conversation, with_briefing)
+
+
+def claim_memories(context: Context, conversation: str, ids: Sequence[str]) -> bool:
+    """As `claim_briefing`."""
+
+    def with_memories(given: Given) -> Given | None:
+        return None if set(ids) & set(given.ids) else given._replace(ids=[*given.ids, *ids])
+
+    return _change(context, conversation, with_memories)
+
+
+def start_anew(context: Context, conversation: str) -> None:
+    _change(context, conversation, lambda _: Given())
+
+
+def _change(context: Context, conversation: str, changed: Callable[[Given], Given | None]) -> bool:
+    """False if `changed` declines. Behind a busy writer nothing is noted, which costs only a repetition."""
     if not conversation or not context.store.is_open:
-        return
+        return True
     with suppress(BusyError, StorageError), context.store.writing(create=False, seconds=5 * BRIEFLY) as tx:
+        if (given := changed(_read(tx, conversation))) is None:
+            return False
         tx.local.delete(_SPACE, _key(conversation))  # so that it counts as the newest
-        if given is not None:
-            tx.local.put(_SPACE, _key(conversation), {"ids": list(given)})
+        if given != Given():
+            tx.local.put(_SPACE, _key(conversation), given._asdict())
         if tx.local.count(_SPACE) > _MOST_CONVERSATIONS:
             [(oldest, _)] = tx.local.items(_SPACE, limit=1)
             tx.local.delete(_SPACE, oldest)
+    return True
+
+
+def _read(tx: Transaction, conversation: str) -> Given:
+    row = tx.local.get(_SPACE, _key(conversation)) if conversation else None
+    return Given(row["ids"], row.get("has_briefing", True)) if row else Given()  # older releases noted only ids
 
 
 def _key(conversation: str) -> str:

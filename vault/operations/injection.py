@@ -1,17 +1,20 @@
 """Text that a host's hook puts before the model unasked. `conversation` is the host's name for it, or empty."""
 
 import re
+from itertools import accumulate
 
 from vault import policy
-from vault.base import inputs
+from vault.base import inputs, prompts
 from vault.context import Context
-from vault.memories import cues, ordering, wording
+from vault.memories import cues, ordering, pausing, wording
 from vault.memories.filters import Filters
 from vault.operations import briefing, injected, searching
 from vault.search import terms, time_words
 from vault.types import Memory
 
 CLEAR = 0.45
+# Past 10,000 bytes Codex, and past as many characters Claude Code, write a hook's text to a plain file.
+MOST_BYTES = 9_000
 _MOST = 3
 _FAR_BEHIND = 0.2  # in bearing, beside the best match
 # With these a user steers the work at hand. They refer to the conversation, whatever a memory may mean by them.
@@ -24,30 +27,40 @@ _STEERING = frozenset(
 
 def for_session_start(context: Context, conversation: str, *, is_emptied: bool) -> str:
     """`is_emptied` says that the model has lost what it was given, as it does in a compaction."""
-    if not is_emptied and injected.ids(context, conversation) is not None:
+    with context.store.reading() as tx:
+        if pausing.is_paused(tx, context):
+            return ""
+    if not is_emptied and injected.so_far(context, conversation).has_briefing:
         return ""
     composed, ids = briefing.compose(context)
-    injected.note(context, conversation, ids)
-    return composed.text if "\n- " in composed.text else ""
+    is_ours_to_give = injected.claim_briefing(context, conversation, ids, is_emptied=is_emptied)
+    return "\n".join(_fitting(composed.text.split("\n"))) if is_ours_to_give and "\n- " in composed.text else ""
 
 
 def for_prompt(context: Context, prompt: str, conversation: str) -> str:
     with context.store.reading() as tx:
-        masked = policy.masker(tx)(inputs.salvaged(prompt))
+        if pausing.is_paused(tx, context):
+            return ""
+        masked = policy.masker(tx)(inputs.salvaged(prompts.persons_words(prompt)))
     # Around a pasted log or file, the user's own words stand first or last.
     lines = masked.strip().splitlines() if len(masked) > inputs.LONGEST_TYPED else []
     queries = dict.fromkeys(part[: inputs.MAX_QUERY] for part in (*lines[-1:], *lines[:1], masked))
     clear = {memory.id: memory for query in queries for memory in _clearly_about(context, query)}
-    given = injected.ids(context, conversation) or []
+    given = injected.so_far(context, conversation).ids
     shown: dict[str, Memory] = {}
     for memory in list(clear.values())[:_MOST]:
         is_outdated = memory.outdated or memory.perhaps_replaced_by
         if memory.id not in given and (not is_outdated or memory.perhaps_replaced_by in shown):
             shown[memory.id] = memory
-    if not shown:
+    title, *fitting = _fitting([wording.TITLE, *map(wording.memory_line, shown.values())])
+    if not (fitting and injected.claim_memories(context, conversation, list(shown)[: len(fitting)])):
         return ""
-    injected.note(context, conversation, [*given, *shown])
-    return "\n".join([wording.TITLE, *map(wording.memory_line, shown.values())])
+    return "\n".join([title, *fitting])
+
+
+def _fitting(lines: list[str]) -> list[str]:
+    sizes = accumulate(len(line.encode()) + 1 for line in lines)
+    return [line for line, size in zip(lines, sizes, strict=True) if size <= MOST_BYTES]
 
 
 def _clearly_about(context: Context, query: str) -> list[Memory]:

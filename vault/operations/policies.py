@@ -7,7 +7,8 @@ from typing import Any, cast
 from vault import policy
 from vault.base import inputs, toml_file
 from vault.context import Context
-from vault.errors import InvalidInputError
+from vault.errors import ConflictError, InvalidInputError
+from vault.memories import pausing, visibility
 from vault.policy import Policy, rules, validation
 from vault.store.transaction import Transaction
 from vault.types import MaskedText, PolicySettings
@@ -37,11 +38,31 @@ def change(context: Context, setting: str, value: Any) -> PolicySettings:
     return _save(context, {f"{name}.{key}": checked[name].get(key)} if key else {name: checked[name]})
 
 
+def pause_project(context: Context) -> PolicySettings:
+    with context.store.reading() as tx:
+        paused, project = policy.current(tx).paused_projects, _this_project(tx, context)
+    return change(context, "paused_projects", [*paused, project])
+
+
+def resume_project(context: Context) -> PolicySettings:
+    with context.store.reading() as tx:
+        paused, ours = policy.current(tx).paused_projects, pausing.names_that_pause(tx, _this_project(tx, context))
+        if not ours and pausing.is_paused(tx, context):
+            raise ConflictError("This submodule is paused with its parent.", "resume the parent, in its folder")
+    return change(context, "paused_projects", [name for name in paused if name not in ours])
+
+
 def mask(context: Context, text: str) -> MaskedText:
     with context.store.reading() as tx:
         masker = policy.masker(tx)
     masked = masker.text("text", text, inputs.MAX_CONTENT)
     return {"text": masked, "redacted": len(masker.rules), "redactedRules": masker.distinct_rules}
+
+
+def _this_project(tx: Transaction, context: Context) -> str:
+    if project := visibility.project(tx, context):
+        return project
+    raise InvalidInputError("This folder belongs to no project.", "go to a git repository, or give --project NAME")
 
 
 def _save(context: Context, settings: dict[str, Any]) -> PolicySettings:

@@ -6,7 +6,7 @@ from vault import policy
 from vault.base.endpoint import Endpoint
 from vault.context import Context
 from vault.curation import candidates, language_model, observations
-from vault.memories import indexing, visibility
+from vault.memories import indexing, pausing, visibility
 from vault.memories.rows import Clause
 from vault.operations import keys, residents
 from vault.search.embedding import choice
@@ -44,6 +44,8 @@ def status(context: Context) -> Status:
             "warnings": keys.reminders(manifest) if manifest else [],
         }
         report["warnings"] += _about_readable_copies(tx, seen)
+        if pausing.is_paused(tx, context):
+            report["paused"] = True
     if context.caller.may_see_locations:
         report["resident"], warnings = residents.status(context)
         report["warnings"] += warnings

@@ -29,6 +29,7 @@ class Policy:
     patterns: dict[str, str] = field(default_factory=dict)
     agents_across_projects: bool = False
     unmasked: list[str] = field(default_factory=list)
+    paused_projects: list[str] = field(default_factory=list)
 
     @cached_property
     def mask_rules(self) -> dict[str, masking.Finder]:

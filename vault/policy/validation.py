@@ -7,6 +7,7 @@ from vault import masking
 from vault.base import inputs
 from vault.base.vocabulary import KINDS, SENSITIVITIES
 from vault.errors import InvalidInputError
+from vault.masking.names import project_name
 from vault.policy import rules
 from vault.policy.rules import Policy
 
@@ -38,6 +39,8 @@ def put(settings: dict[str, Any], name: str, key: str | None, value: Any) -> tup
         settings[name] = _days(name, value, rules.MAX_OBSERVATION_DAYS)
     elif name == "unmasked":
         settings[name] = _items(name, value)
+    elif name == "paused_projects":
+        settings[name] = [project_name(item) for item in _items(name, value)]
     else:
         choices = list(masking.OPTIONAL_RULES) if name == "mask" else SENSITIVITIES[:-1]
         settings[name] = [inputs.choice(f"value of `{name}`", item, choices) for item in _items(name, value)]

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from vault.base import files, patience
+from vault.base.hook_call import HookCall
 from vault.contact.addresses import Address
 from vault.contact.channel import REVISION, Channel, Frame
 from vault.resident.serving import HostSession
@@ -82,14 +83,14 @@ class Attendant:
     def _answer_hook(self, channel: Channel, greeting: dict[str, Any]) -> None:
         with self._stay.for_client(lambda: None):
             self._welcome(channel)
-            payload, should_distil = json.loads(channel.receive()[1]), False
+            call, should_distil = HookCall(**json.loads(channel.receive()[1])), False
             # As when it works alone, a hook says nothing of a fault.
             with files.showing_life(lambda: channel.send(Frame.PONG)), suppress(Exception):
                 vault = self._vault_for(greeting, patience.HOOK)
                 from vault.server import hook_events
 
                 should_distil = hook_events.respond(
-                    vault, greeting["event"], payload, lambda line: channel.send(Frame.LINE, line)
+                    vault, greeting["event"], call, lambda text: channel.send(Frame.LINE, text.encode())
                 )
                 if greeting["event"] == "session-start":
                     vault.warm_up_soon()

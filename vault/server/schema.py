@@ -21,6 +21,7 @@ _TYPES: dict[str, type | tuple[type, ...]] = {
     "array": list,
     "object": dict,
 }
+_ADDED_BY_HOSTS = {"wait_for_previous"}  # Gemini CLI adds it to every tool's schema for its own use, and passes it on
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,7 @@ class Tool:
         return reply
 
     def read(self, given: dict[str, Any]) -> dict[str, Any]:
-        for name in given.keys() - self.arguments.keys():
+        for name in given.keys() - self.arguments.keys() - _ADDED_BY_HOSTS:
             close = "".join(f"did you mean `{match}`? " for match in get_close_matches(name[:64], self.arguments, 1))
             raise InvalidInputError(
                 f"{self.name} has no argument {quotable(name)}.",

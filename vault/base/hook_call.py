@@ -1,0 +1,11 @@
+"""One call of a hook, in our own terms, whichever host made it."""
+
+from typing import NamedTuple
+
+
+class HookCall(NamedTuple):
+    host: str
+    conversation: str = ""  # the host's name for it, if it has one
+    text: str = ""  # the prompt or the reply
+    is_emptied: bool = False  # the model has lost what it was given, as it does in a compaction
+    takes_context: bool = True  # what the hook says reaches the model
