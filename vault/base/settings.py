@@ -16,12 +16,23 @@ Progress = Callable[[str, int, int | None], None]
 _BUCKET_VARIABLES = {  # of two names for one setting, the later wins
     "AWS_ACCESS_KEY_ID": "access_key_id",
     "AWS_SECRET_ACCESS_KEY": "secret_access_key",
+    "AWS_TOKEN": "session_token",
     "AWS_SESSION_TOKEN": "session_token",
     "AWS_DEFAULT_REGION": "region",
     "AWS_REGION": "region",
     "AWS_ENDPOINT": "endpoint",
     "AWS_ENDPOINT_URL": "endpoint",
     "AWS_ENDPOINT_URL_S3": "endpoint",
+    # What some stores, or a bucket's policy, demand of each request.
+    "AWS_VIRTUAL_HOSTED_STYLE_REQUEST": "virtual_hosted_style_request",
+    "AWS_S3_EXPRESS": "s3_express",
+    "AWS_REQUEST_PAYER": "request_payer",
+    "AWS_UNSIGNED_PAYLOAD": "unsigned_payload",
+    "AWS_CHECKSUM_ALGORITHM": "checksum_algorithm",
+    "AWS_SERVER_SIDE_ENCRYPTION": "aws_server_side_encryption",
+    "AWS_SSE_KMS_KEY_ID": "aws_sse_kms_key_id",
+    "AWS_SSE_BUCKET_KEY_ENABLED": "aws_sse_bucket_key_enabled",
+    "AWS_SSE_CUSTOMER_KEY_BASE64": "aws_sse_customer_key_base64",
 }
 
 

@@ -4,7 +4,7 @@ import os
 import shlex
 from collections.abc import Callable
 
-from vault.base import files
+from vault.base import clutter, files
 from vault.context import Context
 from vault.custody import keychain
 from vault.errors import MemsealError, ModelError, RemoteError, UnhealthyError, explained
@@ -75,7 +75,9 @@ def _permissions(context: Context) -> str:
     home = context.store.home
     if not files.POSIX:
         return "Not checked on Windows, where files take the permissions of your profile."
-    paths = [home, *home.iterdir()] if context.store.exists() else []
+    paths = []
+    if context.store.exists():
+        paths = [home, *(path for path in home.iterdir() if not clutter.is_clutter(path.name))]
     if any(path.exists() and path.stat().st_mode & 0o077 for path in paths):
         raise UnhealthyError(f"Other users have access to {home}.", f"run `chmod -R go-rwx {shlex.quote(str(home))}`")
     if not os.access(nearest := next(path for path in (home, *home.parents) if path.exists()), os.W_OK):

@@ -47,7 +47,7 @@ def remove_leftovers(home: Path) -> None:
     """Delete whatever may still hold erased content, or open with an old key."""
     remove_staged(home)
     for path in [*set_aside(home), *home.glob(".*.partial")]:
-        path.unlink()
+        path.unlink(missing_ok=True)  # macOS deletes a file's `._` companion along with it
 
 
 def finish_swap(home: Path, manifest: Manifest) -> Manifest:

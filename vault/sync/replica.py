@@ -6,7 +6,6 @@ import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from datetime import timedelta
 from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
@@ -16,7 +15,7 @@ from vault.base import endpoint, files, inputs
 from vault.base.settings import Settings
 from vault.errors import InvalidInputError, RemoteError
 from vault.ledger import segments
-from vault.sync import strays
+from vault.sync import bucket, strays
 
 _PAGE = 1000  # the most names that a bucket gives for one request
 
@@ -127,17 +126,9 @@ class Replica:
 
     @cached_property
     def _store(self) -> Any:
-        from obstore.store import LocalStore, S3Store
+        from obstore.store import LocalStore
 
-        if self.folder:
-            return LocalStore(self.folder)
-        config: Any = {"region": "us-east-1", **self.credentials}
-        return S3Store.from_url(
-            self.url,
-            config=config,
-            client_options={"allow_http": config.get("endpoint", "").startswith("http:"), "timeout": "120s"},
-            retry_config={"max_retries": 2, "retry_timeout": timedelta(seconds=60)},
-        )
+        return LocalStore(self.folder) if self.folder else bucket.client(self.url, self.credentials)
 
     @contextmanager
     def _trying(self, path: str, done: str) -> Iterator[None]:
@@ -152,8 +143,8 @@ class Replica:
                     self.folder.stat()
                 else:
                     next(iter(self._store.list(path.partition("/")[0])), None)
-            # A bucket's messages can quote credentials.
-            reason = f" ({error.strerror})" if self.folder and isinstance(error, OSError) else ""
+            cause = error.strerror if self.folder and isinstance(error, OSError) else bucket.error_code(error)
+            reason = f" ({cause})" if cause else ""
             raise ObjectError(
                 f"{strays.shown(path)} in the replica cannot be {done}{reason}.",
                 f"check it and its permissions in {self.url}, then sync again; nothing is lost",
@@ -165,19 +156,13 @@ class Replica:
 
         try:
             yield
-        except (exceptions.BaseError, OSError, ValueError) as error:  # its messages can quote credentials
-            if isinstance(error, exceptions.InvalidPathError) and (odd := re.search(r'\n +path: "(.*)",', str(error))):
-                # obstore drops the whole page of a listing for it, so it cannot be passed over.
-                raise RemoteError(
-                    f"{self.url} cannot be listed, because of the odd name of {strays.shown(odd[1])}.",
-                    "delete that object from the bucket, then sync again; nothing is lost",
-                ) from None
-            refused = isinstance(
-                error, exceptions.PermissionDeniedError | exceptions.UnauthenticatedError | PermissionError
-            )
+        except (exceptions.BaseError, OSError, ValueError) as error:
+            if not self.folder:
+                raise bucket.explain(self.url, error) from None
+            is_refusal = isinstance(error, exceptions.PermissionDeniedError | PermissionError)
             raise RemoteError(
-                f"{self.url} {'refused access' if refused or '403' in str(error) else 'cannot be reached or written'}.",
-                "check the address, the credentials and the connection, then sync again; nothing is lost",
+                f"{self.url} {'refused access' if is_refusal else 'cannot be reached or written'}.",
+                "check the path, its permissions and its drive, then sync again; nothing is lost",
             ) from None
 
 

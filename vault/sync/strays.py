@@ -2,7 +2,7 @@
 
 import re
 
-from vault.base import inputs
+from vault.base import clutter, inputs
 
 SUFFIX = ".seg"
 _OBJECT = r"[0-9a-f]{32}\.seg"
@@ -25,7 +25,8 @@ def is_object_or_copy(name: str) -> bool:
 
 def is_the_systems(name: str) -> bool:
     """File managers and sync services leave these in any folder, so they are not worth a warning."""
-    return name.rpartition("/")[2].startswith(".") or name == "Icon\r"
+    last = name.rpartition("/")[2]
+    return last.startswith(".") or clutter.is_clutter(last)
 
 
 def shown(name: str) -> str:
