@@ -1,9 +1,11 @@
 """A SQLCipher connection that is proven to encrypt, its schema, and what its failures mean."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
+from urllib.parse import quote
 
 from vault.base import files, suspending
 from vault.custody import manifest as manifests
@@ -122,13 +124,18 @@ def has_first_page(path: Path) -> bool:
     return path.exists() and path.stat().st_size >= PAGE_SIZE
 
 
+def uri(path: Path, options: str) -> str:
+    """`Path.as_uri` gives `file://server/...` for a Windows share, and SQLite refuses a server's name there."""
+    return f"file:{quote(os.fsencode(path), safe='')}?{options}"
+
+
 def connect(path: Path | None, key: MasterKey) -> Connection:
     """Open a file that exists or, with no path, a database in memory."""
     if not path:
         return prepared(driver.connect(":memory:", isolation_level=None, check_same_thread=False), None, _FOR_WRITING)
     with pairing(path.parent):
         db = _FileConnection(
-            f"{path.as_uri()}?mode=rw", uri=True, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
+            uri(path, "mode=rw"), uri=True, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
         )
         db.folder = path.parent
         return prepared(db, key, _FOR_WRITING)

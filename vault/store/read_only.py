@@ -26,14 +26,14 @@ def connect(path: Path, key: MasterKey) -> ReadOnlyConnection:
     if path.with_name(f"{path.name}-shm").exists():
         # This way keeps to SQLite's locks, and builds the index in memory if no writer maintains it.
         with suppress(StorageError), database.translating():
-            return database.prepared(_opened(f"{path.as_uri()}?mode=ro&readonly_shm=1"), key, ())
+            return database.prepared(_opened(database.uri(path, "mode=ro&readonly_shm=1")), key, ())
     if salvage.has_commits(_log(path)):
         # An exclusive connection keeps the index in memory, and a file that is open to read cannot be locked so.
         # On closing it would delete a log without commits, which another process might have begun to use.
-        db = _opened(f"{path.as_uri()}?mode=ro&vfs={'unix' if files.POSIX else 'win32'}-none")
+        db = _opened(database.uri(path, f"mode=ro&vfs={'unix' if files.POSIX else 'win32'}-none"))
         db.execute("PRAGMA locking_mode = EXCLUSIVE")
     else:
-        db = _opened(f"{path.as_uri()}?mode=ro&immutable=1")  # this way ignores the log
+        db = _opened(database.uri(path, "mode=ro&immutable=1"))  # this way ignores the log
     db.lacks_locks = True
     db.watch(path)
     return database.prepared(db, key, ())
