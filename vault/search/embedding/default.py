@@ -1,6 +1,7 @@
 """The pinned default model, on ONNX Runtime."""
 
 import os
+import sys
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from hashlib import file_digest
@@ -58,9 +59,21 @@ def download(progress: Progress) -> None:
             hf_hub_download(DEFAULT_MODEL, name, revision=REVISION, force_download=spoilt, tqdm_class=Reporter)
 
 
+def _without_a_runtime() -> ModelError:
+    if sys.platform == "win32":  # its other libraries bring that runtime along, or need only what Python has of it
+        return ModelError(
+            "ONNX Runtime cannot be loaded, most likely since Microsoft's Visual C++ runtime is missing or too old.",
+            "install the latest Visual C++ Redistributable (`winget install Microsoft.VCRedist.2015+.x64`)",
+        )
+    return ModelError("ONNX Runtime cannot be loaded.", "install memseal anew, with its dependencies")
+
+
 def _start_session(weights: str) -> Any:
     with telemetry.off_in_onnx_runtime():
-        import onnxruntime
+        try:
+            import onnxruntime
+        except ImportError:
+            raise _without_a_runtime() from None
 
         onnxruntime.disable_telemetry_events()  # for a program that has imported it before us
         options = onnxruntime.SessionOptions()
@@ -78,12 +91,12 @@ class DefaultEmbedder:
                 "The embedding model is not on this device yet, or fails its checksum.",
                 "run `memseal reembed` once while online; it fetches 23 MB",
             )
+        self._session = _start_session(weights)
         from tokenizers import Tokenizer
 
         self._tokenizer = Tokenizer.from_file(vocabulary)
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(_MAX_TOKENS)
-        self._session = _start_session(weights)
 
     def passages(self, texts: Sequence[str], *, patient: bool = False) -> Vectors:
         token_ids = [self._tokenizer.encode(text).ids for text in texts]
