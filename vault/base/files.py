@@ -8,14 +8,17 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, BinaryIO, TypeVar
 
 from vault.errors import BusyError, StorageError
 
 if TYPE_CHECKING:
     import filelock
 
+T = TypeVar("T")
+
 POSIX = os.name == "posix"
+_TO_READ_AT_ONCE = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 _BEAT_SECONDS = 0.5
 _BOMS = {
     codecs.BOM_UTF32_LE: "utf-32",
@@ -38,9 +41,21 @@ def private_opener(path: str, flags: int) -> int:
     return os.open(path, flags, 0o600)
 
 
+def when_free(action: Callable[[], T], seconds: float = 1.0) -> T:
+    """Windows refuses to move or delete a file that another process has open, and to open one that is being moved."""
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            return action()
+        except PermissionError:
+            if POSIX or time.monotonic() >= deadline:
+                raise
+        time.sleep(0.01)
+
+
 def read_start(path: str | Path, most: int) -> bytes:
     """For a path that a stranger may have chosen or filled: it neither waits at a pipe nor reads without end."""
-    descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0))
+    descriptor = when_free(lambda: os.open(path, _TO_READ_AT_ONCE))
     try:
         return os.read(descriptor, most)
     finally:
@@ -74,13 +89,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         with open(partial, "xb", opener=private_opener) as file:
             yield file
             flush(file)
-        for _ in range(0 if POSIX else 100):  # Windows refuses for the instant in which another process reads it
-            with suppress(PermissionError):
-                partial.replace(path)
-                break
-            time.sleep(0.01)
-        else:
-            partial.replace(path)
+        when_free(lambda: partial.replace(path))
         flush_folder(path.parent)
     finally:
         partial.unlink(missing_ok=True)

@@ -110,7 +110,7 @@ class Anchors:
 
 def _read(file: Path) -> Anchor | None:
     try:
-        return _parsed(json.loads(file.read_bytes()))
+        return _parsed(json.loads(files.when_free(file.read_bytes)))
     except OSError:
         return None
     except (ValueError, KeyError, TypeError):

@@ -1,12 +1,13 @@
 """One connection to whichever database is the vault's now, through other processes' rotations, repairs and upgrades."""
 
+import threading
 from collections.abc import Callable
 from pathlib import Path
 
 from vault.custody import manifest as manifests
 from vault.custody.manifest import Manifest
 from vault.errors import BusyError, DamagedError, MemsealError, StorageError
-from vault.store import database, folder
+from vault.store import database, folder, letting_go
 from vault.store.absence import Absence
 from vault.store.opening import Opener
 from vault.store.read_only import ReadOnlyConnection
@@ -21,13 +22,16 @@ class LockNeededError(Exception):
 
 
 class Follower:
-    """For one thread at a time. It never waits for the write lock."""
+    """For the one thread that holds `turn`. It never waits for the write lock."""
 
     def __init__(
         self, home: Path, opener: Opener, lock: WriteLock, absence: Absence, on_opening: Callable[[], None]
     ) -> None:
         self._home, self._opener, self._lock, self._absence, self._on_opening = home, opener, lock, absence, on_opening
+        self.turn = threading.RLock()
         self.tx: Transaction | None = None
+        self._closed = threading.Event()  # a new one for each connection
+        self._has_let_go = False  # then a server's jobs must go on as if it were open, and the next of them reopens it
         self._opened_as: tuple[bytes | None, int | None] = None, None
         self.has_found_a_vault = False  # at any time
         self._is_rotating = False
@@ -35,12 +39,13 @@ class Follower:
 
     @property
     def is_open(self) -> bool:
-        return self.tx is not None and self._opened_as[0] is not None
+        return self._has_let_go or (self.tx is not None and self._opened_as[0] is not None)
 
     def close(self) -> None:
         if self.tx:
             self.tx.db.close()
-        self.tx = None
+        self.tx, self._has_let_go = None, False
+        self._closed.set()
 
     def begin(self) -> Transaction:
         """Start a read, reopening first if another process has rotated, repaired, upgraded or made the vault."""
@@ -73,6 +78,13 @@ class Follower:
         if isinstance(tx.db, ReadOnlyConnection) and tx.db.lacks_locks and tx.db.is_outdated():
             raise BusyError("The vault changed while it was read from a full or read-only disk.", "try again")
 
+    def _close_if_outdated(self) -> None:
+        """Between transactions, and from a thread that has nothing else to do."""
+        with self.turn:
+            if self.tx and not self._is_unchanged():
+                self.close()
+                self._has_let_go = True
+
     def _is_unchanged(self) -> bool:
         return folder.identity(self._home) == self._opened_as
 
@@ -87,6 +99,7 @@ class Follower:
 
     def _connect(self, *, is_first_try: bool = True) -> Transaction:
         self._opened_as, self._is_only_for_reading, self._is_rotating = folder.identity(self._home), False, False
+        self._has_let_go = False
         if self._opened_as == (None, None):
             self.tx = self._opener.stand_in()
             return self.tx
@@ -97,6 +110,8 @@ class Follower:
             manifest = self._finish_interrupted(manifest)
         self._is_rotating = manifest.next is not None
         self.tx = tx = self._opener.open(manifest, or_read_only=not self._lock.is_mine)
+        self._closed = threading.Event()
+        letting_go.watch(self._home, self._close_if_outdated, self._closed)
         if database.format_of(tx.db) < len(database.MIGRATIONS) or tx.meta("views") != tx.views_version():
             self.tx = self._upgraded(tx)
         self._is_only_for_reading |= isinstance(self.tx.db, ReadOnlyConnection)

@@ -13,7 +13,7 @@ from vault.custody.manifest import Manifest
 from vault.custody.master_key import MasterKey
 from vault.errors import BusyError, DamagedError, StorageError
 from vault.ledger.records import Seals, damaged
-from vault.store import database, folder, read_only, rotation
+from vault.store import database, folder, letting_go, read_only, rotation
 from vault.store.transaction import Transaction, View
 
 
@@ -89,6 +89,7 @@ class Opener:
             with suppress(OSError):
                 manifest = replace(manifest, home=str(home)).save(home)
         if manifest.swap:
+            letting_go.wait_for_others(home)
             manifest = folder.finish_swap(home, manifest)
         if manifest.next:
             tx = self.open(manifest)

@@ -15,7 +15,7 @@ from vault.custody.manifest import KeyPlace, Manifest
 from vault.custody.master_key import MasterKey
 from vault.errors import BusyError, DamagedError, NotFoundError, OtherVaultError, StorageError
 from vault.ledger.records import Record, Seals
-from vault.store import database, folder, rotation, traces, witness
+from vault.store import database, folder, letting_go, rotation, traces, witness
 from vault.store.absence import Absence
 from vault.store.following import Follower, LockNeededError
 from vault.store.opening import Opener
@@ -49,7 +49,7 @@ class Store:
         on_opening = self.clear_traces_if_free if clear_traces_on_opening else lambda: None
         self._follower = Follower(self.home, self.opener, self._lock, self.absence, on_opening)
         self._signs_of_a_vault = self.home / manifests.NAME, self.home / database.NAME
-        self._turn = threading.RLock()  # at the connection
+        self._turn = self._follower.turn  # at the connection
 
     def exists(self) -> bool:
         """Raises where there may be a vault that is out of reach."""
@@ -207,9 +207,22 @@ class Store:
             raise
         with self._turn:
             self._follower.close()
-            folder.finish_swap(self.home, replace(manifest, swap=True).save(self.home))
+            announced = self._announce_swap(manifest)
+            files.when_free(lambda: folder.finish_swap(self.home, announced))  # a virus scanner may be reading it
             self.keeper.anchor(manifest)
             self.absence.watch()
+
+    def _announce_swap(self, manifest: Manifest) -> Manifest:
+        """Where the old file stays in use, the swap is called off: until it was finished, nobody could write."""
+        before = manifests.read_bytes(self.home)
+        announced = replace(manifest, swap=True).save(self.home)
+        try:
+            letting_go.wait_for_others(self.home)
+        except BusyError:
+            manifests.parse(before, self.home).save(self.home)
+            folder.remove_staged(self.home)
+            raise
+        return announced
 
     def rotate(self, key: MasterKey, *, shown: bool = False) -> None:
         with self.locked(), self._own_connection() as tx:
