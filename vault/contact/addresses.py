@@ -51,16 +51,17 @@ class Address(NamedTuple):
     def withdraw(self) -> None:
         """No client finds the resident any more. One that is alive takes that as its signal to leave."""
         if self.is_published():
-            self.file.unlink(missing_ok=True)
+            files.when_free(lambda: self.file.unlink(missing_ok=True))
 
     def kill(self) -> bool:
         """Only for one that is known to be there. Returns False if this process cannot name it."""
         if self.pid_namespace != _pid_namespace():
             return False
-        with suppress(ProcessLookupError):
-            if sys.platform == "win32":
+        if sys.platform == "win32":
+            with suppress(OSError):  # for one that has just ended, "the parameter is incorrect" or "access is denied"
                 os.kill(self.pid, signal.SIGTERM)  # which there cannot be caught
-            else:
+        else:
+            with suppress(ProcessLookupError):
                 os.kill(self.pid, signal.SIGKILL)
         return True
 

@@ -8,15 +8,17 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from vault.base import files
 from vault.base.settings import Settings
 from vault.contact import addresses
 
 LISTENING = b"listening\n"
-# Some hosts end a server with all its descendants. So a shell starts the resident in the background, and exits.
-_AS_AN_ORPHAN = ("/bin/sh", "-c", 'exec 3<&0; "$@" <&3 3<&- &', "sh")
-# The resident leaves the working folder, and libraries read these only later.
+# Each of these starts the command that follows it, hands on its pipes, and exits.
+_THROUGH_A_SHELL = ("/bin/sh", "-c", 'exec 3<&0; "$@" <&3 3<&- &', "sh")
+_THROUGH_PYTHON = (sys.executable, "-ISc", "import subprocess, sys; subprocess.Popen(sys.argv[1:], stdin=0, stdout=1)")
+# The resident does not stay in the working folder.
 _MAY_BE_RELATIVE = ("HF_HOME", "HF_HUB_CACHE", "XDG_CACHE_HOME", "SENTENCE_TRANSFORMERS_HOME", "SSL_CERT_FILE")
 
 
@@ -44,15 +46,7 @@ def one_at_a_time(settings: Settings) -> Iterator[None]:
 def start(settings: Settings, address_file: Path, unlocking: bytes = b"") -> None:
     """Returns once it listens. `unlocking` holds a key, so it goes through a pipe and never into the command line."""
     command = [sys.executable, "-P", "-m", "vault.resident", str(settings.home_paths[0]), address_file.name]
-    process = subprocess.Popen(
-        [*_AS_AN_ORPHAN, *command] if files.POSIX else command,
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        env=_environment(settings),
-        start_new_session=True,
-        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0) | getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-    )
+    process = _as_an_orphan(command, settings)
     threading.Thread(target=process.wait, daemon=True).start()
     assert process.stdin is not None
     assert process.stdout is not None
@@ -64,7 +58,31 @@ def start(settings: Settings, address_file: Path, unlocking: bytes = b"") -> Non
         raise OSError(said.decode(errors="replace").strip() or "It ended as it started.")
 
 
+def _as_an_orphan(command: list[str], settings: Settings) -> "subprocess.Popen[bytes]":
+    """Some hosts end a server with all its descendants, with its process group or, on Windows, with its job object."""
+
+    def launch(through: tuple[str, ...], **options: Any) -> "subprocess.Popen[bytes]":
+        options.update(stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+        return subprocess.Popen([*through, *command], env=_environment(settings), **options)
+
+    if sys.platform == "win32":
+        folder = settings.home.anchor  # a virtual environment's python.exe stays where it starts, and holds that folder
+        apart = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
+        try:
+            return launch(_THROUGH_PYTHON, cwd=folder, creationflags=apart | subprocess.CREATE_BREAKAWAY_FROM_JOB)
+        except PermissionError:  # the job lets nobody leave. When it ends, the other clients start another resident
+            return launch(_THROUGH_PYTHON, cwd=folder, creationflags=apart)
+    else:
+        return launch(_THROUGH_A_SHELL, start_new_session=True)
+
+
 def _environment(settings: Settings) -> dict[str, str]:
+    """With no relative path in it."""
     paths = {name: os.environ.get(name) for name in _MAY_BE_RELATIVE}
     absolute = {name: str(files.user_path(path).absolute()) for name, path in paths.items() if path}
-    return {**os.environ, **absolute, "MEMSEAL_MODEL": addresses.model_of(settings) or ""}
+    ours = {
+        "MEMSEAL_MODEL": addresses.model_of(settings),
+        "MEMSEAL_KEY_FILE": settings.key_file,
+        "MEMSEAL_PASSPHRASE_FILE": settings.passphrase_file,
+    }
+    return {**os.environ, **absolute, **{name: str(value or "") for name, value in ours.items()}}
