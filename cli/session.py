@@ -40,9 +40,8 @@ class Session:
     @cached_property
     def vault(self) -> InternalVault:
         ask = self._ask_passphrase if self.can_ask else None
-        return InternalVault(
-            self.settings._replace(progress=self.progress, ask_passphrase=ask), "cli", patience.COMMAND
-        )
+        waits = patience.COMMAND_ON_A_TERMINAL if self.can_ask else patience.COMMAND
+        return InternalVault(self.settings._replace(progress=self.progress, ask_passphrase=ask), "cli", waits)
 
     @property
     def can_ask(self) -> bool:

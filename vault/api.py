@@ -16,6 +16,7 @@ from vault.base.settings import Progress, Settings
 from vault.base.vocabulary import BRIEFING_TOKENS, UNLOCK_HOURS
 from vault.context import Context
 from vault.curation import destroying, distilling, language_model, observing, reviewing
+from vault.custody import keychain
 from vault.errors import explained
 from vault.graph import edges, relating, walking
 from vault.masking.names import client_name
@@ -94,7 +95,8 @@ def _guard(method: Callable[..., Any]) -> Callable[..., Any]:
         if method not in _FOR_AGENTS:
             self._context.caller.require_owner(method.__name__)
         try:
-            result = method(self, *arguments, **options)
+            with keychain.waiting(self._context.patience.keychain_seconds, self._context.settings.progress):
+                result = method(self, *arguments, **options)
         except OSError as error:
             raise explained(error) from None
         if self._context.store.notices:

@@ -1,6 +1,6 @@
 """How much a call does besides its own job. That depends on who waits for it: a program, a person or a host."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf
 
 
@@ -18,10 +18,14 @@ class Patience:
     loads_slow_models: bool = True
     # Ending an erase that another process left unfinished rewrites the whole file.
     clears_traces_on_opening: bool = True
+    # For each answer of the keychain, which may be stopped or be asking its owner for a password.
+    keychain_seconds: float = 10
 
 
 LIBRARY = Patience()
 COMMAND = Patience(vector_seconds_after_receiving=10)
+# A person is there to type that password, and can give up with Ctrl-C.
+COMMAND_ON_A_TERMINAL = replace(COMMAND, keychain_seconds=120)
 # Its background threads download and catch up, so its calls need not.
 SERVER = Patience(download_seconds=15, most_to_catch_up_on=256, vector_seconds_after_writing=0)
 # It holds up the user's prompt, and has a deadline.
@@ -31,4 +35,5 @@ HOOK = Patience(
     vector_seconds_after_writing=0,
     loads_slow_models=False,
     clears_traces_on_opening=False,
+    keychain_seconds=4,  # so that there is time left to say why it has nothing
 )

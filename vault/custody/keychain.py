@@ -1,13 +1,16 @@
-"""The operating system's keychain, behind a deadline."""
+"""The operating system's keychain, behind a deadline. It may be stopped, or be asking its owner for a password."""
 
 import os
 import sys
 import threading
-from collections.abc import Callable
-from concurrent.futures import Future
-from typing import TYPE_CHECKING, TypeVar
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, wait
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from vault.base.settings import usual_session_bus
+from vault.base import patience
+from vault.base.settings import Progress, usual_session_bus
 from vault.errors import LockedError
 
 if TYPE_CHECKING:
@@ -16,22 +19,91 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 SERVICE = "memseal"
-DEADLINE_SECONDS = 10.0
+_SECONDS_BEFORE_TELLING = 2.0
+_SECONDS_LEFT_OPEN = 300.0
 _PLATFORM_BACKENDS = {"darwin": "macOS.Keyring", "win32": "Windows.WinVaultKeyring"}
 _REAL_BACKENDS = {f"keyring.backends.{name}" for name in ("macOS", "Windows", "SecretService", "libsecret", "kwallet")}
+_WITHOUT_A_KEYCHAIN = "on a host without one, run `memseal key recover --custody file`"
+
+
+class _Waiting(NamedTuple):
+    seconds: float = patience.LIBRARY.keychain_seconds
+    progress: Progress = lambda step, done, total: None
+
+
+_AS_USUAL = _Waiting()
+_waiting = ContextVar("waiting", default=_AS_USUAL)  # a resident's threads serve callers of different patience
+# Look-ups that outlasted their caller, by name. The next caller takes one over, so that the owner is shown one dialog,
+# and a password that was typed late still counts.
+_left_open: dict[str, "Future[str | None]"] = {}
+
+
+@contextmanager
+def waiting(seconds: float, progress: Progress) -> Iterator[None]:
+    """How long this thread waits for each answer, and whom it tells of a slow one."""
+    token = _waiting.set(_Waiting(seconds, progress))
+    try:
+        yield
+    finally:
+        _waiting.reset(token)
+
+
+@contextmanager
+def in_others_way() -> Iterator[None]:
+    """For the holder of a lock. It may have a person's patience, and the servers that wait for it have not."""
+    seconds, progress = _waiting.get()
+    with waiting(min(seconds, _AS_USUAL.seconds), progress):
+        yield
 
 
 def read(name: str) -> str | None:
-    return _ask(lambda backend: backend.get_password(SERVICE, name))
+    answer = _left_open.get(name)
+    if answer is None or _has_found_nothing(answer):
+        answer = _ask(lambda backend: backend.get_password(SERVICE, name))
+    try:
+        return _awaited(answer)
+    finally:
+        if answer.done():
+            _left_open.pop(name, None)
+        elif _left_open.get(name) is not answer:
+            _leave_open(name, answer)
 
 
 def write(name: str, secret: str) -> None:
-    _ask(lambda backend: backend.set_password(SERVICE, name, secret))
+    _left_open.pop(name, None)
+    _awaited(_ask(lambda backend: _file(backend, name, secret)))
 
 
 def delete(name: str) -> None:
     if read(name) is not None:
-        _ask(lambda backend: backend.delete_password(SERVICE, name))
+        _awaited(_ask(lambda backend: backend.delete_password(SERVICE, name)))
+
+
+def _file(backend: "KeyringBackend", name: str, secret: str) -> None:
+    if type(backend).__module__ != "keyring.backends.Windows":
+        backend.set_password(SERVICE, name, secret)
+        return
+    # The Credential Manager has one entry for a service. keyring moves what is there to `NAME@SERVICE` and then
+    # overwrites it, so of two keys that are filed at once one can be lost. Ours goes straight to that other name,
+    # where keyring looks for it under `SERVICE` too: in an older memseal as well.
+    filed = backend.get_password(SERVICE, name)
+    if filed != secret:
+        if filed is not None:  # it would be found first, or be kept under a third name
+            backend.delete_password(SERVICE, name)
+        backend.set_password(f"{name}@{SERVICE}", name, secret)
+
+
+def _has_found_nothing(answer: "Future[str | None]") -> bool:
+    """The keychain may have been unlocked or mended since."""
+    return answer.done() and (answer.exception() is not None or answer.result() is None)
+
+
+def _leave_open(name: str, answer: "Future[str | None]") -> None:
+    """Not for ever: it may never be answered, or hold a key for which nobody comes."""
+    _left_open[name] = answer
+    timer = threading.Timer(_SECONDS_LEFT_OPEN, _left_open.pop, (name, None))
+    timer.daemon = True
+    timer.start()
 
 
 def _backend() -> "KeyringBackend":
@@ -49,7 +121,7 @@ def _backend() -> "KeyringBackend":
     return backend
 
 
-def _ask(request: Callable[["KeyringBackend"], T]) -> T:
+def _ask(request: Callable[["KeyringBackend"], T]) -> "Future[T]":
     answer: Future[T] = Future()
 
     def run() -> None:
@@ -60,13 +132,32 @@ def _ask(request: Callable[["KeyringBackend"], T]) -> T:
 
     # keyring waits for ever on a stopped daemon, and only a daemon thread lets the process exit meanwhile.
     threading.Thread(target=run, daemon=True).start()
-    try:
-        if answer.exception(DEADLINE_SECONDS) is None:
-            return answer.result()
-        cause = "The keychain is locked or cannot be reached"
-    except TimeoutError:
-        cause = f"The keychain did not answer in {DEADLINE_SECONDS:.0f} s"
-    raise LockedError(
-        f"{cause}, so the vault stays locked.",
-        "unlock your keychain and try again; on a host without one, run `memseal key recover --custody file`",
+    return answer
+
+
+def _awaited(answer: "Future[T]") -> T:
+    seconds, progress = _waiting.get()
+    if not wait([answer], min(seconds, _SECONDS_BEFORE_TELLING)).done:
+        progress("Waiting for the keychain, which may be asking for your password", 0, None)
+        if not wait([answer], seconds - _SECONDS_BEFORE_TELLING).done:
+            raise _silence(seconds)
+    if answer.exception() is not None:
+        raise LockedError(
+            "The keychain is locked or cannot be reached, so the vault stays locked.",
+            f"unlock your keychain and try again; {_WITHOUT_A_KEYCHAIN}",
+        )
+    return answer.result()
+
+
+def _silence(seconds: float) -> LockedError:
+    message = f"The keychain did not answer in {seconds:.0f} s, so the vault stays locked."
+    if sys.platform == "darwin":
+        return LockedError(
+            f"{message} macOS may be asking for your login password, as it does after Python is updated.",
+            "type it in that dialog, choose Always Allow, and try again; "
+            "if you see no dialog, run `memseal status` in a terminal",
+        )
+    return LockedError(
+        f"{message} It may be asking for your password.",
+        f"unlock your keychain and try again; {_WITHOUT_A_KEYCHAIN}",
     )

@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from vault.base import files, suspending
+from vault.custody import keychain
 from vault.errors import BusyError
 from vault.store import database, folder
 
@@ -46,7 +47,7 @@ class WriteLock:
     @contextmanager
     def held_for_long(self, seconds: float = PATIENTLY) -> Iterator[None]:
         """For work that may write nothing for a while. The folder's time is touched to show that it goes on."""
-        with self.held(seconds), files.showing_life(lambda: os.utime(self._home)):
+        with self.held(seconds), files.showing_life(lambda: os.utime(self._home)), keychain.in_others_way():
             yield
 
     def _acquire(self, seconds: float) -> ExitStack:
