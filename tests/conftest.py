@@ -1,11 +1,13 @@
 """Every test gets a home folder of its own, file custody and no keychain. Only the model cache is shared."""
 
 import os
+import sys
 from pathlib import Path
 
 os.environ.setdefault("HF_HOME", str(Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "huggingface"))
 
 import hypothesis
+import keychain as real_keychain
 import pytest
 from support import Clock, commands_with, end_residents, wait_for
 
@@ -59,6 +61,8 @@ def user_home(tmp_path, monkeypatch):
         monkeypatch.setenv(name, str(home))
     monkeypatch.setenv("XDG_RUNTIME_DIR", str(tmp_path / "run"))
     monkeypatch.setenv("MEMSEAL_CUSTODY", "file")
+    if sys.platform != "linux":  # where no folder or variable says whose keychain it is
+        monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
     monkeypatch.chdir(tmp_path / "work")
     yield home
     end_residents(tmp_path)
@@ -102,6 +106,12 @@ def no_model(tmp_path, monkeypatch):
     monkeypatch.setattr(default, "path_of", lambda name: tmp_path / "empty-cache" / name)
     monkeypatch.setattr(default, "download", lambda progress: None)
     return lambda: monkeypatch.setattr(default, "path_of", cached)
+
+
+@pytest.fixture
+def keychain(monkeypatch):
+    with real_keychain.of_this_system(monkeypatch) as found:
+        yield found
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ import select
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
 from pathlib import Path
@@ -21,6 +22,7 @@ from vault.store.salvage import Pages
 MEMSEAL = [sys.executable, "-m", "vault_cli"]
 ROOT = Path(__file__).parent.parent
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions and signals")
+windows_only = pytest.mark.skipif(os.name != "nt", reason="needs Windows")
 
 
 class Clock:
@@ -152,8 +154,9 @@ class Server:
 
     def __init__(self, *arguments, command=(*MEMSEAL, "serve"), env=None, revision="2025-06-18", name="raw", **options):
         pipe = subprocess.PIPE
+        self._errors = tempfile.TemporaryFile()  # noqa: SIM115 - a pipe that nobody reads holds only 4 KiB on Windows
         self.process = subprocess.Popen(
-            [*command, *map(str, arguments)], stdin=pipe, stdout=pipe, stderr=pipe, env=env, **options
+            [*command, *map(str, arguments)], stdin=pipe, stdout=pipe, stderr=self._errors, env=env, **options
         )
         self.notifications, self._id = [], 0
         hello = {"protocolVersion": revision, "capabilities": {}, "clientInfo": {"name": name, "version": "1"}}
@@ -185,9 +188,12 @@ class Server:
 
     def __exit__(self, *_):
         try:
-            self.stderr = self.process.communicate(timeout=30)[1].decode()
+            self.process.communicate(timeout=30)
+            self._errors.seek(0)
+            self.stderr = self._errors.read().decode()
         finally:
             self.process.kill()
+            self._errors.close()
 
 
 def residents(folder):
@@ -198,6 +204,15 @@ def residents(folder):
 def is_alive(pid):
     with suppress(psutil.NoSuchProcess):
         return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def is_left_behind(address):
+    """Whether the folder of a resident's socket, or on Windows its pipe, is still there."""
+    if os.name == "posix":
+        return Path(address.socket).parent.exists()
+    with suppress(FileNotFoundError), open(address.socket, "rb"):  # noqa: PTH123 - pathlib takes a pipe for a share
+        return True
     return False
 
 

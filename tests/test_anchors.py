@@ -117,7 +117,7 @@ def test_a_server_tells_of_it_and_only_init_accepts_it(code, strangers, home, us
         assert server.call("store_memory", content="A secret")["success"]
 
 
-@pytest.mark.parametrize("is_open", [False, True])
+@pytest.mark.parametrize("is_open", [False, pytest.param(True, marks=posix_only)])
 def test_a_vault_with_forged_ids_and_its_own_key_is_refused(code, vault, elsewhere, home, monkeypatch, is_open):
     ours = listed(home)
     with elsewhere("forged", MEMSEAL_KEY_FILE="forged-key") as stranger:

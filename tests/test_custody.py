@@ -2,32 +2,27 @@ import os
 import shutil
 from pathlib import Path
 
-import keychain as secret_service
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support import Server, ToolError, data, decrypted, everything, failure, key_files, posix_only, run, store_of
 
-from vault import errors
-from vault.custody import keychain as keychain_calls
+from vault import Vault, errors
+from vault.base.patience import Patience
+from vault.base.settings import Settings
 from vault.custody.master_key import MasterKey
 from vault.memories.fold import fingerprint
 from vault.store import database, rotation
-
-
-@pytest.fixture
-def keychain(monkeypatch):
-    with secret_service.running() as running:
-        monkeypatch.delenv("MEMSEAL_CUSTODY")
-        monkeypatch.setenv("DBUS_SESSION_BUS_ADDRESS", running.address)
-        yield running
 
 
 def test_the_key_goes_to_the_keychain_and_a_bare_environment_finds_it(keychain, user_home):
     data("store", "Releases go out on Thursdays")
     assert keychain.entries() == 1
     assert not key_files(user_home)
-    bare = {"HOME": str(user_home), "HF_HOME": os.environ["HF_HOME"], "XDG_RUNTIME_DIR": keychain.runtime}
+    if os.name == "posix":
+        bare = {"HOME": str(user_home), "HF_HOME": os.environ["HF_HOME"], "XDG_RUNTIME_DIR": keychain.runtime}
+    else:
+        bare = {name: os.environ[name] for name in ("USERPROFILE", "HF_HOME", "SYSTEMROOT", "PATH")}
     with Server(env=bare) as server:
         assert server.call("recall_memory", query="shipping")["memories"][0]["text"] == "Releases go out on Thursdays"
 
@@ -44,13 +39,14 @@ def test_a_hanging_keychain_is_told_at_the_first_call_and_gone_at_the_next(keych
         assert "A fact" in server.call("get_briefing")["text"]
 
 
-def test_a_failed_look_up_never_makes_a_new_key_or_vault(keychain, open_vault, monkeypatch, home, user_home):
+def test_a_failed_look_up_never_makes_a_new_key_or_vault(keychain, monkeypatch, home, user_home):
     code = data("init") and data("key", "recovery")["code"]
     before = (home / "vault.json").read_bytes()
     monkeypatch.setenv("MEMSEAL_KEY_FALLBACK", "file")
-    monkeypatch.setattr(keychain_calls, "DEADLINE_SECONDS", 1)
-    with keychain.hanging(), pytest.raises(errors.LockedError):
-        open_vault().store("A fact")
+    if os.name == "posix":  # the Credential Manager is no process that a test could stop
+        hurried = Vault(Settings.from_environment(), "test", Patience(keychain_seconds=1))
+        with keychain.hanging(), hurried, pytest.raises(errors.LockedError):
+            hurried.store("A fact")
     keychain.wipe()
     assert failure("store", "A fact")["code"] == "key_absent"
     assert (home / "vault.json").read_bytes() == before

@@ -6,12 +6,24 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import psutil
 import pytest
-from support import MEMSEAL, ROOT, Server, ToolError, data, is_alive, posix_only, residents, run, wait_for
+from support import (
+    MEMSEAL,
+    ROOT,
+    Server,
+    ToolError,
+    data,
+    is_alive,
+    is_left_behind,
+    posix_only,
+    residents,
+    run,
+    wait_for,
+)
 
 from vault import Vault
 from vault.base.settings import Settings
@@ -42,6 +54,7 @@ def test_twenty_clients_that_start_at_once_get_one_resident_and_keep_their_own_s
         wait_for(lambda: vault.status()["resident"]["clients"] == 20)
         running = psutil.process_iter(["cmdline"])
         ours = [each for each in running if {"vault.resident", str(home)} <= set(each.info["cmdline"] or [])]
+        ours = [each for each in ours if each.pid not in map(psutil.Process.ppid, ours)]  # Windows' venv starts two
         assert [each.pid for each in ours] == [vault.status()["resident"]["pid"]]
         assert ours[0].ppid() not in [server.process.pid for server in servers]  # or a host's tree kill would take it
         for number, server in enumerate(servers):
@@ -106,8 +119,10 @@ def test_a_client_with_other_key_settings_is_not_served_with_the_first_ones_key(
 def test_hosts_that_spell_the_same_surroundings_differently_share_it(vault, tmp_path):
     vault.store(PORT)
     cache = os.environ.get("HF_HUB_CACHE") or Path(os.environ["HF_HOME"], "hub")
+    with suppress(ValueError):  # on Windows it may be on another drive
+        cache = os.path.relpath(cache)
     assert prompt_hook(env={"OPENAI_API_KEY": "unused", "TMPDIR": str(tmp_path)})
-    assert prompt_hook("--project", "other", env={"HF_HOME": None, "HF_HUB_CACHE": os.path.relpath(cache)})
+    assert prompt_hook("--project", "other", env={"HF_HOME": None, "HF_HUB_CACHE": str(cache)})
     assert len(residents(tmp_path)) == 1
 
 
@@ -144,6 +159,15 @@ def test_a_model_in_a_relative_folder_does_not_keep_clients_from_their_resident(
         assert vault.status()["resident"]["clients"] == 1
 
 
+def test_a_key_file_in_a_relative_folder_does_not_either(open_vault, monkeypatch):
+    monkeypatch.setenv("MEMSEAL_KEY_FILE", "keys")
+    vault = open_vault()
+    vault.store(PORT)
+    with Server() as server:
+        assert server.call("list_memories")["total"] == 1
+        assert vault.status()["resident"]["clients"] == 1
+
+
 def start_resident(home, *statements):
     program = "; ".join(["from vault.resident import __main__, stay", *statements, "__main__.main()"])
     command = [sys.executable, "-c", program, home, addresses.file_for_settings(Settings.from_environment()).name]
@@ -162,11 +186,11 @@ def test_it_stays_for_its_clients_then_lingers_and_leaves_nothing_behind(vault, 
         with pytest.raises(subprocess.TimeoutExpired):
             resident.wait(2.2)
         server.call("list_memories")
-    assert vault.status()["resident"]["pid"] == resident.pid
+    assert vault.status()["resident"]["pid"] == address.pid
     wait_for(lambda: vault.status()["resident"] is None)  # so being asked does not keep it
     assert resident.wait(30) == 0
     assert residents(tmp_path) == []
-    assert not Path(address.socket).parent.exists()
+    assert not is_left_behind(address)
 
 
 @posix_only

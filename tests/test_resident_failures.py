@@ -3,13 +3,10 @@
 import json
 import os
 import random
-import signal
-import socket
 import threading
 import time
 from collections import Counter
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
 import anyio
 import psutil
@@ -19,7 +16,7 @@ from support import (
     Server,
     ToolError,
     is_alive,
-    posix_only,
+    is_left_behind,
     program,
     residents,
     run,
@@ -32,7 +29,6 @@ from vault.base import files
 from vault.base.settings import Settings
 from vault.contact import addresses, bridge, channel
 
-pytestmark = posix_only
 FACT = "The staging Postgres listens on port 5433"
 
 
@@ -44,23 +40,28 @@ def times_stored(vault):
 
 
 def kill(pid):
-    os.kill(pid, signal.SIGKILL)
+    psutil.Process(pid).kill()
     wait_for(lambda: not is_alive(pid))
 
 
 @contextmanager
 def stopped(pid):
-    os.kill(pid, signal.SIGSTOP)
+    process = psutil.Process(pid)
+    process.suspend()
     try:
         yield
     finally:
-        with suppress(ProcessLookupError):
-            os.kill(pid, signal.SIGCONT)
+        with suppress(psutil.NoSuchProcess):
+            process.resume()
 
 
 def own_servers(server):
-    children = (each for each in psutil.process_iter(["ppid", "cmdline"]) if each.info["ppid"] == server.process.pid)
-    return [child for child in children if "serve" in (child.info["cmdline"] or [])]
+    """Those that it has started to work alone. Unlike the test's own command, theirs has `-P`."""
+    found = []
+    for child in psutil.Process(server.process.pid).children(recursive=True):
+        with suppress(psutil.Error):
+            found += [child] if {"-P", "serve"} <= set(child.cmdline()) else []
+    return found
 
 
 @pytest.mark.parametrize("mode", ["legacy", "2026-07-28"])
@@ -89,7 +90,7 @@ def test_kills_at_any_moment_lose_no_acknowledged_write_and_apply_none_twice(mod
                     while len(acknowledged) < enough or not residents(tmp_path):
                         await anyio.sleep(0.01)
                 await anyio.sleep(pick.uniform(0, 0.02))
-                done.set() if is_last else os.kill(residents(tmp_path)[0].pid, signal.SIGKILL)
+                done.set() if is_last else psutil.Process(residents(tmp_path)[0].pid).kill()
 
     anyio.run(talk)
     stored = times_stored(vault)
@@ -111,7 +112,7 @@ def test_a_write_under_way_is_never_repeated_but_one_that_was_not_begun_is(vault
         assert (reply["id"], reply["result"]["isError"]) == ("under way", True)
         assert "may or may not" in reply["result"]["content"][0]["text"]
         server.call("list_memories")
-        os.kill(residents(tmp_path)[0].pid, signal.SIGKILL)
+        psutil.Process(residents(tmp_path)[0].pid).kill()
         server.call("store_memory", content="Not begun")
     assert times_stored(vault) == {FACT: 1, "Not begun": 1}
     assert server.stderr == ""
@@ -145,7 +146,7 @@ def test_a_resident_that_stops_during_a_write_cannot_finish_it_on_top_of_a_later
             old = {"name": "handoff", "arguments": {"summary": "Old"}}
             server.send({"id": "old", "method": "tools/call", "params": old})
             server.call("list_memories")
-            os.kill(pid, signal.SIGSTOP)
+            psutil.Process(pid).suspend()
         assert "may or may not" in server.process.stdout.readline().decode()
         server.call("handoff", summary="New")
         assert not is_alive(pid)
@@ -189,7 +190,7 @@ def test_lock_ends_a_resident_that_is_stopped(vault, tmp_path):
     with stopped(address.pid):
         assert vault.lock() == {"ended": 1, "warnings": []}
         wait_for(lambda: not is_alive(address.pid), 20)
-    assert not Path(address.socket).parent.exists()
+    assert not is_left_behind(address)
 
 
 @pytest.mark.parametrize("damage", ["a dead socket", "no socket", "a cut-off address"])
@@ -205,7 +206,7 @@ def test_what_a_dead_resident_left_is_cleared_away(vault, tmp_path, damage):
     assert vault.status()["resident"] is None
     assert "5433" in run("hook", "session-start").stdout
     assert vault.status()["resident"]["pid"] != dead.pid
-    assert not Path(dead.socket).parent.exists()
+    assert not is_left_behind(dead)
 
 
 def test_where_no_address_can_be_written_clients_work_alone_and_doctor_says_why(vault, user_home):
@@ -269,14 +270,14 @@ def test_a_listener_that_cannot_prove_itself_is_told_nothing(vault, tmp_path):
 
 def test_a_caller_that_cannot_prove_itself_gets_nothing(vault, tmp_path):
     from multiprocessing import AuthenticationError
+    from multiprocessing.connection import Client
 
     vault.store(FACT)
     run("hook", "session-start")
     [address] = residents(tmp_path)
     with pytest.raises(AuthenticationError):
         channel.Channel.to_resident(address._replace(client_secret=address.resident_secret))
-    with socket.socket(socket.AF_UNIX) as silent:
-        silent.connect(address.socket)
+    with Client(address.socket):  # which stays silent
         assert vault.status()["resident"] == {"pid": address.pid, "clients": 0}
 
 

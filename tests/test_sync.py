@@ -677,7 +677,7 @@ def test_an_object_that_cannot_be_deleted_is_named_and_its_records_go_up_only_on
     a.erase(a.list_memories().memories[0].id)
     with monkeypatch.context() as patch:
         patch.setattr(
-            Path, "unlink", lambda each, **options: unlink(each / "x" if each.name == path.name else each, **options)
+            Path, "unlink", lambda each, **options: unlink(each.parent if each.name == path.name else each, **options)
         )
         assert f"{path.name} in the replica cannot be deleted" in a.sync()["warnings"][0]
         assert health(a) == "needs attention"
