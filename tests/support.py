@@ -51,6 +51,13 @@ def fake_token():
     return "ghp_" + secrets.token_hex(18)
 
 
+def bare_environment(user_home):
+    """The least that a host gives its servers."""
+    if os.name == "posix":
+        return {"HOME": str(user_home)}
+    return {"USERPROFILE": str(user_home), "SYSTEMROOT": os.environ["SYSTEMROOT"], "PATH": os.environ["PATH"]}
+
+
 def run(*arguments, stdin="", env=None, **options):
     return subprocess.run(
         [*MEMSEAL, *map(str, arguments)],

@@ -5,7 +5,19 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import Server, ToolError, data, decrypted, everything, failure, key_files, posix_only, run, store_of
+from support import (
+    Server,
+    ToolError,
+    bare_environment,
+    data,
+    decrypted,
+    everything,
+    failure,
+    key_files,
+    posix_only,
+    run,
+    store_of,
+)
 
 from vault import Vault, errors
 from vault.base.patience import Patience
@@ -19,10 +31,9 @@ def test_the_key_goes_to_the_keychain_and_a_bare_environment_finds_it(keychain, 
     data("store", "Releases go out on Thursdays")
     assert keychain.entries() == 1
     assert not key_files(user_home)
+    bare = {**bare_environment(user_home), "HF_HOME": os.environ["HF_HOME"]}
     if os.name == "posix":
-        bare = {"HOME": str(user_home), "HF_HOME": os.environ["HF_HOME"], "XDG_RUNTIME_DIR": keychain.runtime}
-    else:
-        bare = {name: os.environ[name] for name in ("USERPROFILE", "HF_HOME", "SYSTEMROOT", "PATH")}
+        bare["XDG_RUNTIME_DIR"] = keychain.runtime
     with Server(env=bare) as server:
         assert server.call("recall_memory", query="shipping")["memories"][0]["text"] == "Releases go out on Thursdays"
 

@@ -10,7 +10,18 @@ import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
-from support import Server, ToolError, data, decrypted, everything, failure, http_call, http_post, http_server
+from support import (
+    Server,
+    ToolError,
+    bare_environment,
+    data,
+    decrypted,
+    everything,
+    failure,
+    http_call,
+    http_post,
+    http_server,
+)
 
 from vault.server import groups, memory_tools
 
@@ -117,7 +128,7 @@ def write_certificate():
 def test_the_relay_speaks_stdio_over_tls_and_holds_no_key(vault, token, tmp_path):
     write_certificate()
     (tmp_path / "thin").mkdir()
-    env = {"HOME": str(tmp_path / "thin"), "MEMSEAL_TOKEN_FILE": str(tmp_path / "token")}
+    env = {**bare_environment(tmp_path / "thin"), "MEMSEAL_TOKEN_FILE": str(tmp_path / "token")}
     with http_server("--tls-cert", "cert.pem", "--tls-key", "key.pem", "--tools", "graph") as url:
         (tmp_path / "token").write_text("revoked\n")
         with Server("--url", url, env=env) as untrusting, pytest.raises(ToolError, match="not trusted"):

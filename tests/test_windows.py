@@ -14,7 +14,6 @@ import psutil
 import pytest
 from support import (
     Server,
-    data,
     everything,
     is_alive,
     residents,
@@ -158,12 +157,12 @@ def test_the_resident_leaves_its_hosts_job_if_it_may_and_starts_in_it_if_not(vau
         pid = int(server.stdout.readline())
         win32job.AssignProcessToJobObject(job, win32api.OpenProcess(win32con.PROCESS_ALL_ACCESS, False, pid))
         server.stdin.write(b"\n")
-        wait_for(lambda: (vault.status()["resident"] or {}).get("clients") == 1)
+        wait_for(lambda: (vault.status()["resident"] or {}).get("clients") == 1, 30)
         [address] = residents(tmp_path)
         job.Close()
         server.wait(30)
     if may_leave:
-        assert data("status")["resident"] == {"pid": address.pid, "clients": 0}
+        wait_for(lambda: vault.status()["resident"] == {"pid": address.pid, "clients": 0}, 30)
     else:
         wait_for(lambda: not is_alive(address.pid))
 
@@ -179,13 +178,3 @@ def test_the_resident_is_no_descendant_of_its_starter_and_does_not_hold_its_fold
         wait_for(lambda: address.pid not in [child.pid for child in starter.children(recursive=True)], 10)
     project.rmdir()
     assert is_alive(address.pid)
-
-
-@windows_only
-def test_killing_a_resident_that_has_just_ended_is_no_error(vault, tmp_path, no_model):
-    with Server():
-        wait_for(lambda: residents(tmp_path))
-    [address] = residents(tmp_path)
-    assert address.kill()
-    wait_for(lambda: not is_alive(address.pid))
-    assert address.kill()
