@@ -1,11 +1,11 @@
-"""From what a host gives its hook to a `HookCall`, and from our text to what that host takes."""
+"""From what a host gives its hook to a `HookCall`, and from our answer to what that host takes."""
 
 import os
 import re
 from pathlib import Path
 from typing import Any
 
-from vault.base.hook_call import HookCall
+from vault.base.hook_call import HookAnswer, HookCall
 
 from .hook_table import DEFAULT_HOST, HOOKS
 
@@ -48,15 +48,13 @@ def folder(host: str, payload: Payload) -> Path | None:
     return Path(re.sub(r"^/(?=[A-Za-z]:/)", "", named)) if named else None  # Cursor writes /c:/ for a drive
 
 
-def for_model(host: str, event: str, text: str) -> Payload:
+def output(host: str, event: str, answer: HookAnswer) -> Payload | None:
+    """Only the hosts that take Claude Code's shape show a message to the user."""
     if key := HOOKS[host].context_key:
-        return {key: text}
-    return {"hookSpecificOutput": {"hookEventName": HOOKS[host].events[event], "additionalContext": text}}
-
-
-def for_user(host: str, text: str) -> Payload | None:
-    """Only the hosts that take Claude Code's shape show a hook's message."""
-    return None if HOOKS[host].context_key else {"systemMessage": text}
+        return None if answer.is_for_user else {key: answer.text}
+    if answer.is_for_user:
+        return {"systemMessage": answer.text}
+    return {"hookSpecificOutput": {"hookEventName": HOOKS[host].events[event], "additionalContext": answer.text}}
 
 
 def _first(payload: Payload, *keys: str) -> Any:

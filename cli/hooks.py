@@ -7,7 +7,7 @@ import threading
 from contextlib import suppress
 from typing import NoReturn
 
-from vault.base.hook_call import HookCall
+from vault.base.hook_call import HookAnswer, HookCall
 from vault.base.settings import Settings
 from vault.contact import calling
 from vault.contact.channel import ENDED, SILENT_SECONDS, Channel, Frame
@@ -55,9 +55,8 @@ class _Hook:
                 self._respond(settings, hook_dialects.read(self._host, self._event, payload))
 
     def give_up(self) -> None:
-        """The user is told once, at the start of a conversation, and not at every prompt."""
         if self._owes_briefing:
-            self._say(hook_dialects.for_user(self._host, _NO_BRIEFING))
+            self._say(HookAnswer(_NO_BRIEFING, is_for_user=True))
 
     def _read_arguments(self) -> None:
         remaining = iter(self._options.rest[1:])
@@ -86,7 +85,7 @@ class _Hook:
             channel.send_json(Frame.LINE, call._asdict())
             while (received := channel.receive(SILENT_SECONDS))[0] is not Frame.BYE:
                 if received[0] is Frame.LINE:
-                    self._inject(received[1].decode())
+                    self._say(HookAnswer(**json.loads(received[1])))
             return True
         return self._has_spoken
 
@@ -98,16 +97,14 @@ class _Hook:
         from vault.server import hook_events
 
         vault = InternalVault(settings, "hook", patience.HOOK)  # never closed, since closing waits for other writers
-        if hook_events.respond(vault, self._event, call, self._inject, capture=capture):
+        if hook_events.respond(vault, self._event, call, self._say, capture=capture):
             nowhere = subprocess.DEVNULL
             command = [sys.executable, "-P", "-m", "vault_cli", "distill", "--home", str(settings.home)]
             subprocess.Popen(command, stdin=nowhere, stdout=nowhere, stderr=nowhere, start_new_session=True)
 
-    def _inject(self, text: str) -> None:
-        self._say(hook_dialects.for_model(self._host, self._event, text))
-
-    def _say(self, output: hook_dialects.Payload | None) -> None:
+    def _say(self, answer: HookAnswer) -> None:
         """A host takes one JSON object, so the first to be said is the only one."""
+        output = hook_dialects.output(self._host, self._event, answer)
         with self._speaking:
             if output and not self._has_spoken:
                 self._has_spoken = True

@@ -9,7 +9,7 @@ import pytest
 from support import decrypted, program, run, texts
 
 from vault.base.repository import Checkout, checkout_of
-from vault.errors import NotFoundError, RefusedError
+from vault.errors import ConflictError, NotFoundError, RefusedError
 from vault.memories import wording
 
 APP, LIB = "example.com/acme/app", "example.com/acme/lib"
@@ -111,6 +111,13 @@ def test_hooks_in_a_submodule_inject_its_parents_memories(at, root, monkeypatch)
     payload = json.dumps({"cwd": str(root / "one/vendor/my lib"), "prompt": "When do releases of the app go out?"})
     for event in ("session-start", "user-prompt"):
         assert RULE in run("hook", event, stdin=payload).stdout
+
+
+def test_a_submodule_is_paused_with_its_parent(at):
+    at("app").pause_project()
+    assert at(SUBMODULE).status()["paused"]
+    with pytest.raises(ConflictError, match="with its parent"):
+        at(SUBMODULE).resume_project()
 
 
 def test_a_named_project_and_a_confined_agent_read_no_parent(at):

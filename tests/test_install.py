@@ -33,6 +33,7 @@ PLACES = {
     "copilot": (".copilot/mcp-config.json", "mcpServers"),
 }
 ENTRIES = {
+    "claude-code": ENTRY | {"alwaysLoad": True},
     "vscode": ENTRY | {"type": "stdio", "cwd": "${workspaceFolder}"},
     "codex": ENTRY | {"required": True, "startup_timeout_sec": 60, "env_vars": ["DBUS_SESSION_BUS_ADDRESS"]},
     "opencode": {"type": "local", "command": [ENTRY["command"], *ENTRY["args"]], "environment": ENTRY["env"]},

@@ -241,7 +241,7 @@ def test_the_plugin_brings_the_server_and_every_hook():
     plugin = ROOT / listed["source"]
     manifest = read(plugin / ".claude-plugin/plugin.json")
     assert (manifest["name"], manifest["version"]) == (listed["name"], vault.__version__)
-    server = {"command": "memseal", "args": ["serve", "--compact", "--briefed"]}
+    server = {"command": "memseal", "args": ["serve", "--compact", "--briefed"], "alwaysLoad": True}
     assert read(plugin / ".mcp.json") == {"mcpServers": {"memseal": server}}
     lines = {
         event: groups[0]["hooks"][0]["command"] for event, groups in read(plugin / "hooks/hooks.json")["hooks"].items()

@@ -77,12 +77,13 @@ def test_the_listing_is_small_plain_and_hinted():
 def test_arguments_are_read_as_models_send_them_and_faults_are_tool_errors():
     secret = fake_token()
     with Server() as server:
-        id = server.call("store_memory", content="A fact", tags="a, b", kind=None)["id"]
+        id = server.call("store_memory", content="A fact", tags="a, b", kind=None, wait_for_previous=True)["id"]
         assert server.call("recall_memory", query="fact", topK="5", tags='["A"]', since=None)["memories"][0][
             "tags"
         ] == ["a", "b"]
         for tool, arguments, cause in [
             ("recall_memory", {"query": "x", "top_k": 3}, "did you mean `topK`"),
+            ("recall_memory", {"query": "x", "wait_for_prev": True}, "no argument"),
             ("recall_memory", {"query": "x", "topK": 21}, "from 1 to 20"),
             ("recall_memory", {"query": "x", "topK": True}, "wrong type"),
             ("recall_memory", {}, "needs `query`"),

@@ -11,11 +11,12 @@ from vault import types
 from vault.api import Vault, for_agents, guarded
 from vault.base.patience import HOOK, Patience
 from vault.curation import observing
+from vault.custody.keychain import KeychainError
 from vault.operations import background, briefing, injected, injection, keys, policies, reembed, residents, tokens
 from vault.operations.health import check, failure_among
 from vault.workflows import running
 
-__all__ = ["InternalVault", "check", "failure_among"]
+__all__ = ["InternalVault", "KeychainError", "check", "failure_among"]
 
 
 @guarded

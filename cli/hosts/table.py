@@ -76,7 +76,12 @@ _WINDSURF_PLACES = [
 HOSTS = {
     host.name: host
     for host in (
-        Host("claude-code", [ConfigLocation("claude_state", ".claude.json", "")], passes_session_bus=True),
+        Host(
+            "claude-code",
+            [ConfigLocation("claude_state", ".claude.json", "")],
+            usual={"alwaysLoad": True},  # or its first request does not wait for the server
+            passes_session_bus=True,
+        ),
         Host("claude-desktop", _DESKTOP_PLACES),
         Host("cursor", [ConfigLocation("home", ".cursor", "mcp.json")]),
         Host("windsurf", _WINDSURF_PLACES),

@@ -1,4 +1,4 @@
-"""One call of a hook, in our own terms, whichever host made it."""
+"""One call of a hook, in our own terms, whichever host made it, and its answer."""
 
 from typing import NamedTuple
 
@@ -9,3 +9,8 @@ class HookCall(NamedTuple):
     text: str = ""  # the prompt or the reply
     is_emptied: bool = False  # the model has lost what it was given, as it does in a compaction
     takes_context: bool = True  # what the hook says reaches the model
+
+
+class HookAnswer(NamedTuple):
+    text: str
+    is_for_user: bool = False  # and not for the model

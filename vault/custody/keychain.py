@@ -26,6 +26,10 @@ _REAL_BACKENDS = {f"keyring.backends.{name}" for name in ("macOS", "Windows", "S
 _WITHOUT_A_KEYCHAIN = "on a host without one, run `memseal key recover --custody file`"
 
 
+class KeychainError(LockedError):
+    """It is locked, gone or silent: something that its owner can mend at once, if they are told."""
+
+
 class _Waiting(NamedTuple):
     seconds: float = patience.LIBRARY.keychain_seconds
     progress: Progress = lambda step, done, total: None
@@ -142,22 +146,22 @@ def _awaited(answer: "Future[T]") -> T:
         if not wait([answer], seconds - _SECONDS_BEFORE_TELLING).done:
             raise _silence(seconds)
     if answer.exception() is not None:
-        raise LockedError(
+        raise KeychainError(
             "The keychain is locked or cannot be reached, so the vault stays locked.",
             f"unlock your keychain and try again; {_WITHOUT_A_KEYCHAIN}",
         )
     return answer.result()
 
 
-def _silence(seconds: float) -> LockedError:
+def _silence(seconds: float) -> KeychainError:
     message = f"The keychain did not answer in {seconds:.0f} s, so the vault stays locked."
     if sys.platform == "darwin":
-        return LockedError(
+        return KeychainError(
             f"{message} macOS may be asking for your login password, as it does after Python is updated.",
             "type it in that dialog, choose Always Allow, and try again; "
             "if you see no dialog, run `memseal status` in a terminal",
         )
-    return LockedError(
+    return KeychainError(
         f"{message} It may be asking for your password.",
         f"unlock your keychain and try again; {_WITHOUT_A_KEYCHAIN}",
     )

@@ -70,6 +70,10 @@ def renamed(tx: Transaction, project: str) -> str:
     return tx.value("SELECT project FROM aliases WHERE origin = ?", project) or project if project else ""
 
 
+def former_names(tx: Transaction, project: str) -> list[str]:
+    return tx.column("SELECT origin FROM aliases WHERE project = ?", project)
+
+
 def points(tx: Transaction, ids: list[str]) -> int:
     """What ratings have given these memories in all."""
     rows = tx.column(f"SELECT n FROM memories WHERE id {IN_LIST}", json.dumps(ids))

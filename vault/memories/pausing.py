@@ -13,5 +13,7 @@ def is_paused(tx: Transaction, context: Context) -> bool:
 
 def names_that_pause(tx: Transaction, project: str) -> list[str]:
     """Those in the policy that mean this project: in any letter case, or from before it was renamed."""
-    paused = policy.current(tx).paused_projects
-    return [name for name in paused if project.casefold() in (name.casefold(), fold.renamed(tx, name).casefold())]
+    if not (paused := policy.current(tx).paused_projects):
+        return []
+    its_names = {name.casefold() for name in (project, *fold.former_names(tx, project))}
+    return [name for name in paused if name.casefold() in its_names]

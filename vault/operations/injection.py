@@ -1,7 +1,6 @@
 """Text that a host's hook puts before the model unasked. `conversation` is the host's name for it, or empty."""
 
 import re
-from itertools import accumulate
 
 from vault import policy
 from vault.base import inputs, prompts
@@ -14,7 +13,7 @@ from vault.types import Memory
 
 CLEAR = 0.45
 # Past 10,000 bytes Codex, and past as many characters Claude Code, write a hook's text to a plain file.
-MOST_BYTES = 9_000
+_MOST_BYTES = 9_000
 _MOST = 3
 _FAR_BEHIND = 0.2  # in bearing, beside the best match
 # With these a user steers the work at hand. They refer to the conversation, whatever a memory may mean by them.
@@ -34,7 +33,7 @@ def for_session_start(context: Context, conversation: str, *, is_emptied: bool) 
         return ""
     composed, ids = briefing.compose(context)
     is_ours_to_give = injected.claim_briefing(context, conversation, ids, is_emptied=is_emptied)
-    return "\n".join(_fitting(composed.text.split("\n"))) if is_ours_to_give and "\n- " in composed.text else ""
+    return _cut(composed.text) if is_ours_to_give and "\n- " in composed.text else ""
 
 
 def for_prompt(context: Context, prompt: str, conversation: str) -> str:
@@ -52,15 +51,15 @@ def for_prompt(context: Context, prompt: str, conversation: str) -> str:
         is_outdated = memory.outdated or memory.perhaps_replaced_by
         if memory.id not in given and (not is_outdated or memory.perhaps_replaced_by in shown):
             shown[memory.id] = memory
-    title, *fitting = _fitting([wording.TITLE, *map(wording.memory_line, shown.values())])
-    if not (fitting and injected.claim_memories(context, conversation, list(shown)[: len(fitting)])):
+    if not (shown and injected.claim_memories(context, conversation, list(shown))):
         return ""
-    return "\n".join([title, *fitting])
+    return _cut("\n".join([wording.TITLE, *map(wording.memory_line, shown.values())]))
 
 
-def _fitting(lines: list[str]) -> list[str]:
-    sizes = accumulate(len(line.encode()) + 1 for line in lines)
-    return [line for line, size in zip(lines, sizes, strict=True) if size <= MOST_BYTES]
+def _cut(text: str) -> str:
+    """In whole lines. It is a last resort: a briefing's budget and the length of a passage keep them shorter."""
+    encoded = text.encode()
+    return text if len(encoded) <= _MOST_BYTES else encoded[:_MOST_BYTES].rpartition(b"\n")[0].decode()
 
 
 def _clearly_about(context: Context, query: str) -> list[Memory]:

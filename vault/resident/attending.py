@@ -90,7 +90,7 @@ class Attendant:
                 from vault.server import hook_events
 
                 should_distil = hook_events.respond(
-                    vault, greeting["event"], call, lambda text: channel.send(Frame.LINE, text.encode())
+                    vault, greeting["event"], call, lambda answer: channel.send_json(Frame.LINE, answer._asdict())
                 )
                 if greeting["event"] == "session-start":
                     vault.warm_up_soon()

@@ -2,21 +2,25 @@
 
 from collections.abc import Callable
 
-from vault.base.hook_call import HookCall
-from vault.internal import InternalVault
+from vault.base.hook_call import HookAnswer, HookCall
+from vault.internal import InternalVault, KeychainError
 
 
 def respond(
-    owners: InternalVault, event: str, call: HookCall, inject: Callable[[str], None], *, capture: bool = True
+    owners: InternalVault, event: str, call: HookCall, say: Callable[[HookAnswer], None], *, capture: bool = True
 ) -> bool:
-    """`inject` gets the text for the model before anything is captured. Returns whether it is time to distil."""
+    """`say` gets the answer before anything is captured. Returns whether it is time to distil."""
     vault = owners.as_agent(call.host)
     if event in ("session-start", "subagent-start"):
-        if text := vault.text_for_session_start(call.conversation, is_emptied=call.is_emptied):
-            inject(text)
+        try:
+            if text := vault.text_for_session_start(call.conversation, is_emptied=call.is_emptied):
+                say(HookAnswer(text))
+        except KeychainError as error:
+            if event == "session-start":  # the user is told once, and not at every prompt
+                say(HookAnswer(f"memseal has no briefing for this conversation. {error}", is_for_user=True))
     elif event == "user-prompt":
         if call.takes_context and (text := vault.text_for_prompt(call.text, call.conversation)):
-            inject(text)
+            say(HookAnswer(text))
         if capture:
             vault.capture(call.text, reply=False)
     elif event == "stop" and capture:
