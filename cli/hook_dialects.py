@@ -26,7 +26,7 @@ def real_host(named: str, payload: Payload) -> str:
 
 def read(host: str, event: str, payload: Payload) -> HookCall:
     conversation = str(_first(payload, "conversation_id", "session_id", "sessionId") or "")
-    subagent = payload.get("agent_id")
+    subagent = _first(payload, "agent_id", "agentId")
     if event == "subagent-start" or subagent:
         # It has a context of its own, and its prompt was written by a model.
         return HookCall(host, f"{conversation}/{subagent}" if subagent else "")

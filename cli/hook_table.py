@@ -67,7 +67,12 @@ HOOKS = {
     "copilot": Hooks(
         "copilot",
         "hooks/memseal.json",
-        {"session-start": "sessionStart", "user-prompt": "userPromptSubmitted", "pre-compact": "preCompact"},
+        {
+            "session-start": "sessionStart",
+            "user-prompt": "userPromptSubmitted",
+            "pre-compact": "preCompact",
+            "subagent-start": "subagentStart",
+        },
         has_groups=False,
         version=1,
         settings={"type": "command", "timeoutSec": 10},

@@ -129,6 +129,7 @@ def test_each_subagent_is_briefed_and_its_task_is_no_prompt(vault):
         output = hook("subagent-start", None, session_id="1", agent_id=subagent)
         assert output == nested("SubagentStart")(vault.briefing().text)
     assert hook("user-prompt", "codex", session_id="2", agent_id="c", prompt=ASKS_PORT) is None
+    assert hook("user-prompt", "copilot", sessionId="d", agentId="d", prompt=ASKS_PORT) is None
     assert vault.status()["pending_observations"] == 0
 
 

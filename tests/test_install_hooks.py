@@ -148,7 +148,7 @@ def test_on_windows_a_line_is_written_for_powershell():
     apply("codex", entry.Launch([r"C:\bin\memseal.exe"], [], {}), "win32", hooks=True)
     [group] = read(".codex/hooks.json")["hooks"]["Stop"]
     assert group["hooks"][0]["command"] == r"C:\bin\memseal.exe hook stop --host codex"
-    assert len(Plan(table.HOSTS["copilot"]).hooks()) == 3
+    assert len(Plan(table.HOSTS["copilot"]).hooks()) == 4
     assert len(Plan(table.HOSTS["codex"]).hooks()) == 5
 
 

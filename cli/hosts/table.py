@@ -135,11 +135,12 @@ def roots(platform: str = sys.platform) -> dict[str, Path]:
     def moved_by(variable: str, usual: str | Path) -> Path:
         return Path(os.environ.get(variable) or Path.home() / usual).expanduser().absolute()
 
+    codex = moved_by("CODEX_HOME", ".codex")
     everywhere = {
         "home": Path.home(),
         "claude": moved_by("CLAUDE_CONFIG_DIR", ".claude"),
         "claude_state": moved_by("CLAUDE_CONFIG_DIR", ""),
-        "codex": moved_by("CODEX_HOME", ".codex"),
+        "codex": codex.resolve() if os.environ.get("CODEX_HOME") else codex,  # as Codex spells it, to trust a hook
         "gemini": moved_by("GEMINI_CLI_HOME", ""),
         "cline": moved_by("CLINE_DATA_DIR", moved_by("CLINE_DIR", ".cline") / "data"),
         "copilot": moved_by("COPILOT_HOME", ".copilot"),

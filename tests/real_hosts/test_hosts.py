@@ -24,6 +24,11 @@ DELEGATE = {
     "claude-code": ("Agent", {"description": "A task", "subagent_type": "general-purpose"}, "prompt"),
     "codex": ("spawn_agent", {"task_name": "task"}, "message"),
     "opencode": ("task", {"description": "A task", "subagent_type": "general"}, "prompt"),
+    "copilot": (
+        "task",
+        {"description": "A task", "name": "task", "agent_type": "general-purpose", "mode": "background"},
+        "prompt",
+    ),
 }
 
 
@@ -130,18 +135,18 @@ def test_gemini_may_add_its_own_argument(turn, open_vault):
     assert open_vault().list_memories().total == 1
 
 
-def test_codex_forgets_and_runs_hooks_only_once_it_trusts_us_and_leaves_no_text_in_a_temporary_file(
-    turn, open_vault, tmp_path
-):
+def test_codex_forgets_and_runs_hooks_only_once_it_trusts_us(turn, open_vault, user_home, monkeypatch):
+    (user_home / "a link").symlink_to(user_home / ".codex")
+    monkeypatch.setenv("CODEX_HOME", str(user_home / "a link"))
     vault = open_vault()
-    import_texts(vault, [f"{'倉庫の在庫は毎晩更新される' * 3} {text}" for text in filler(100)])
+    import_texts(vault, [f"{'should before ' * 40}{number}" for number in range(30)])  # the most bytes to a token
     forget = Call("Forget", "forget_memory", {"id": vault.store(RULE, kind="rule").id})
     for flag, is_trusted in (("--hooks", False), ("--trust", True)):
         data("install", "codex", flag)
-        request, *_ = turn("codex", "Forget it", calls=[forget])
-        assert (TITLE in request.text) == is_trusted
-        assert vault.list_memories().total == 101 - is_trusted
-    assert not list((tmp_path / "temporary").rglob("hook_outputs/*/*"))
+        briefing = json.dumps(vault.briefing().text)[1:-1]
+        request, *_ = turn("codex", "Forget it", calls=[forget], env={"CODEX_HOME": os.environ["CODEX_HOME"]})
+        assert (briefing in request.text) == is_trusted  # whole, so it was not moved to a temporary file
+        assert vault.list_memories().total == 31 - is_trusted
 
 
 def test_copilot_runs_vs_codes_hooks_too_and_gets_one_injection(turn, open_vault):
