@@ -10,9 +10,9 @@ from vault_cli import hosts
 
 FILES = {"claude-code": CLAUDES_SETTINGS, "gemini": ".gemini/settings.json", "codex": ".codex/config.toml"}
 LINES = {
-    "claude-code": 'permissions.allow.0 = "mcp__memseal"',
-    "gemini": "mcpServers.memseal.trust = true",
-    "codex": 'mcp_servers.memseal.default_tools_approval_mode = "approve"',
+    "claude-code": '"permissions": {"allow": ["mcp__memseal"]}',
+    "gemini": '"trust": true',
+    "codex": 'default_tools_approval_mode = "approve"',
 }
 
 
@@ -27,7 +27,7 @@ def is_trusted(name):
 def test_without_a_yes_no_permission_is_widened_and_the_line_is_printed(name, say, ask):
     assert LINES[name] in say("install", name, "--hooks").out
     assert not is_trusted(name)
-    assert LINES[name] in say("install", name, typed="n\n").err
+    assert "Allow that" in say("install", name, typed="n\n").err
     assert not is_trusted(name)
     assert not ask("install", name, "--no-trust", "--yes")["trusted"]
     assert not is_trusted(name)
@@ -36,7 +36,7 @@ def test_without_a_yes_no_permission_is_widened_and_the_line_is_printed(name, sa
 @pytest.mark.parametrize("name", FILES)
 @pytest.mark.parametrize(("flags", "typed"), [(["--trust"], None), (["--yes"], None), ([], "y\ny\n")])
 def test_trust_is_given_aloud_kept_and_taken_back(name, flags, typed, say, ask):
-    assert "is allowed to call memseal's tools" in say("install", name, *flags, typed=typed).out
+    assert f"This allows {name} to call memseal's tools" in say("install", name, *flags, typed=typed).out
     assert is_trusted(name)
     again = ask("install", name)
     assert again["trusted"]

@@ -8,7 +8,7 @@ from vault.errors import InvalidInputError
 from . import trust
 from .config import Config, Settings
 from .entry import Launch
-from .plan import Plan, lines
+from .plan import Plan
 from .table import Host
 
 
@@ -20,7 +20,9 @@ class Choices:
         # True adds, False removes, and None leaves alone.
         self._hooks: bool | None = None
         self._trust: bool | None = None
-        self.reply: Reply = {"notes": [], "warnings": []}  # what the user should know
+        self.outcome: Reply = {}  # whether the host will have each
+        self.notes: list[str] = []
+        self.warnings: list[str] = []
 
     @property
     def will_run_hooks(self) -> bool:
@@ -43,11 +45,10 @@ class Choices:
     def settle_hooks(self, wanted: bool | None) -> None:
         name, plan = self._host.name, Plan(self._host)
         if not self._host.has_hooks:
-            self.reply["warnings"] += (
-                [f"{name} has no hooks that reach its model, so none were added."] if wanted else []
-            )
+            if wanted:
+                self.warnings.append(f"{name} has no hooks that reach its model, so none were added.")
             return
-        self.reply["hooks"] = False
+        self.outcome["hooks"] = False
         try:
             are_there = bool(plan.hooks())
             advice = self._about_claude_code(plan.trust_file) if name == "claude-code" else []
@@ -57,20 +58,20 @@ class Choices:
         purpose = f"Hooks give {name} your memories without a tool call."
         transcript = f"{name} keeps what hooks inject, and what tools return, in its own plain-text transcript."
         if wanted is None:
-            wanted = are_there or self._yes or self._confirm(f"{purpose}\n{transcript}\nAdd the hooks?")
+            wanted = are_there or self._agrees(f"{purpose}\n{transcript}\nAdd the hooks?")
         self._hooks = wanted if wanted or are_there else None
-        self.reply["hooks"] = wanted
-        self.reply["notes"] += [
-            transcript if wanted else f"{purpose} `memseal install {name} --hooks` adds them.",
-            *advice,
-        ]
+        self.outcome["hooks"] = wanted
+        self.notes.append(transcript if wanted else f"{purpose} `memseal install {name} --hooks` adds them.")
+        self.notes += advice
 
     def settle_trust(self, wanted: bool | None) -> None:
+        """Call it after `settle_hooks`, since a host may have to trust those too."""
         name, plan = self._host.name, Plan(self._host)
         if not trust.can_be_written(self._host):
-            self.reply["warnings"] += [f"{name} has no setting by which memseal could be trusted."] if wanted else []
+            if wanted:
+                self.warnings.append(f"{name} has no setting by which memseal could be trusted.")
             return
-        self.reply["trusted"] = False
+        self.outcome["trusted"] = False
         try:
             self.add_to(plan)
             missing = plan.missing(self._all_trust(plan))
@@ -81,20 +82,27 @@ class Choices:
             self._trust = False
             return
         if missing:
-            also_hooks = " and run its hooks" if missing.keys() - plan.trust_in_tools().keys() else ""
-            right = f"call memseal's tools{also_hooks} without asking"
-            settings = [f"  {line}" for line in lines(missing)]
-            question = [f"{name} can {right}, as it must when nobody is there to ask.", f"In {plan.trust_file.path}:"]
-            self._trust = wanted or self._yes or self._confirm("\n".join([*question, *settings, "Allow that?"])) or None
-            if self._trust:
-                self.reply["notes"].append(f"{name} is allowed to {right}. `--no-trust` takes that back.")
-            else:
-                how = f"run `memseal install {name} --trust`, or set this in {plan.trust_file.path}:"
-                self.reply["notes"] += [
-                    f"To let {name} {right}, as it must when nobody is there to ask, {how}",
-                    *settings,
-                ]
-        self.reply["trusted"] = bool(self._trust) or not missing
+            self._offer_trust(plan, is_wanted=bool(wanted))
+        self.outcome["trusted"] = bool(self._trust) or not missing
+
+    def _offer_trust(self, plan: Plan, *, is_wanted: bool) -> None:
+        name, rights, by_hand = self._host.name, [], []
+        if plan.missing(plan.trust_in_tools()):
+            rights.append("call memseal's tools")
+            by_hand.append(f"add {trust.line(self._host)} in {plan.trust_file.path}")
+        if self._hooks and plan.missing(plan.trust_in_hooks()):
+            rights.append("run memseal's hooks")
+            by_hand.append(f"trust them with /hooks in {name}")
+        right = f"{' and '.join(rights)} without asking"
+        need = f"Where nobody is there to ask, {name} must be allowed to {right}."
+        if is_wanted or self._agrees(f"{need}\nAllow that, in {plan.trust_file.path}?"):
+            self._trust = True
+            self.notes.append(f"This allows {name} to {right}. `memseal install {name} --no-trust` takes it back.")
+        else:
+            self.notes.append(f"{need} Run `memseal install {name} --trust`, or {', and '.join(by_hand)}.")
+
+    def _agrees(self, question: str) -> bool:
+        return self._yes or self._confirm(question)
 
     def _all_trust(self, plan: Plan) -> Settings:
         return plan.trust_in_tools() | (plan.trust_in_hooks() if self._hooks else {})
@@ -103,13 +111,11 @@ class Choices:
         """A file that cannot be read stops only an install that was asked to change it."""
         if wanted or (wanted is None and self._yes):
             raise error
-        self.reply["warnings"].append(f"{consequence} {error.message}")
+        self.warnings.append(f"{consequence} {error.message}")
 
     def _about_claude_code(self, settings: Config) -> list[str]:
         if settings.get(("enabledPlugins",), dict).get("memseal@memseal"):
-            self.reply["warnings"].append(
-                "The memseal plugin is enabled too, and brings the same server and hooks. Keep one."
-            )
+            self.warnings.append("The memseal plugin is enabled too, and brings the same server and hooks. Keep one.")
         if settings.get((), dict).get("autoMemoryEnabled") is False:
             return []
         switch = f'"autoMemoryEnabled": false in {settings.path}'

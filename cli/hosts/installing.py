@@ -42,8 +42,8 @@ def install(
         choices.add_to(plan)
         return _writable(plan, dry_run)
 
-    reply: Reply = {"host": host.name, "dry_run": dry_run, **choices.reply}
-    reply["notes"] += [host.advice] if host.advice else []
+    reply: Reply = {"host": host.name, "dry_run": dry_run, **choices.outcome}
+    reply |= {"notes": [*choices.notes, *filter(None, [host.advice])], "warnings": choices.warnings}
     plan = planned()  # a file that cannot be changed is refused before a vault is made
     if dry_run:
         return reply | {"files": _apply(plan, dry_run)}

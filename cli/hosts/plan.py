@@ -106,16 +106,16 @@ class Plan:
             self._note(file, settings, {})
 
     def _note(self, file: HostFile, before: Settings, after: Settings) -> None:
-        old, new = list(lines(before)), list(lines(after))
+        old, new = list(_lines(before)), list(_lines(after))
         changed = [f"- {line}" for line in old if line not in new] + [f"+ {line}" for line in new if line not in old]
         self.differences.setdefault(file, []).extend(masking.mask(line).text for line in dict.fromkeys(changed))
 
 
-def lines(settings: Settings) -> Iterator[str]:
+def _lines(settings: Settings) -> Iterator[str]:
     """The values of those that the user has added are hidden."""
     for keys, value in settings.items():
         if isinstance(value, dict):
-            yield from lines({(*keys, key): inner for key, inner in value.items()})
+            yield from _lines({(*keys, key): inner for key, inner in value.items()})
         else:
             name = next(key for key in reversed(keys) if isinstance(key, str))
             shown = json.dumps(value, ensure_ascii=False, default=str) if name in _SHOWN else "(not shown)"

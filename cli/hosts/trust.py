@@ -24,6 +24,15 @@ def file(host: Host) -> Path:
     return host.files()[0] if host.name in _IN_THE_ENTRY else host.hook_file()
 
 
+def line(host: Host) -> str:
+    """The setting for tools as a user would write it, and where."""
+    if host.name not in _IN_THE_ENTRY:
+        return f'`"permissions": {{"allow": ["{_CLAUDES_RULES[0]}"]}}`'
+    name, value = _IN_THE_ENTRY[host.name]
+    start = f"{name} =" if file(host).suffix == ".toml" else f'"{name}":'
+    return f"`{start} {json.dumps(value)}` to the {NAME} entry"
+
+
 def for_tools(config: Config, host: Host) -> Settings:
     """The setting as it is or, if it is not there, as it would be."""
     if host.name in _IN_THE_ENTRY:
