@@ -13,7 +13,7 @@ from support import everything, filler, import_texts, posix_only, store_of
 from vault.base import files
 from vault.store import database, folder
 
-pytestmark = [posix_only, pytest.mark.usefixtures("no_model")]
+pytestmark = pytest.mark.usefixtures("no_model")
 
 
 def test_no_swap_happens_between_opening_the_file_and_opening_its_log(open_vault, monkeypatch, home):
@@ -36,6 +36,7 @@ def test_no_swap_happens_between_opening_the_file_and_opening_its_log(open_vault
     assert everything(opener) == ["Kept", "Meanwhile"]
 
 
+@posix_only  # on Windows no swap begins while a connection is open
 @pytest.mark.parametrize("ending", ["closed", "dropped"])
 def test_no_connection_ends_in_the_middle_of_a_swap(open_vault, monkeypatch, ending):
     """The last one to end deletes the log by its name."""
