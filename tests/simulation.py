@@ -383,8 +383,9 @@ def _surroundings(simulation, seed):
 def simulate(seed, tell=lambda *line: None):
     """Raises if the run fails, and otherwise returns counts of what it met."""
     in_memory = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
-    with tempfile.TemporaryDirectory(prefix="memseal-simulation-", dir=in_memory) as root:
-        simulation = Simulation(Path(root).resolve(), seed, lambda *line: tell(" ".join(line).replace(root, "")))
+    with tempfile.TemporaryDirectory(prefix="memseal-simulation-", dir=in_memory) as folder:
+        root = Path(folder).resolve()
+        simulation = Simulation(root, seed, lambda *line: tell(" ".join(line).replace(str(root), "")))
         with _surroundings(simulation, seed):
             try:
                 return simulation.run()

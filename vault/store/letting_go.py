@@ -38,7 +38,8 @@ def wait_for_others(home: Path) -> None:
     """Call once `vault.json` announces the swap, after which no memseal opens the old file."""
     if files.POSIX or not (home / database.STAGED).exists():
         return
-    for path in home.glob(f"{database.NAME}*"):
+    for suffix in ("", "-wal", "-shm"):
+        path = home / f"{database.NAME}{suffix}"
         try:
             with suppress(FileNotFoundError):  # the last one to close the database deletes its log
                 _wait_until_movable(path)
