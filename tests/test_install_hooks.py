@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -68,7 +69,7 @@ def test_hooks_are_added_once_seen_by_doctor_and_removed(name, ask, home):
     [check] = hosts.checks()
     assert check["status"] == "ok"
     assert str(table.HOSTS[name].hook_file()) in check["detail"]
-    apply(name, LAUNCH, hooks=True)
+    apply(name, LAUNCH, sys.platform, hooks=True)
     assert "/opt/memseal, which is gone" in hosts.checks()[0]["detail"]
     ask("install", name)
     assert [check["status"] for check in hosts.checks()] == ["ok"]
