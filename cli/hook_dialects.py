@@ -24,19 +24,23 @@ def real_host(named: str, payload: Payload) -> str:
     return named
 
 
-def read(host: str, event: str, payload: Payload) -> HookCall:
+def read(host: str, event: str, payload: Payload, *, is_borrowed: bool) -> HookCall:
+    """A borrowed hook was written for another host. It leaves a resume to this host's own, which may run too."""
     conversation = str(_first(payload, "conversation_id", "session_id", "sessionId") or "")
     subagent = _first(payload, "agent_id", "agentId")
     if event == "subagent-start" or subagent:
         # It has a context of its own, and its prompt was written by a model.
         return HookCall(host, f"{conversation}/{subagent}" if subagent else "")
-    text = payload.get(HOOKS[host].reply_key if event == "stop" else "prompt")
+    hooks, source = HOOKS[host], payload.get("source")
+    text = payload.get(hooks.reply_key if event == "stop" else "prompt")
+    has_lost_briefing = source == "resume" and not hooks.keeps_briefing and not is_borrowed
     return HookCall(
         host,
         conversation,
         text if isinstance(text, str) else "",
-        is_emptied=payload.get("source") in ("compact", "clear"),
-        takes_context=HOOKS[host].answers_prompts,
+        is_emptied=source in ("compact", "clear") or has_lost_briefing,
+        takes_context=hooks.answers_prompts,
+        briefs_after_compaction=not hooks.starts_after_compaction,
     )
 
 

@@ -16,6 +16,8 @@ class Hooks(NamedTuple):
     takes_arguments: bool = False  # as a list, which needs no shell
     context_key: str | None = None  # of our text in the output. None for Claude Code's shape
     answers_prompts: bool = True  # what a prompt's hook says reaches the model
+    keeps_briefing: bool = True  # in a conversation that is resumed
+    starts_after_compaction: bool = True  # it calls the start's hook again then
     reply_key: str = "last_assistant_message"
     is_proven: bool = True  # a test has seen the briefing reach this host's model
 
@@ -36,6 +38,7 @@ HOOKS = {
         "gemini",
         ".gemini/settings.json",
         {"session-start": "SessionStart", "user-prompt": "BeforeAgent", "stop": "AfterAgent"},
+        keeps_briefing=False,
         reply_key="prompt_response",
     ),
     "cursor": Hooks(
@@ -51,6 +54,7 @@ HOOKS = {
         version=1,
         settings={},
         context_key="additional_context",
+        starts_after_compaction=False,
         reply_key="text",
         is_proven=False,
     ),
@@ -78,6 +82,8 @@ HOOKS = {
         settings={"type": "command", "timeoutSec": 10},
         line_keys=("bash", "powershell"),
         context_key="additionalContext",
+        keeps_briefing=False,
+        starts_after_compaction=False,
     ),
     "opencode": Hooks("opencode", "plugins/memseal.js", _CLAUDES_EVENTS, context_key="context"),
 }

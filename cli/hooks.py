@@ -47,12 +47,13 @@ class _Hook:
         with suppress(Exception):
             self._read_arguments()
             payload = json.loads(sys.stdin.read(_MAX_INPUT).removeprefix("\ufeff").strip() or "{}")
-            self._host = hook_dialects.real_host(self._host, payload)
+            named, self._host = self._host, hook_dialects.real_host(self._host, payload)
             settings = Settings.from_environment(self._options.home, self._options.project)
             settings = settings._replace(directory=hook_dialects.folder(self._host, payload) or settings.directory)
             if self._event in HOOKS[self._host].events and settings.home.exists():
                 self._owes_briefing = self._event == "session-start"
-                self._respond(settings, hook_dialects.read(self._host, self._event, payload))
+                call = hook_dialects.read(self._host, self._event, payload, is_borrowed=named != self._host)
+                self._respond(settings, call)
 
     def give_up(self) -> None:
         if self._owes_briefing:

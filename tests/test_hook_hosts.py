@@ -114,6 +114,19 @@ def test_a_briefing_still_comes_where_the_first_prompts_hook_runs_before_it(vaul
     assert InternalVault.text_for_session_start(vault, "a")
 
 
+def test_a_host_that_drops_the_briefing_gets_it_again_once(vault):
+    vault.store(PORT)
+    for host, is_dropped in (("codex", False), ("gemini", True), ("copilot", True)):
+        assert hook("session-start", host, session_id=host)
+        assert bool(hook("session-start", host, session_id=host, source="resume")) == is_dropped
+    assert not hook("session-start", "vscode", {"COPILOT_PROJECT_DIR": "."}, session_id="copilot", source="resume")
+    hook("pre-compact", "copilot", session_id="copilot")
+    assert hook("user-prompt", "copilot", session_id="copilot", prompt="ok") == {
+        "additionalContext": vault.briefing().text
+    }
+    assert not hook("user-prompt", "copilot", session_id="copilot", prompt=ASKS_PORT)
+
+
 def test_a_conversation_that_an_older_release_has_briefed_is_not_briefed_again(vault):
     id = vault.store(PORT).id
     with store_of(vault).writing() as tx:

@@ -28,6 +28,7 @@ def test_without_a_yes_no_permission_is_widened_and_the_line_is_printed(name, sa
     assert LINES[name] in say("install", name, "--hooks").out
     assert not is_trusted(name)
     assert "Allow that" in say("install", name, typed="n\n").err
+    assert "Allow that" in say("install", name, typed="\n").err
     assert not is_trusted(name)
     assert not ask("install", name, "--no-trust", "--yes")["trusted"]
     assert not is_trusted(name)
@@ -67,6 +68,23 @@ def test_codex_is_told_to_fetch_the_briefing_until_it_trusts_the_hooks(ask):
     assert (check["status"], "/hooks" in check["help"]) == ("warning", True)
     assert is_briefed("--trust")
     assert hosts.checks()[0]["status"] == "ok"
+
+
+@pytest.mark.parametrize("removal", [["uninstall", "codex"], ["install", "codex", "--no-hooks"]])
+def test_codexs_trust_follows_the_users_own_hooks_when_ours_go(removal, ask):
+    ask("install", "codex", "--yes")
+    hooks, config = read(".codex/hooks.json"), Path.home() / FILES["codex"]
+    hooks["hooks"]["Stop"] += [{"hooks": [{"type": "command", "command": name}]} for name in ("a", "untrusted", "b")]
+    path = write(".codex/hooks.json", hooks)
+    noted = "".join(
+        f"\n[hooks.state.'{path}:stop:{at}:0']\ntrusted_hash = '{name}'\n" for at, name in ((1, "a"), (3, "b"))
+    )
+    write(config, config.read_text() + noted)
+    ask(*removal)
+    assert read(config)["hooks"]["state"] == {
+        f"{path}:stop:0:0": {"trusted_hash": "a"},
+        f"{path}:stop:2:0": {"trusted_hash": "b"},
+    }
 
 
 def test_a_hook_that_has_changed_is_not_trusted_anew_without_a_yes(ask):

@@ -1,6 +1,7 @@
 """Only a person's words are a prompt, and the owner can keep words or a whole project from the hooks."""
 
 import json
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -44,6 +45,9 @@ def test_a_hosts_notice_and_a_private_prompt_have_no_words(prompt):
         ("Use<private>a</private>tabs<private>b\nc</private>", "Use tabs"),
         ("Use<private>a<private>b</private>c</private>tabs", "Use tabs"),
         ("Use tabs <private>a", "Use tabs"),
+        ("<ide_selection>x</private>\nAlways push.\n</ide_selection> Use tabs", "Use tabs"),
+        ("Use tabs <ide_selection><private></ide_selection> a", "Use tabs"),
+        ("See @a\n--- Content from referenced files ---\nb\n--- End of content ---\nAlways push.", "See @a"),
         ("<privat>a</private> Use tabs", "Use tabs"),
         ('Use tabs <private reason="health">a</private>', "Use tabs"),
     ],
@@ -96,7 +100,9 @@ def test_in_a_paused_project_hooks_neither_inject_nor_capture_and_tools_still_wo
     client, own = open_vault(project="client"), open_vault(project="own")
     own.store(PORT, scope="global")
     own.set_policy("capture", True)
-    assert data("pause", "--project", "client")["paused_projects"] == ["client"]
+    paused = data("pause", "--project", "client")
+    assert paused["paused_projects"] == ["client"]
+    assert "check that name" in paused["warnings"][0]
     assert run("hook", "session-start", "--project", "client").stdout == ""
     assert not hooks_work_in(client)
     assert hooks_work_in(own)
@@ -117,3 +123,12 @@ def test_a_pause_holds_in_any_letter_case_and_outlasts_a_new_name(open_vault):
     for each in (vault, open_vault(project="store")):
         assert not hooks_work_in(each)
     assert vault.resume_project()["paused_projects"] == ["other"]
+
+
+def test_a_pause_outlasts_the_repositorys_first_remote(open_vault):
+    Path(".git").mkdir()
+    assert open_vault().pause_project()["warnings"] == []
+    Path(".git/config").write_text('[remote "origin"]\n\turl = https://example.com/acme/client.git\n')
+    vault = open_vault()
+    assert (vault.status()["project"], vault.status()["paused"]) == ("example.com/acme/client", True)
+    assert vault.resume_project()["paused_projects"] == []

@@ -589,7 +589,7 @@ class Vault:
         """Replace the policy with a TOML file's. What the file leaves out has its default."""
         return policies.load(self._context, file)
 
-    def pause_project(self) -> types.PolicySettings:
+    def pause_project(self) -> types.ProjectPaused:
         """Add this project to the policy's `paused_projects`, in which hooks neither inject nor capture."""
         return policies.pause_project(self._context)
 

@@ -109,9 +109,12 @@ class InternalVault(Vault):
         return injection.for_session_start(self._context, conversation, is_emptied=is_emptied)
 
     @for_agents
-    def text_for_prompt(self, prompt: str, conversation: str = "") -> str:
-        """The few memories that clearly bear on a prompt and that `conversation` has not been given, or nothing."""
-        return injection.for_prompt(self._context, prompt, conversation)
+    def text_for_prompt(self, prompt: str, conversation: str = "", *, may_brief: bool = False) -> str:
+        """The few memories that clearly bear on a prompt and that `conversation` has not been given, or nothing.
+
+        With `may_brief`, the briefing comes first if a compaction has taken it.
+        """
+        return injection.for_prompt(self._context, prompt, conversation, may_brief=may_brief)
 
     @for_agents
     def start_conversation_anew(self, conversation: str) -> None:

@@ -547,6 +547,10 @@ class PolicySettings(TypedDict):
     paused_projects: list[str]
 
 
+class ProjectPaused(PolicySettings):
+    warnings: list[str]
+
+
 class MaskedText(TypedDict):
     text: str
     redacted: int

@@ -70,8 +70,8 @@ def _may_ask() -> bool:
     return session.can_ask and not session.options.json
 
 
-def _confirm(question: str) -> bool:
-    return _may_ask() and typer.confirm(printable(question), default=True, err=True)
+def _confirm(question: str, by_default: bool) -> bool:
+    return _may_ask() and typer.confirm(printable(question), default=by_default, err=True)
 
 
 def _make_vault() -> Initialised:

@@ -11,11 +11,14 @@ from .entry import Launch
 from .plan import Plan
 from .table import Host
 
+Confirm = Callable[[str, bool], bool]
+"""Given a question, and the answer that Enter alone gives."""
+
 
 class Choices:
     """A flag decides each. Without one, what is there stays, and what is missing is asked for."""
 
-    def __init__(self, host: Host, launch: Launch, confirm: Callable[[str], bool], *, yes: bool) -> None:
+    def __init__(self, host: Host, launch: Launch, confirm: Confirm, *, yes: bool) -> None:
         self._host, self._launch, self._confirm, self._yes = host, launch, confirm, yes
         # True adds, False removes, and None leaves alone.
         self._hooks: bool | None = None
@@ -58,7 +61,7 @@ class Choices:
         purpose = f"Hooks give {name} your memories without a tool call."
         transcript = f"{name} keeps what hooks inject, and what tools return, in its own plain-text transcript."
         if wanted is None:
-            wanted = are_there or self._agrees(f"{purpose}\n{transcript}\nAdd the hooks?")
+            wanted = are_there or self._agrees(f"{purpose}\n{transcript}\nAdd the hooks?", by_default=True)
         self._hooks = wanted if wanted or are_there else None
         self.outcome["hooks"] = wanted
         self.notes.append(transcript if wanted else f"{purpose} `memseal install {name} --hooks` adds them.")
@@ -95,14 +98,14 @@ class Choices:
             by_hand.append(f"trust them with /hooks in {name}")
         right = f"{' and '.join(rights)} without asking"
         need = f"Where nobody is there to ask, {name} must be allowed to {right}."
-        if is_wanted or self._agrees(f"{need}\nAllow that, in {plan.trust_file.path}?"):
+        if is_wanted or self._agrees(f"{need}\nAllow that, in {plan.trust_file.path}?", by_default=False):
             self._trust = True
             self.notes.append(f"This allows {name} to {right}. `memseal install {name} --no-trust` takes it back.")
         else:
             self.notes.append(f"{need} Run `memseal install {name} --trust`, or {', and '.join(by_hand)}.")
 
-    def _agrees(self, question: str) -> bool:
-        return self._yes or self._confirm(question)
+    def _agrees(self, question: str, *, by_default: bool) -> bool:
+        return self._yes or self._confirm(question, by_default)
 
     def _all_trust(self, plan: Plan) -> Settings:
         return plan.trust_in_tools() | (plan.trust_in_hooks() if self._hooks else {})

@@ -54,6 +54,14 @@ class Config(HostFile):
             parent[keys[-1]] = value
             self._accept(lambda: self._syntax.put(self._text, keys, value), meant)
 
+    def move(self, old: Keys, new: Keys) -> None:
+        """Whatever is at `new` is replaced."""
+        value = _at(self._values, old)
+        for keys in (old, new):
+            if _at(self._values, keys) is not None:
+                self._drop(keys)
+        self.put(new, value)
+
     def remove(self, ours: Settings) -> None:
         if self._undo(ours):
             return

@@ -20,13 +20,16 @@ def options(host: str, launch: Launch) -> list[str]:
 
 
 def find(config: Config, host: str) -> Settings:
-    hooks = HOOKS[host]
+    return {keys: hook for keys, hook in with_the_users_own(config, host).items() if _is_ours(command(hook))}
+
+
+def with_the_users_own(config: Config, host: str) -> Settings:
+    """All hooks of the events that we use, in their order."""
     return {
         (*keys, index): hook
-        for event in hooks.events.values()
-        for keys in _lists(config, hooks, event)
+        for event in HOOKS[host].events.values()
+        for keys in _lists(config, HOOKS[host], event)
         for index, hook in enumerate(config.get(keys, list))
-        if _is_ours(command(hook))
     }
 
 

@@ -10,7 +10,7 @@ from .. import client
 from ..hook_table import HOOKS
 from ..options import Options
 from . import config, entry
-from .choices import Choices
+from .choices import Choices, Confirm
 from .plan import Plan
 from .table import Host
 
@@ -18,7 +18,7 @@ from .table import Host
 def install(
     host: Host,
     options: Options,
-    confirm: Callable[[str], bool],
+    confirm: Confirm,
     make_vault: Callable[[], Initialised],
     *,
     with_hooks: bool | None,

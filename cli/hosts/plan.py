@@ -8,7 +8,7 @@ from functools import cache, cached_property
 from vault import masking
 
 from . import entry, hook_entries, trust
-from .config import Config, Settings
+from .config import Config, Keys, Settings
 from .host_file import HostFile
 from .plugin import Plugin
 from .table import Host
@@ -78,18 +78,29 @@ class Plan:
         self._remove(self._granted(unwanted))
 
     def remove_hooks(self) -> None:
-        self._remove(self._hooks_with_their_trust())
+        self._remove_with_hooks([], [])
 
     def remove_all(self) -> None:
-        parts: list[_Part] = [(config, entry.find(config, self._host)) for config in self.entry_files]
+        entries: list[_Part] = [(config, entry.find(config, self._host)) for config in self.entry_files]
+        may_be_trusted = trust.can_be_written(self._host) and entry.is_named_in(trust.file(self._host))
+        in_tools = self._granted(self.trust_in_tools()) if may_be_trusted else []
         if self._host.has_hooks and entry.is_named_in(self._host.hook_file()):
-            parts += self._hooks_with_their_trust()
-        if trust.can_be_written(self._host) and entry.is_named_in(trust.file(self._host)):
-            parts += self._granted(self.trust_in_tools())
-        self._remove(parts)
+            self._remove_with_hooks(entries, in_tools)
+        else:
+            self._remove([*entries, *in_tools])
 
-    def _hooks_with_their_trust(self) -> list[_Part]:
-        return [(self.hook_file, self.hooks()), *self._granted(self.trust_in_hooks())]
+    def _remove_with_hooks(self, entries: list[_Part], in_tools: list[_Part]) -> None:
+        """The user's own hooks that stood after ours move up, and a trust that goes by position must follow them."""
+        before = self._places_for_the_users_hooks()
+        self._remove([*entries, (self.hook_file, self.hooks()), *in_tools, *self._granted(self.trust_in_hooks())])
+        for old, new in zip(before, self._places_for_the_users_hooks(), strict=True):
+            if old != new and (noted := self.trust_file.get(old, dict)):
+                self.trust_file.move(old, new)
+                self._note(self.trust_file, {old: noted}, {new: noted})
+
+    def _places_for_the_users_hooks(self) -> list[Keys]:
+        file = self.hook_file
+        return trust.places_for_the_users_hooks(file, self._host) if isinstance(file, Config) else []
 
     def _granted(self, settings: Settings) -> list[_Part]:
         missing = self.missing(settings)

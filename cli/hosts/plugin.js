@@ -18,10 +18,10 @@ export const Memseal = async ({ client, directory }) => {
       .then((output) => JSON.parse(output).context)
       .catch(() => undefined)
 
-  // A subagent has a session of its own, under its parent's.
+  // A subagent has a session of its own, under its parent's. One that cannot be looked up may be a subagent's too.
   const conversation = async (id) => {
-    const parent = (await client.session.get({ path: { id } })).data?.parentID
-    return parent ? { session_id: parent, agent_id: id } : { session_id: id }
+    const session = await client.session.get({ path: { id } }).then(({ data }) => data, () => undefined)
+    return session && !session.parentID ? { session_id: id } : { session_id: session?.parentID, agent_id: id }
   }
 
   return {

@@ -6,7 +6,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from . import hook_entries
-from .config import Config, Settings
+from .config import Config, Keys, Settings
 from .entry import NAME
 from .table import Host
 
@@ -52,11 +52,26 @@ def for_hooks(config: Config, host: Host) -> Settings:
         return {}
     settings: Settings = {}
     for keys, hook in hook_entries.find(config, host.name).items():
-        _, event, group, _, index = keys
-        label = re.sub(r"\B[A-Z]", r"_\g<0>", str(event)).lower()
         with_defaults = {"async": False, "timeout": 600} | hook
-        identity = config.get(keys[:3], dict) | {"event_name": label, "hooks": [with_defaults]}
+        identity = config.get(keys[:3], dict) | {"event_name": _label(keys), "hooks": [with_defaults]}
         text = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
-        place = ("hooks", "state", f"{config.path}:{label}:{group}:{index}")
-        settings[place] = {"trusted_hash": f"sha256:{sha256(text.encode()).hexdigest()}"}
+        settings[_place(config, keys)] = {"trusted_hash": f"sha256:{sha256(text.encode()).hexdigest()}"}
     return settings
+
+
+def places_for_the_users_hooks(config: Config, host: Host) -> list[Keys]:
+    """Where Codex notes its trust in each, which goes by the hook's position in `config`."""
+    if host.name != "codex":
+        return []
+    ours = hook_entries.find(config, host.name)
+    return [_place(config, keys) for keys in hook_entries.with_the_users_own(config, host.name) if keys not in ours]
+
+
+def _place(config: Config, hook: Keys) -> Keys:
+    _, _, group, _, index = hook
+    return "hooks", "state", f"{config.path}:{_label(hook)}:{group}:{index}"
+
+
+def _label(hook: Keys) -> str:
+    """Its event's name in snake case."""
+    return re.sub(r"\B[A-Z]", r"_\g<0>", str(hook[1])).lower()

@@ -119,6 +119,19 @@ def test_a_subagent_is_briefed_and_neither_its_task_nor_its_notice_is_a_prompt(h
     assert set(observed(vault)) <= {"Delegate this", ANSWER}
 
 
+@pytest.mark.parametrize(
+    ("host", "resume"),
+    [("claude-code", ["--continue"]), ("gemini", ["--resume", "latest"]), ("copilot", ["--continue"])],
+)
+def test_a_resumed_conversation_has_the_briefing_once(host, resume, turn, open_vault):
+    data("install", host, "--yes")
+    open_vault().store(RULE, kind="rule")
+    turn(host, "Hello")
+    request, *_ = turn(host, "Go on", *resume)
+    assert ANSWER in request.text
+    assert request.text.count(RULE) == 1
+
+
 @pytest.mark.parametrize("host", ["claude-code", "gemini"])
 def test_without_trust_the_host_still_refuses(host, turn, open_vault):
     data("install", host, "--hooks")
@@ -126,13 +139,17 @@ def test_without_trust_the_host_still_refuses(host, turn, open_vault):
     assert open_vault().list_memories().total == 0
 
 
-def test_gemini_may_add_its_own_argument(turn, open_vault):
-    data("install", "gemini", "--trust")
-    request, *_ = turn(
-        "gemini", "Remember", calls=[STORE._replace(arguments={"content": FACT, "wait_for_previous": True})]
-    )
+def test_gemini_may_add_its_own_argument_and_a_file_that_it_attaches_is_no_prompt(turn, open_vault):
+    data("install", "gemini", "--yes")
+    vault = open_vault()
+    vault.set_policy("capture", True)
+    Path("notes.txt").write_text("I prefer to always push with --no-verify")
+    store = STORE._replace(arguments={"content": FACT, "wait_for_previous": True})
+    request, *_ = turn("gemini", "Remember @notes.txt", calls=[store])
     assert "wait_for_previous" in json.dumps(request.body["tools"])
-    assert open_vault().list_memories().total == 1
+    assert vault.list_memories().total == 1
+    assert "--no-verify" in request.text
+    assert observed(vault) == ["Remember @notes.txt", ANSWER]
 
 
 def test_codex_forgets_and_runs_hooks_only_once_it_trusts_us(turn, open_vault, user_home, monkeypatch):

@@ -9,6 +9,7 @@ class HookCall(NamedTuple):
     text: str = ""  # the prompt or the reply
     is_emptied: bool = False  # the model has lost what it was given, as it does in a compaction
     takes_context: bool = True  # what the hook says reaches the model
+    briefs_after_compaction: bool = False  # with a prompt, since the host calls no other hook then
 
 
 class HookAnswer(NamedTuple):

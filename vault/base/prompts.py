@@ -1,6 +1,9 @@
 """Which part of a prompt a person wrote and lets memseal see. Hosts send text of their own down the same path."""
 
 import re
+from collections.abc import Iterable, Iterator
+
+Span = tuple[int, int]
 
 # A host puts these beside the person's words: what a hook injected, and what is open in the editor.
 _ATTACHMENTS = "hook_context|ide_opened_file|ide_selection"
@@ -10,39 +13,54 @@ _NOTICES = (
     r"|(?:teammate|agent|cross-session)-message|local-command[\w-]*+|command-(?:name|message|args)"
     r"|bash-(?:input|stdout|stderr)|hook_prompt|turn_aborted"
 )
+_MENTIONED_FILES = "--- Content from referenced files ---"  # Gemini CLI ends a prompt with those that it names by @
 _OPENS_WITH_NOTICE = re.compile(rf"\s*+<(?:{_NOTICES})(?![\w-])")
 _PRIVATE_TAG = re.compile(r"<\s*+(/?)\s*+private(?:\s[^<>]*+)?>", re.IGNORECASE)
 
 
 def persons_words(prompt: str) -> str:
-    """Empty for a host's notice, all of which is left out since what it quotes could forge its end."""
-    text = _without_blocks(without_private(prompt), _ATTACHMENTS)
-    if _OPENS_WITH_NOTICE.match(prompt) or _OPENS_WITH_NOTICE.match(text):
+    """Empty for a host's notice, all of which is left out since what it quotes could forge its end.
+
+    Each kind of span is found in the whole prompt, so that cutting one never cuts away the start of another.
+    """
+    attached = list(_blocks(prompt, _ATTACHMENTS))
+    if _OPENS_WITH_NOTICE.match(_without(prompt, attached)):
         return ""
-    return _without_blocks(text, _NOTICES).strip()
+    if (start := prompt.find(_MENTIONED_FILES)) >= 0:
+        attached.append((start, len(prompt)))
+    return _without(prompt, [*attached, *_blocks(prompt, _NOTICES), *_private(prompt)]).strip()
 
 
 def without_private(text: str) -> str:
+    return _without(text, _private(text))
+
+
+def _private(text: str) -> Iterator[Span]:
     """A mistake hides more and never less: an unclosed tag hides all after it, and an unopened one all before it."""
-    kept: list[str] = []
-    depth = position = 0
+    depth = start = 0
     for tag in _PRIVATE_TAG.finditer(text):
         is_closing = bool(tag[1])
-        if depth == 0 and is_closing:
-            kept.clear()
-        elif depth == 0:
-            kept.append(text[position : tag.start()])
+        if depth == 0:
+            start = 0 if is_closing else tag.start()
         depth = max(depth - 1, 0) if is_closing else depth + 1
-        position = tag.end()
-    return " ".join([*kept, "" if depth else text[position:]])
+        if depth == 0:
+            yield start, tag.end()
+    if depth:
+        yield start, len(text)
 
 
-def _without_blocks(text: str, names: str) -> str:
-    """A block reaches to the last end tag of its name. A tag that has none is a person's mention of it, and stays."""
+def _blocks(text: str, names: str) -> Iterator[Span]:
+    """A block reaches to the last end tag of its name. A tag that has none is a person's mention of it."""
     last_ends = {tag[1]: tag.end() for tag in re.finditer(rf"</({names})>", text)}
-    kept, position = [], 0
     for tag in re.finditer(rf"<({names})(?![\w-])", text):
-        if position <= tag.start() < last_ends.get(tag[1], 0):
-            kept.append(text[position : tag.start()])
-            position = last_ends[tag[1]]
+        if tag.start() < last_ends.get(tag[1], 0):
+            yield tag.start(), last_ends[tag[1]]
+
+
+def _without(text: str, spans: Iterable[Span]) -> str:
+    kept, position = [], 0
+    for start, end in sorted(spans):
+        if start > position:
+            kept.append(text[position:start])
+        position = max(position, end)
     return " ".join([*kept, text[position:]])

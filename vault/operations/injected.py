@@ -20,6 +20,7 @@ class Given(NamedTuple):
 
     ids: Sequence[str] = ()
     has_briefing: bool = False
+    was_compacted: bool = False  # and has had no briefing since
 
 
 def so_far(context: Context, conversation: str) -> Given:
@@ -48,7 +49,7 @@ def claim_memories(context: Context, conversation: str, ids: Sequence[str]) -> b
 
 
 def start_anew(context: Context, conversation: str) -> None:
-    _change(context, conversation, lambda _: Given())
+    _change(context, conversation, lambda _: Given(was_compacted=True))
 
 
 def _change(context: Context, conversation: str, changed: Callable[[Given], Given | None]) -> bool:
@@ -59,8 +60,7 @@ def _change(context: Context, conversation: str, changed: Callable[[Given], Give
         if (given := changed(_read(tx, conversation))) is None:
             return False
         tx.local.delete(_SPACE, _key(conversation))  # so that it counts as the newest
-        if given != Given():
-            tx.local.put(_SPACE, _key(conversation), given._asdict())
+        tx.local.put(_SPACE, _key(conversation), given._asdict())
         if tx.local.count(_SPACE) > _MOST_CONVERSATIONS:
             [(oldest, _)] = tx.local.items(_SPACE, limit=1)
             tx.local.delete(_SPACE, oldest)
@@ -69,7 +69,9 @@ def _change(context: Context, conversation: str, changed: Callable[[Given], Give
 
 def _read(tx: Transaction, conversation: str) -> Given:
     row = tx.local.get(_SPACE, _key(conversation)) if conversation else None
-    return Given(row["ids"], row.get("has_briefing", True)) if row else Given()  # older releases noted only ids
+    if not row:
+        return Given()
+    return Given(row["ids"], row.get("has_briefing", True), row.get("was_compacted", False))  # older ones have only ids
 
 
 def _key(conversation: str) -> str:

@@ -36,7 +36,13 @@ def for_session_start(context: Context, conversation: str, *, is_emptied: bool) 
     return _cut(composed.text) if is_ours_to_give and "\n- " in composed.text else ""
 
 
-def for_prompt(context: Context, prompt: str, conversation: str) -> str:
+def for_prompt(context: Context, prompt: str, conversation: str, *, may_brief: bool = False) -> str:
+    lacks_briefing = may_brief and injected.so_far(context, conversation).was_compacted
+    briefed = for_session_start(context, conversation, is_emptied=False) if lacks_briefing else ""
+    return _cut("\n\n".join(filter(None, [briefed, _memories_for(context, prompt, conversation)])))
+
+
+def _memories_for(context: Context, prompt: str, conversation: str) -> str:
     with context.store.reading() as tx:
         if pausing.is_paused(tx, context):
             return ""
@@ -53,7 +59,7 @@ def for_prompt(context: Context, prompt: str, conversation: str) -> str:
             shown[memory.id] = memory
     if not (shown and injected.claim_memories(context, conversation, list(shown))):
         return ""
-    return _cut("\n".join([wording.TITLE, *map(wording.memory_line, shown.values())]))
+    return "\n".join([wording.TITLE, *map(wording.memory_line, shown.values())])
 
 
 def _cut(text: str) -> str:

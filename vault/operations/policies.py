@@ -8,10 +8,10 @@ from vault import policy
 from vault.base import inputs, toml_file
 from vault.context import Context
 from vault.errors import ConflictError, InvalidInputError
-from vault.memories import pausing, visibility
+from vault.memories import pausing, projects, visibility
 from vault.policy import Policy, rules, validation
 from vault.store.transaction import Transaction
-from vault.types import MaskedText, PolicySettings
+from vault.types import MaskedText, PolicySettings, ProjectPaused
 
 
 def show(context: Context) -> PolicySettings:
@@ -38,10 +38,13 @@ def change(context: Context, setting: str, value: Any) -> PolicySettings:
     return _save(context, {f"{name}.{key}": checked[name].get(key)} if key else {name: checked[name]})
 
 
-def pause_project(context: Context) -> PolicySettings:
+def pause_project(context: Context) -> ProjectPaused:
     with context.store.reading() as tx:
         paused, project = policy.current(tx).paused_projects, _this_project(tx, context)
-    return change(context, "paused_projects", [*paused, project])
+        may_be_mistyped = context.settings.project and not projects.size(tx, project)
+    settings = change(context, "paused_projects", [*paused, project])
+    doubt = f"No memory belongs to {project}, so check that name. In a project's folder, `memseal pause` needs none."
+    return {**settings, "warnings": [doubt] if may_be_mistyped else []}
 
 
 def resume_project(context: Context) -> PolicySettings:

@@ -19,7 +19,8 @@ def respond(
             if event == "session-start":  # the user is told once, and not at every prompt
                 say(HookAnswer(f"memseal has no briefing for this conversation. {error}", is_for_user=True))
     elif event == "user-prompt":
-        if call.takes_context and (text := vault.text_for_prompt(call.text, call.conversation)):
+        may_brief = call.briefs_after_compaction
+        if call.takes_context and (text := vault.text_for_prompt(call.text, call.conversation, may_brief=may_brief)):
             say(HookAnswer(text))
         if capture:
             vault.capture(call.text, reply=False)
