@@ -5,6 +5,9 @@ import sys
 from pathlib import Path
 
 os.environ.setdefault("HF_HOME", str(Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "huggingface"))
+# The tests already keep every core busy, and idle threads of numpy and torch spin.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import hypothesis
 import keychain as real_keychain
@@ -36,6 +39,20 @@ AMBIENT = (
     "WORKSPACE_",
     "PYTHON_KEYRING",
 )
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, since some tests mostly wait."""
+    return (os.cpu_count() or 1) + 1
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """What is slow to set up is set up by one worker: torch, and a vault that a whole file shares."""
+    for item in items:
+        for fixture in {"extra", "crowded"}.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.xdist_group(fixture))
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -10,6 +10,7 @@ from unittest import mock
 
 import pytest
 
+from vault.internal import InternalVault
 from vault_cli import app, client
 from vault_cli.hosts import entry, json_text, table
 from vault_cli.hosts.plan import Plan
@@ -26,6 +27,11 @@ def handshakes(monkeypatch):
     started = []
     monkeypatch.setattr(client, "handshake", lambda command, env: started.append((command, env)) or "It answers.")
     return started
+
+
+@pytest.fixture
+def model_left_unloaded(monkeypatch):
+    monkeypatch.setattr(InternalVault, "fetch_model", lambda _: [])
 
 
 @pytest.fixture

@@ -283,8 +283,7 @@ def test_a_read_only_file_is_refused_but_can_be_previewed(ask, monkeypatch):
     assert snapshot() == before
 
 
-def test_install_carries_settings_and_no_secret(ask, handshakes, monkeypatch):
-    monkeypatch.setattr(InternalVault, "fetch_model", lambda _: [])
+def test_install_carries_settings_and_no_secret(ask, handshakes, monkeypatch, model_left_unloaded):
     work = Path.cwd()
     monkeypatch.setenv("MEMSEAL_HOME", "my vault")
     monkeypatch.setenv("SOVSEAL_KEY_FALLBACK", "file")

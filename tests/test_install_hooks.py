@@ -17,6 +17,7 @@ from vault_cli.hook_table import HOOKS
 from vault_cli.hosts import entry, hook_entries, shell_lines, table
 from vault_cli.hosts.plan import Plan
 
+pytestmark = pytest.mark.usefixtures("model_left_unloaded")
 PLUGIN = ".config/opencode/plugins/memseal.js"
 
 

@@ -8,6 +8,7 @@ from installing import CLAUDES_SETTINGS, LAUNCH, PROGRAM, apply, read, write
 
 from vault_cli import hosts
 
+pytestmark = pytest.mark.usefixtures("model_left_unloaded")
 FILES = {"claude-code": CLAUDES_SETTINGS, "gemini": ".gemini/settings.json", "codex": ".codex/config.toml"}
 LINES = {
     "claude-code": '"permissions": {"allow": ["mcp__memseal"]}',

@@ -306,8 +306,8 @@ def test_a_phrase_covers_what_it_says_or_is_refused(monkeypatch, phrase, first, 
     assert span == (first, last)
 
 
-@pytest.mark.parametrize("query", ["집", "집이 어디야"])
-def test_a_korean_word_beats_the_longer_words_that_contain_it(vault, query):
+def test_a_korean_word_beats_the_longer_words_that_contain_it(vault):
     longer = [f"{word} {i}번 작업을 끝냈다" for i in range(100) for word in ("로그 수집", "집중 점검", "편집이")]
     import_texts(vault, [{"text": "우리 집은 강남에 있다", "created": "2019-01-01"}, *longer, *filler(700)])
-    assert texts(vault.recall(query, 1)) == ["우리 집은 강남에 있다"]
+    for query in ("집", "집이 어디야"):
+        assert texts(vault.recall(query, 1)) == ["우리 집은 강남에 있다"]
