@@ -48,6 +48,8 @@ def kill(pid):
 def stopped(pid):
     process = psutil.Process(pid)
     process.suspend()
+    if files.POSIX:  # a signal takes effect only once the process is next run, and meanwhile a thread may answer
+        wait_for(lambda: process.status() == psutil.STATUS_STOPPED)
     try:
         yield
     finally:
