@@ -415,6 +415,13 @@ def test_doctor_reports_only_hosts_that_name_us():
     assert "memseal install claude-code" in checks[0]["help"]
 
 
+def test_doctor_looks_past_one_editions_broken_file():
+    write(".codeium/windsurf/mcp_config.json", '{"mcpServers": {"memseal"')
+    write(".config/devin/mcp_config.json", {"mcpServers": {"memseal": {"command": "/gone/memseal"}}})
+    [check] = hosts.checks()
+    assert check["status"] == "failed"
+
+
 def test_the_written_entry_really_starts_and_doctor_sees_its_program_go(tmp_path):
     reply = data("install", "codex", "--home", "relative vault")
     assert reply["vault"]["home"] == str(tmp_path / "work/relative vault")

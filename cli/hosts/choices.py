@@ -6,7 +6,7 @@ from vault.base.replies import Reply
 from vault.errors import InvalidInputError
 
 from . import trust
-from .config import Config, Settings
+from .config import Config, Values
 from .entry import Launch
 from .plan import Plan
 from .table import Host
@@ -107,7 +107,7 @@ class Choices:
     def _agrees(self, question: str, *, by_default: bool) -> bool:
         return self._yes or self._confirm(question, by_default)
 
-    def _all_trust(self, plan: Plan) -> Settings:
+    def _all_trust(self, plan: Plan) -> Values:
         return plan.trust_in_tools() | (plan.trust_in_hooks() if self._hooks else {})
 
     def _pass_over(self, error: InvalidInputError, wanted: bool | None, consequence: str) -> None:

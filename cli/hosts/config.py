@@ -13,7 +13,7 @@ from .host_file import HostFile
 
 T = TypeVar("T")
 Keys = tuple[str | int, ...]
-Settings = dict[Keys, Any]
+Values = dict[Keys, Any]
 
 
 class Config(HostFile):
@@ -62,7 +62,7 @@ class Config(HostFile):
                 self._drop(keys)
         self.put(new, value)
 
-    def remove(self, ours: Settings) -> None:
+    def remove(self, ours: Values) -> None:
         if self._undo(ours):
             return
         for keys in reversed(ours):  # from the end, so that the other indexes hold
@@ -82,7 +82,7 @@ class Config(HostFile):
             if json_text.comments(shorter) == json_text.comments(self._text):
                 self._drop(parent)
 
-    def _undo(self, ours: Settings) -> bool:
+    def _undo(self, ours: Values) -> bool:
         """Go back to the backup, which alone knows how an emptied part looked, if only `ours` was added since."""
         with suppress(InvalidInputError, OSError, LookupError, TypeError):
             earlier = Config(self.path, from_backup=True)

@@ -16,18 +16,18 @@ from .table import Host
 def check(host: Host) -> Check | None:
     programs: list[tuple[Path, str]] = []
     unread, has_untrusted_hooks = None, False
-    try:
-        for path in filter(entry.is_named_in, host.files()):
-            programs += [(path, program)] if (program := entry.command(Config(path), host)[0]) else []
-    except (InvalidInputError, OSError) as error:
-        unread = explained(error)
-    try:
-        if host.has_hooks and entry.is_named_in(path := host.hook_file()):
-            plan = Plan(host)
-            programs += [(path, hook_entries.command(hook)[0]) for hook in plan.hooks().values()]
-            has_untrusted_hooks = bool(plan.missing(plan.trust_in_hooks()))
-    except (InvalidInputError, OSError) as error:
-        unread = explained(error)
+    plan, hook_files = Plan(host), [host.hook_file()] if host.has_hooks else []
+    for path in dict.fromkeys([*host.files(), *hook_files]):  # Gemini CLI has one file for both
+        try:
+            if not entry.is_named_in(path):
+                continue
+            if path in host.files() and (program := entry.command(Config(path), host)[0]):
+                programs.append((path, program))
+            if path in hook_files:
+                programs += [(path, hook_entries.command(hook)[0]) for hook in plan.hooks().values()]
+                has_untrusted_hooks = bool(plan.missing(plan.trust_in_hooks()))
+        except (InvalidInputError, OSError) as error:
+            unread = explained(error)
 
     def fault(
         status: Literal["warning", "failed"], detail: str, help: str = f"run `memseal install {host.name}` again"

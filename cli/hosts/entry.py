@@ -4,11 +4,11 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from vault.base import settings
+from vault.base.settings import Settings
 from vault.errors import ConflictError, UsageError
 
 from ..options import Options
-from .config import Config, Settings
+from .config import Config, Values
 from .table import HOSTS, Host
 
 NAME = "memseal"
@@ -27,21 +27,21 @@ class Launch(NamedTuple):
 
 def launch(program: list[str], options: Options) -> Launch:
     """MEMSEAL_PROJECT is not carried: it belongs to one shell, and the entry serves every project."""
-    given = settings.Settings.from_environment(options.home)
+    settings = Settings.from_environment(options.home)
     usual = (Path.home() / ".cache/huggingface").resolve()
     cache = _path("HF_HOME") or (_path("XDG_CACHE_HOME") or usual.parent) / usual.name
     env = {
-        "MEMSEAL_KEY_FALLBACK": "file" if given.key_fallback else None,
-        "MEMSEAL_CUSTODY": given.custody,
-        "MEMSEAL_RESIDENT": None if given.uses_resident else "off",
-        "MEMSEAL_KEY_FILE": given.key_file,
-        "MEMSEAL_PASSPHRASE_FILE": given.passphrase_file,
+        "MEMSEAL_KEY_FALLBACK": "file" if settings.key_fallback else None,
+        "MEMSEAL_CUSTODY": settings.custody,
+        "MEMSEAL_RESIDENT": None if settings.uses_resident else "off",
+        "MEMSEAL_KEY_FILE": settings.key_file,
+        "MEMSEAL_PASSPHRASE_FILE": settings.passphrase_file,
         "HF_HOME": cache if cache != usual else None,
         "HF_HUB_CACHE": hub if (hub := _path("HF_HUB_CACHE")) != cache / "hub" else None,
     }
     project = ["--project", options.project] if options.project else []
     carried = {name: str(value) for name, value in env.items() if value}
-    return Launch(program, ["--home", str(given.home_paths[0]), *project], carried)
+    return Launch(program, ["--home", str(settings.home_paths[0]), *project], carried)
 
 
 def inherit(config: Config, host: Host, options: Options) -> None:
@@ -63,7 +63,7 @@ def is_named_in(path: Path) -> bool:
     return path.exists() and NAME.encode() in path.read_bytes()
 
 
-def find(config: Config, host: Host) -> Settings:
+def find(config: Config, host: Host) -> Values:
     servers = config.get((host.key,), dict)
     return {(host.key, NAME): servers[NAME]} if NAME in servers else {}
 

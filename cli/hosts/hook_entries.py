@@ -7,7 +7,7 @@ from typing import Any
 from ..hook_table import DEFAULT_HOST, HOOKS, Hooks
 from ..options import Options
 from . import shell_lines
-from .config import Config, Keys, Settings
+from .config import Config, Keys, Values
 from .entry import Launch
 
 _OUR_EVENTS = {event for hooks in HOOKS.values() for event in hooks.events}
@@ -19,11 +19,11 @@ def options(host: str, launch: Launch) -> list[str]:
     return [*([] if host == DEFAULT_HOST else ["--host", host]), *launch.options, *variables]
 
 
-def find(config: Config, host: str) -> Settings:
+def find(config: Config, host: str) -> Values:
     return {keys: hook for keys, hook in with_the_users_own(config, host).items() if _is_ours(command(hook))}
 
 
-def with_the_users_own(config: Config, host: str) -> Settings:
+def with_the_users_own(config: Config, host: str) -> Values:
     """All hooks of the events that we use, in their order."""
     return {
         (*keys, index): hook
@@ -46,10 +46,11 @@ def add(config: Config, host: str, launch: Launch, platform: str) -> None:
     hooks, is_windows = HOOKS[host], platform == "win32"
     if hooks.version and "version" not in config.get((), dict):
         config.put(("version",), hooks.version)
+    present, after_event = find(config, host), options(host, launch)
     for name, event in hooks.events.items():
-        words = [*launch.program, "hook", name, *options(host, launch)]
+        words = [*launch.program, "hook", name, *after_event]
         last: Keys = ("hooks", event, len(config.get(("hooks", event), list)))
-        ours = {keys: hook for keys, hook in find(config, host).items() if keys[1] == event}
+        ours = {keys: hook for keys, hook in present.items() if keys[1] == event}
         for keys, old in (ours or {(*last, "hooks", 0) if hooks.has_groups else last: {}}).items():
             # On Windows Claude Code gives a line to Git Bash or to PowerShell, and no quoting suits both.
             if hooks.takes_arguments and (is_windows or "args" in old):

@@ -8,12 +8,12 @@ from functools import cache, cached_property
 from vault import masking
 
 from . import entry, hook_entries, trust
-from .config import Config, Keys, Settings
+from .config import Config, Keys, Values
 from .host_file import HostFile
 from .plugin import Plugin
 from .table import Host
 
-_Part = tuple[Config | Plugin, Settings]
+_Part = tuple[Config | Plugin, Values]
 _SHOWN = {"type", "command", "args", "bash", "powershell", "timeoutSec", *entry.NOT_SECRET, *trust.NOT_SECRET}
 
 
@@ -39,20 +39,20 @@ class Plan:
     def trust_file(self) -> Config:
         return self._open(trust.file(self._host))
 
-    def hooks(self) -> Settings:
+    def hooks(self) -> Values:
         file = self.hook_file
         return file.find() if isinstance(file, Plugin) else hook_entries.find(file, self._host.name)
 
-    def trust_in_tools(self) -> Settings:
+    def trust_in_tools(self) -> Values:
         """What it takes, whether or not it is there."""
         return trust.for_tools(self.trust_file, self._host)
 
-    def trust_in_hooks(self) -> Settings:
+    def trust_in_hooks(self) -> Values:
         """What it takes for the hooks that the plan has by now."""
         file = self.hook_file
         return trust.for_hooks(file, self._host) if isinstance(file, Config) else {}
 
-    def missing(self, wanted_trust: Settings) -> Settings:
+    def missing(self, wanted_trust: Values) -> Values:
         return {keys: value for keys, value in wanted_trust.items() if not self.trust_file.has(keys, value)}
 
     def add_entries(self, launch: entry.Launch) -> None:
@@ -69,12 +69,12 @@ class Plan:
             hook_entries.add(file, self._host.name, launch, self._platform)
         self._note(file, before, self.hooks())
 
-    def add_trust(self, wanted: Settings) -> None:
+    def add_trust(self, wanted: Values) -> None:
         for keys, value in self.missing(wanted).items():
             self.trust_file.put(keys, value)
             self._note(self.trust_file, {}, {keys: value})
 
-    def remove_trust(self, unwanted: Settings) -> None:
+    def remove_trust(self, unwanted: Values) -> None:
         self._remove(self._granted(unwanted))
 
     def remove_hooks(self) -> None:
@@ -102,13 +102,13 @@ class Plan:
         file = self.hook_file
         return trust.places_for_the_users_hooks(file, self._host) if isinstance(file, Config) else []
 
-    def _granted(self, settings: Settings) -> list[_Part]:
+    def _granted(self, settings: Values) -> list[_Part]:
         missing = self.missing(settings)
         return [(self.trust_file, {keys: value}) for keys, value in settings.items() if keys not in missing]
 
     def _remove(self, parts: list[_Part]) -> None:
         """All that goes from one file goes in one step, so that it can get its old bytes back."""
-        by_file: dict[Config | Plugin, Settings] = {}
+        by_file: dict[Config | Plugin, Values] = {}
         for file, settings in parts:
             by_file.setdefault(file, {}).update(settings)
         for file, settings in by_file.items():
@@ -116,13 +116,13 @@ class Plan:
                 file.remove(settings)
             self._note(file, settings, {})
 
-    def _note(self, file: HostFile, before: Settings, after: Settings) -> None:
+    def _note(self, file: HostFile, before: Values, after: Values) -> None:
         old, new = list(_lines(before)), list(_lines(after))
         changed = [f"- {line}" for line in old if line not in new] + [f"+ {line}" for line in new if line not in old]
         self.differences.setdefault(file, []).extend(masking.mask(line).text for line in dict.fromkeys(changed))
 
 
-def _lines(settings: Settings) -> Iterator[str]:
+def _lines(settings: Values) -> Iterator[str]:
     """The values of those that the user has added are hidden."""
     for keys, value in settings.items():
         if isinstance(value, dict):

@@ -6,7 +6,7 @@ from contextlib import suppress
 from importlib import resources
 
 from . import hook_entries
-from .config import Settings
+from .config import Values
 from .entry import Launch
 from .host_file import HostFile
 
@@ -14,7 +14,7 @@ _START = re.compile(r"^const memseal = (\{.*\})$", re.MULTILINE)
 
 
 class Plugin(HostFile):
-    def find(self) -> Settings:
+    def find(self) -> Values:
         """How it starts memseal, in the shape of a hook."""
         with suppress(ValueError, RecursionError):
             if (found := _START.search(self._text)) and hook_entries.command(start := json.loads(found[1])):
@@ -29,6 +29,6 @@ class Plugin(HostFile):
         script = resources.files(__package__).joinpath("plugin.js").read_text(encoding="utf-8")
         self._text = _START.sub(lambda _: f"const memseal = {json.dumps(start)}", script)
 
-    def remove(self, _: Settings) -> None:
+    def remove(self, _: Values) -> None:
         self._text = ""
         self.discard()

@@ -6,7 +6,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from . import hook_entries
-from .config import Config, Keys, Settings
+from .config import Config, Keys, Values
 from .entry import NAME
 from .table import Host
 
@@ -33,24 +33,24 @@ def line(host: Host) -> str:
     return f"`{start} {json.dumps(value)}` to the {NAME} entry"
 
 
-def for_tools(config: Config, host: Host) -> Settings:
+def for_tools(config: Config, host: Host) -> Values:
     """The setting as it is or, if it is not there, as it would be."""
     if host.name in _IN_THE_ENTRY:
         name, value = _IN_THE_ENTRY[host.name]
         return {(host.key, NAME, name): value}
     rules = config.get(_CLAUDES_LIST, list)
-    ours: Settings = {(*_CLAUDES_LIST, at): rule for at, rule in enumerate(rules) if rule in _CLAUDES_RULES}
+    ours: Values = {(*_CLAUDES_LIST, at): rule for at, rule in enumerate(rules) if rule in _CLAUDES_RULES}
     return ours or {(*_CLAUDES_LIST, len(rules)): _CLAUDES_RULES[0]}
 
 
-def for_hooks(config: Config, host: Host) -> Settings:
+def for_hooks(config: Config, host: Host) -> Values:
     """What Codex notes in its settings when its user trusts our hooks in `config`. No other host needs that.
 
     It does not publish this form. If that changes, Codex takes the hooks for untrusted and asks its user.
     """
     if host.name != "codex":
         return {}
-    settings: Settings = {}
+    settings: Values = {}
     for keys, hook in hook_entries.find(config, host.name).items():
         with_defaults = {"async": False, "timeout": 600} | hook
         identity = config.get(keys[:3], dict) | {"event_name": _label(keys), "hooks": [with_defaults]}
