@@ -5,7 +5,6 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-import keychain
 import pytest
 from support import MEMSEAL, import_texts, posix_only, run, store_of
 
@@ -160,17 +159,14 @@ def test_what_is_injected_stays_under_the_size_that_hosts_write_to_a_file(vault,
 
 
 @posix_only
-def test_the_user_is_told_when_a_waiting_keychain_costs_the_briefing(monkeypatch):
-    with keychain.running() as service:
-        monkeypatch.delenv("MEMSEAL_CUSTODY")
-        monkeypatch.setenv("DBUS_SESSION_BUS_ADDRESS", service.address)
-        assert run("store", PORT).returncode == 0
-        with service.hanging(), ThreadPoolExecutor() as pool:
-            at_start = pool.submit(hook, "session-start", None)
-            assert hook("user-prompt", None, prompt=ASKS_PORT) is None
-        assert at_start.result().keys() == {"systemMessage"}
-        assert "password" in at_start.result()["systemMessage"]
-        assert PORT in str(hook("session-start", None))
+def test_the_user_is_told_when_a_waiting_keychain_costs_the_briefing(keychain):
+    assert run("store", PORT).returncode == 0
+    with keychain.hanging(), ThreadPoolExecutor() as pool:
+        at_start = pool.submit(hook, "session-start", None)
+        assert hook("user-prompt", None, prompt=ASKS_PORT) is None
+    assert at_start.result().keys() == {"systemMessage"}
+    assert "password" in at_start.result()["systemMessage"]
+    assert PORT in str(hook("session-start", None))
 
 
 def test_the_user_is_told_when_the_deadline_costs_the_briefing(vault):

@@ -5,7 +5,6 @@ import os
 from itertools import pairwise
 from pathlib import Path
 
-import keychain
 import pytest
 from installing import PROGRAM, write
 from running import TURNS, environment
@@ -51,18 +50,9 @@ def slow_down_the_start(host, tmp_path):
     file.write_text(file.read_text().replace(PROGRAM[0], str(slow)))
 
 
-@pytest.fixture
-def keychains_bus(monkeypatch):
-    with keychain.running() as service:
-        monkeypatch.delenv("MEMSEAL_CUSTODY")
-        monkeypatch.setenv("DBUS_SESSION_BUS_ADDRESS", service.address)
-        yield {"DBUS_SESSION_BUS_ADDRESS": service.address}
-
-
 @pytest.mark.parametrize(("first", "second"), list(pairwise([*HOSTS, HOSTS[0]])))
-def test_a_fact_that_is_stored_in_one_host_is_injected_in_another(
-    first, second, keychains_bus, turn, open_vault, tmp_path
-):
+def test_a_fact_that_is_stored_in_one_host_is_injected_in_another(first, second, keychain, turn, open_vault, tmp_path):
+    keychains_bus = {"DBUS_SESSION_BUS_ADDRESS": keychain.address}
     assert data("install", first, "--yes")["vault"]["custody"] == "keychain"
     data("install", second, "--yes")
     slow_down_the_start(first, tmp_path)
