@@ -15,7 +15,7 @@ FLOORS = [
     "store",
     "masking policy search",
     "context",
-    "memories curation graph workflows sync transfer",
+    "memories conversations curation graph workflows sync transfer",
     "operations",
     "api internal __init__",
     "server workflow",

@@ -15,6 +15,8 @@ from vault.base.patience import LIBRARY, Patience
 from vault.base.settings import Progress, Settings
 from vault.base.vocabulary import BRIEFING_TOKENS, UNLOCK_HOURS
 from vault.context import Context
+from vault.conversations import indexing as turn_indexing
+from vault.conversations import turns
 from vault.curation import destroying, distilling, language_model, observing, reviewing
 from vault.custody import keychain
 from vault.errors import explained
@@ -65,6 +67,7 @@ from vault.workflows import replay, running
 VIEWS = (
     *(rules.VIEW, fold.VIEW, indexing.VIEW, flags.VIEW, suspects.VIEW, origins.VIEW),
     *(chains.VIEW, edges.VIEW, destroying.VIEW, devices.VIEW, replay.VIEW),
+    *(turns.VIEW, turn_indexing.VIEW),
 )
 
 Method = TypeVar("Method", bound=Callable[..., Any])

@@ -341,6 +341,90 @@ class Exported(TypedDict):
     format: str
 
 
+# Conversations
+
+
+@dataclass
+class Turn:
+    """One message of the user's, which dates from `created`, and all that the assistant said in reply.
+
+    From a search, `user` and `assistant` are only the passages that bear on the query, and there is a `score`.
+    `project` is given where it is not the one that was asked about. `is_partial` marks a turn that a budget has cut.
+    """
+
+    id: str
+    conversation: str
+    title: str
+    host: str
+    created: str
+    user: str
+    assistant: str
+    score: float | None = None
+    project: str | None = None
+    is_partial: bool | None = None
+
+
+@dataclass
+class FoundTurns:
+    """`omitted` counts the turns that did not fit in `max_tokens`."""
+
+    turns: list[Turn]
+    omitted: int
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass
+class ReadTurns:
+    """`cursor` leads to what did not fit, if anything."""
+
+    turns: list[Turn]
+    cursor: str | None
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Conversation:
+    """`created` and `updated` are the times of its first and its last turn."""
+
+    id: str
+    title: str
+    host: str
+    project: str | None
+    created: str
+    updated: str
+    turns: int
+
+
+@dataclass
+class Conversations:
+    """`cursor` leads to the next page, if there is one. `total` counts over all pages."""
+
+    conversations: list[Conversation]
+    total: int
+    cursor: str | None
+    warnings: list[str] = field(default_factory=list)
+
+
+class ConversationsImported(TypedDict):
+    conversations: int  # those that gained a turn
+    turns: int  # new ones, and those that have grown
+    duplicates: int  # turns that are there already, or were erased
+    masked: int  # turns in which a secret was masked
+    skipped: int  # lines, files and turns
+    skips: list[SkippedItem]
+    hosts: dict[str, int]  # `conversations`, by host
+    dry_run: bool
+    warnings: list[str]
+
+
+class ConversationsErased(TypedDict):
+    erased: int  # turns
+    conversations: list[Conversation]  # those that lose a turn, each with the count that it loses
+    ids: list[str]  # given back after a dry run, they erase what was previewed
+    dry_run: bool
+    warnings: list[str]
+
+
 # Care
 
 
@@ -545,6 +629,8 @@ class PolicySettings(TypedDict):
     agents_across_projects: bool
     unmasked: list[str]
     paused_projects: list[str]
+    keep_conversations: bool
+    conversation_days: int | None
 
 
 class ProjectPaused(PolicySettings):

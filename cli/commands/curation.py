@@ -133,7 +133,8 @@ commands.add_typer(policy, name="policy", rich_help_panel=PANEL)
 def _as_toml(reply: Reply) -> str:
     import tomlkit
 
-    return printable(tomlkit.dumps(reply).strip())
+    spelt = {name: "none" if value is None else value for name, value in reply.items()}  # TOML has no null
+    return printable(tomlkit.dumps(spelt).strip())
 
 
 @policy.callback(invoke_without_command=True)

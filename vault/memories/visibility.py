@@ -79,18 +79,25 @@ def in_any_project(tx: Transaction, context: Context) -> Clause:
 def searched(
     tx: Transaction, context: Context, asked: str | None, *, all_projects: bool = False, ceiling: str | None = None
 ) -> Searched:
-    """`asked` is the name of a project, which is searched along with the global scope, or `ALL`."""
-    own, corpus = project(tx, context), visible(tx, context, all_projects=True)
+    seen, corpus, about = reaches_of_a_search(tx, context, asked, all_projects=all_projects, ceiling=ceiling)
+    return Searched(_clause(seen), _clause(corpus), about)
+
+
+def reaches_of_a_search(
+    tx: Transaction, context: Context, asked: str | None, *, all_projects: bool = False, ceiling: str | None = None
+) -> tuple[Reach, Reach, str | None]:
+    """As in `Searched`. `asked` is the name of a project, which is searched along with the global scope, or `ALL`."""
+    own, corpus = project(tx, context), reach(tx, context, all_projects=True)
     name = own if not asked else ALL if asked == ALL else fold.renamed(tx, project_name(asked))
     usual = reach(tx, context, all_projects=all_projects and not asked, ceiling=ceiling)
     if name == own:
-        return Searched(_clause(usual), corpus, None if usual.projects is None else own)
+        return usual, corpus, None if usual.projects is None else own
     if name == ALL or name not in projects(tx, context):
         context.caller.require_may_search_elsewhere(policy.current(tx))
-        corpus = in_any_project(tx, context)
+        corpus = corpus._replace(projects=None)
     if name == ALL:
-        return Searched(_clause(usual._replace(projects=None)), corpus, None)
-    return Searched(_clause(usual._replace(projects=(name, ""))), corpus, name)
+        return usual._replace(projects=None), corpus, None
+    return usual._replace(projects=(name, "")), corpus, name
 
 
 def readable(tx: Transaction, context: Context, rows: list[Row], *, parents: bool = True) -> list[Row]:

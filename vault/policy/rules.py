@@ -30,6 +30,8 @@ class Policy:
     agents_across_projects: bool = False
     unmasked: list[str] = field(default_factory=list)
     paused_projects: list[str] = field(default_factory=list)
+    keep_conversations: bool = False
+    conversation_days: int | None = None
 
     @cached_property
     def mask_rules(self) -> dict[str, masking.Finder]:

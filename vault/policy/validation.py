@@ -13,6 +13,7 @@ from vault.policy.rules import Policy
 
 _MOST_PATTERNS = 32
 _MOST_ITEMS = 64
+_NO_LIMIT = ("none", "off")
 _SWITCH = {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}
 
 
@@ -35,6 +36,8 @@ def put(settings: dict[str, Any], name: str, key: str | None, value: Any) -> tup
         settings[name][key] = _days(name, value, inputs.MAX_TTL_DAYS)
     elif isinstance(default, bool):
         settings[name] = _SWITCH[inputs.choice(f"value of `{name}`", str(value), list(_SWITCH))]
+    elif name == "conversation_days":
+        settings[name] = None if str(value).lower() in _NO_LIMIT else _days(name, value, inputs.MAX_TTL_DAYS)
     elif isinstance(default, int):
         settings[name] = _days(name, value, rules.MAX_OBSERVATION_DAYS)
     elif name == "unmasked":

@@ -1,0 +1,1 @@
+"""Transcripts and exports, as turns to keep."""

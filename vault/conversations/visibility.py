@@ -1,0 +1,46 @@
+"""Which turns a caller may read. They are held to project and policy as memories are."""
+
+from typing import NamedTuple
+
+from vault import policy
+from vault.base import times
+from vault.base.vocabulary import SENSITIVITIES
+from vault.context import Context
+from vault.conversations.turns import EVERY_TURN, Where
+from vault.memories import fold
+from vault.memories import visibility as of_memories
+from vault.policy.access import Reach
+from vault.store.transaction import Transaction
+
+
+class Searched(NamedTuple):
+    seen: Where  # what a search may return
+    corpus: Where  # what its statistics are taken from: all that is seen, and nothing that the caller may not read
+    project: str | None  # the one that it is about, or None for all
+
+
+def visible(tx: Transaction, context: Context, *, all_projects: bool = False, parents: bool = True) -> Where:
+    return _within(tx, of_memories.reach(tx, context, all_projects=all_projects, parents=parents))
+
+
+def searched(tx: Transaction, context: Context, asked: str | None, *, all_projects: bool = False) -> Searched:
+    seen, corpus, project = of_memories.reaches_of_a_search(tx, context, asked, all_projects=all_projects)
+    return Searched(_within(tx, seen), _within(tx, corpus), project)
+
+
+def in_projects(tx: Transaction, where: Where, projects: list[str]) -> Where:
+    """A turn keeps the name that its project had, so former names count too."""
+    return where.among("project", [name for each in projects for name in (each, *fold.former_names(tx, each))])
+
+
+def oldest_kept(tx: Transaction) -> int | None:
+    """Earlier turns have expired. It moves once a day, since each erase rewrites the file."""
+    days = policy.current(tx).conversation_days
+    return None if days is None else (tx.settings.now() // times.DAY - days) * times.DAY
+
+
+def _within(tx: Transaction, reach: Reach) -> Where:
+    where = EVERY_TURN.also(f"sensitivity IN ({', '.join(str(SENSITIVITIES.index(s)) for s in reach.sensitivities)})")
+    if (oldest := oldest_kept(tx)) is not None:
+        where = where.also("created >= ?", oldest)
+    return where if reach.projects is None else in_projects(tx, where, list(reach.projects))
