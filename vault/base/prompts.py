@@ -23,9 +23,9 @@ def persons_words(prompt: str) -> str:
 
     Each kind of span is found in the whole prompt, so that cutting one never cuts away the start of another.
     """
-    attached = list(_blocks(prompt, _ATTACHMENTS))
-    if _OPENS_WITH_NOTICE.match(_without(prompt, attached)):
+    if is_notice(prompt):
         return ""
+    attached = list(_blocks(prompt, _ATTACHMENTS))
     if (start := prompt.find(_MENTIONED_FILES)) >= 0:
         attached.append((start, len(prompt)))
     return _without(prompt, [*attached, *_blocks(prompt, _NOTICES), *_private(prompt)]).strip()
@@ -33,6 +33,32 @@ def persons_words(prompt: str) -> str:
 
 def without_private(text: str) -> str:
     return _without(text, _private(text))
+
+
+def pieces_without_private(pieces: list[str]) -> list[str]:
+    """What is left of each piece of one text, in which a tag may be opened in one piece and closed in another."""
+    spans = sorted(_private("".join(pieces)), reverse=True)
+    if not spans:
+        return pieces
+    kept, start = [], 0
+    for piece in pieces:
+        end, within = start + len(piece), []
+        while spans and spans[-1][0] < end:
+            first, last = spans.pop()
+            within.append((first - start, last - start))
+        if (reach := max((last for _, last in within), default=0)) > len(piece):
+            spans.append((end, start + reach))
+        kept.append(_without(piece, within))
+        start = end
+    return kept
+
+
+def has_private(text: str) -> bool:
+    return bool(_PRIVATE_TAG.search(text))
+
+
+def is_notice(prompt: str) -> bool:
+    return bool(_OPENS_WITH_NOTICE.match(_without(prompt, _blocks(prompt, _ATTACHMENTS))))
 
 
 def _private(text: str) -> Iterator[Span]:

@@ -44,6 +44,19 @@ def _path(name: str | Path | None) -> Path | None:
     return files.user_path(name).resolve() if name else None
 
 
+def _host_folders() -> dict[str, Path]:
+    def moved_by(variable: str, usual: str) -> Path:
+        return files.user_path(_variable(variable) or Path.home() / usual).absolute()
+
+    return {
+        "claude-code": moved_by("CLAUDE_CONFIG_DIR", ".claude"),
+        "codex": moved_by("CODEX_HOME", ".codex"),
+        "gemini": moved_by("GEMINI_CLI_HOME", "") / ".gemini",
+        "opencode": moved_by("XDG_DATA_HOME", ".local/share") / "opencode",
+        "cursor": Path.home() / ".cursor",
+    }
+
+
 def usual_session_bus() -> Path:
     """Where Linux's keychain is reached when a host has not passed on DBUS_SESSION_BUS_ADDRESS."""
     return Path(os.environ.get("XDG_RUNTIME_DIR") or f"/run/user/{os.getuid()}") / "bus"
@@ -67,6 +80,7 @@ class Settings(NamedTuple):
     project: str | None
     directory: Path
     uses_resident: bool
+    host_folders: dict[str, Path]  # below which each host keeps its transcripts
     unlocked_key: bytes | None = None  # what `unlock` has handed to a resident
     home_as_named: Path | None = None  # where the path by which it was named leads through a link
     clock: Callable[[], float] = time.time
@@ -102,6 +116,7 @@ class Settings(NamedTuple):
             project=project or _variable("MEMSEAL_PROJECT"),
             directory=Path(_variable("CLAUDE_PROJECT_DIR") or workspace or "."),
             uses_resident=(_variable("MEMSEAL_RESIDENT") or "").lower() not in ("off", "0", "no", "false"),
+            host_folders=_host_folders(),
         )
 
     @property

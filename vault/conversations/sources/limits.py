@@ -1,0 +1,13 @@
+"""How much a reader takes in, and the reasons that it gives for passing something over."""
+
+MEGABYTE = 1_000_000
+CHUNK = 1 << 20
+MAX_JSON = 64 * MEGABYTE  # of one line, or of one conversation in an export: what is parsed at once
+MAX_EXPANDED = 8_000 * MEGABYTE  # of the conversations in one zip
+MAX_RATIO = 200  # real exports shrink to between a fifth and a twentieth
+ANY_RATIO_UP_TO = 64 * MEGABYTE
+
+TOO_LONG = f"it is larger than the limit of {MAX_JSON // MEGABYTE} MB"
+BROKEN = "it is not a JSON object"
+CUT_OFF = "the file ends in the middle of it"
+NO_MESSAGES = "it holds no conversation"
