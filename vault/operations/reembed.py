@@ -1,20 +1,27 @@
 """Moving a vault to another model. The old one serves until every passage has a vector from the new."""
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from vault.base import files
 from vault.context import Context
+from vault.conversations import catching_up as turn_vectors
+from vault.conversations import indexing as turn_indexing
+from vault.conversations.turns import EVERY_TURN
 from vault.errors import ModelError, RemoteError
 from vault.memories import examining
 from vault.search import tables
 from vault.search.embedding import choice
 from vault.search.embedding.choice import Model
+from vault.store.store import Store
+from vault.store.transaction import Transaction
 from vault.types import Reembedded
+
+if TYPE_CHECKING:
+    from vault.search.embedding.embedder import Embedder
 
 
 def reembed(context: Context, model: str | None, *, allow_remote: bool) -> Reembedded:
-    from vault.search import vectors
-
     store = context.store
     with store.reading() as tx:
         target = choice.upcoming(tx) or choice.current(tx)
@@ -39,16 +46,29 @@ def reembed(context: Context, model: str | None, *, allow_remote: bool) -> Reemb
             if target.number == current.number:  # the same model, perhaps with a new key or consent
                 choice.set_current(tx, target)
             choice.set_upcoming(tx, None if target.number == current.number else target)
-            tables.keep_vectors_of(tx, current.number, target.number)
-        vectors.fill(store, target, embedder)
+            _keep_vectors_of(tx, current.number, target.number)
+        _fill(store, target, embedder)
         with store.writing() as tx:
             choice.set_current(tx, target)
             choice.set_upcoming(tx, None)
-            tables.keep_vectors_of(tx, target.number)
-        vectors.fill(store, target, embedder)  # what was stored just before the switch
+            _keep_vectors_of(tx, target.number)
+        _fill(store, target, embedder)  # what was stored just before the switch
     examining.examine_recent(context)
     with store.reading() as tx:
-        return {"model": target.name, "pending_vectors": tables.pending_vectors(tx, target.number)}
+        of_turns = turn_indexing.pending_vectors(tx, EVERY_TURN, target.number)
+        return {"model": target.name, "pending_vectors": tables.pending_vectors(tx, target.number) + of_turns}
+
+
+def _fill(store: Store, model: Model, embedder: "Embedder") -> None:
+    from vault.search import vectors
+
+    vectors.fill(store, model, embedder)
+    turn_vectors.fill(store, model, embedder)
+
+
+def _keep_vectors_of(tx: Transaction, *numbers: int) -> None:
+    tables.keep_vectors_of(tx, *numbers)
+    turn_indexing.keep_vectors_of(tx, *numbers)
 
 
 def _known_as(context: Context, target: Model) -> Model:

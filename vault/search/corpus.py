@@ -17,8 +17,8 @@ _SAMPLE = 512
 
 
 class Corpus:
-    def __init__(self, tx: Transaction) -> None:
-        self._tx = tx
+    def __init__(self, tx: Transaction, prefix: str) -> None:
+        self._tx, self._vectors = tx, f"{prefix}vectors"
         self._sampled: list[int] = []
         self._sum: Any = 0
 
@@ -43,7 +43,7 @@ class Corpus:
         if self._sample[: len(self._sampled)] != self._sampled:
             self._sampled, self._sum = [], 0
         if new := self._sample[len(self._sampled) :]:
-            stored = self._tx.column(f"SELECT vector FROM vectors WHERE id {IN_LIST}", json.dumps(new))
+            stored = self._tx.column(f"SELECT vector FROM {self._vectors} WHERE id {IN_LIST}", json.dumps(new))
             self._sum = self._sum + np.frombuffer(b"".join(stored), np.int8).reshape(len(stored), -1).sum(axis=0)
         self._sampled = self._sample
         return unit(self._sum.astype(np.float32)) if self._sample else None

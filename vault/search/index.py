@@ -10,27 +10,16 @@ import numpy as np
 import sqlite_vec
 from numpy.typing import NDArray
 
-from vault.base.vocabulary import KINDS
 from vault.search import tables, vectors
 from vault.search.corpus import Corpus, Mask, Positions
 from vault.search.embedding import choice
 from vault.search.embedding.embedder import Vectors, unit
 from vault.search.passages import NUMBER_BITS
+from vault.search.tables import Layout
 from vault.store.transaction import IN_LIST, Transaction
 
 Condition = tuple[str, tuple[Any, ...]]  # SQL, and its parameters
 
-_COLUMNS = {
-    "id": np.int64,
-    "asks": np.float32,
-    "kind": np.int8,
-    "created": np.int64,
-    "touched": np.int64,
-    "expires": np.int64,
-    "weight": np.float32,
-    "embedded": np.bool_,
-}
-_KIND = " ".join(f"WHEN '{kind}' THEN {code}" for code, kind in enumerate(KINDS))
 _MOST_MASKS, _MOST_CORPORA = 32, 8
 _BARRED = 1 << 15
 _SCANNED = 5  # candidates from counting bits, for each one that is passed on
@@ -38,51 +27,43 @@ _SCANNED_AT_ONCE = 8192  # passages, whose bits then stay in the processor's cac
 _WORTH_KEEPING = 64  # a shorter posting list is as quick to read again
 
 
-class _Kept:
-    """What stays with a connection from one search to the next."""
-
-    has_extension = False
-    index: "Index | None" = None
-
-
 class Index:
-    """One position for each passage, in the order of their ids.
+    """One position for each passage, in the order of their ids. It has the layout's columns, `id` and `embedded`.
 
-    `table` has a row for each text, with the columns n, kind, created, touched, expires and weight. Whoever owns it
-    logs in `changes` each row that it adds, changes or deletes.
+    A row that goes without being erased keeps its positions, which no mask then has.
     """
 
-    def __init__(self, tx: Transaction, table: str) -> None:
-        self._tx, self._table, self.model = tx, table, choice.current(tx)
+    def __init__(self, tx: Transaction, layout: Layout) -> None:
+        self._tx, self._layout, self.model = tx, layout, choice.current(tx)
+        self._table, self._prefix = layout.table, layout.prefix
+        self._selected = {"id": ("passages.id", "int64"), **layout.columns, "embedded": ("bits NOT NULL", "bool")}
         self._base = tables.model_range(self.model.number)[0]
-        self._sequence = tx.value("SELECT coalesce(max(sequence), 0) FROM changes")
+        self._sequence = self._latest_change()
         self.size = 0
-        self._columns: dict[str, NDArray[Any]] = {name: np.zeros(0, type) for name, type in _COLUMNS.items()}
+        self._columns: dict[str, NDArray[Any]] = {name: np.zeros(0, type) for name, (_, type) in self._selected.items()}
         self._bits = np.zeros((0, 0), np.uint64)  # a row for each word of a sketch, which scans fastest
         self._masks: OrderedDict[Condition, tuple[Mask, int]] = OrderedDict()
         self._postings: dict[str, tuple[Positions, int]] = {}
         self._corpora: OrderedDict[Condition, tuple[Corpus, int]] = OrderedDict()
         self._last_distances: tuple[Callable[[], object], int, NDArray[Any]] = lambda: None, 0, np.zeros(0)
         self._last_changes: tuple[int, int, list[int] | None] = -1, -1, None
-        self._load(f"passages JOIN {table} ON n = passages.id >> ?", NUMBER_BITS)
+        self._load(f"{self._prefix}passages AS passages JOIN {self._table} ON n = passages.id >> ?", NUMBER_BITS)
 
     @classmethod
-    def of(cls, tx: Transaction, table: str) -> "Index":
-        """The index as of this transaction, which must only read: a rollback would leave the copy ahead.
-
-        A connection keeps one index, so every call on it must name the same table.
-        """
-        kept = tx.per_connection(_Kept)
+    def of(cls, tx: Transaction, layout: Layout) -> "Index":
+        """The index as of this transaction, which must only read: a rollback would leave the copy ahead."""
+        kept = tx.per_connection(tables.Kept)
         if not kept.has_extension:
             tx.db.enable_load_extension(True)
             sqlite_vec.load(tx.db)
             tx.db.enable_load_extension(False)
             kept.has_extension = True
-        index, kept.index = kept.index, None  # one that fails while it catches up must not be used again
+        # One that fails while it catches up must not be used again.
+        index: Index | None = kept.indexes.pop(layout.prefix, None)
         if index is None or not index._catch_up():
             index = None  # frees the old copy before the new one is read
-            index = cls(tx, table)
-        kept.index = index
+            index = cls(tx, layout)
+        kept.indexes[layout.prefix] = index
         return index
 
     def __getitem__(self, column: str) -> NDArray[Any]:
@@ -110,7 +91,7 @@ class Index:
 
     def corpus(self, condition: Condition) -> Corpus:
         """The passages of the rows that meet `condition`, whether or not they are active."""
-        corpus, sequence = self._corpora.pop(condition, (Corpus(self._tx), -1))
+        corpus, sequence = self._corpora.pop(condition, (Corpus(self._tx, self._prefix), -1))
         if sequence != self._sequence:
             corpus.update(self.mask(condition), self["id"], self["embedded"], self._base)
         self._corpora[condition] = corpus, self._sequence
@@ -122,7 +103,7 @@ class Index:
         """The passages that hold `term`. Ids only grow, so a long list is read once and then extended."""
         known, size = self._postings.get(term, (np.zeros(0, np.intp), 0))
         if size < self.size:
-            query = "SELECT group_concat(rowid) FROM terms WHERE terms MATCH ? AND rowid >= ?"
+            query = f"SELECT group_concat(rowid) FROM {self._prefix}terms(?) WHERE rowid >= ?"
             ids = self._numbers(query, f'"{term}"', int(self["id"][size]))
             if len(ids):
                 known = np.concatenate([known, np.searchsorted(self["id"], ids)])
@@ -137,22 +118,29 @@ class Index:
         near = np.flatnonzero(allowed) if np.count_nonzero(allowed) <= wide else self._scan(vector, allowed, wide)
         if len(near) <= count:
             return near
-        # Weighing each bit by the query's own component is sharper than counting, and saves reading most vectors.
-        signs = np.unpackbits(np.ascontiguousarray(self._bits[:, near].T).view(np.uint8), axis=1, count=len(vector))
-        return np.asarray(near[np.argpartition(signs.astype(np.float32) @ vector, -count)[-count:]])
+        return np.asarray(near[np.argpartition(self.likeness(vector, near), -count)[-count:]])
+
+    def likeness(self, vector: Vectors, positions: Positions) -> Vectors:
+        """Orders passages nearly as their cosines do, and saves reading most vectors. Each must have one.
+
+        Weighing each sign bit by the query's own component is sharper than counting bits.
+        """
+        words = np.ascontiguousarray(self._bits[:, positions].T)
+        return np.asarray(np.unpackbits(words.view(np.uint8), axis=1, count=len(vector)).astype(np.float32) @ vector)
 
     def cosines(self, vector: Vectors, positions: Positions) -> Vectors:
         """Zero for a passage whose vector is still to come."""
         rows = self._tx.db.execute(
-            "SELECT coalesce((SELECT 1 - vec_distance_cosine(vec_int8(vector), vec_int8(?)) FROM vectors "
-            "WHERE id = value), 0) FROM json_each(?)",
+            "SELECT coalesce((SELECT 1 - vec_distance_cosine(vec_int8(vector), vec_int8(?)) "
+            f"FROM {self._prefix}vectors WHERE id = value), 0) FROM json_each(?)",
             (vectors.quantised(vector).tobytes(), json.dumps((self["id"][positions] + self._base).tolist())),
         )
         return np.array(rows.fetchall(), np.float32).reshape(-1)
 
     def vector_of(self, n: int) -> Vectors:
         """That of the first passage of the text in row `n`, which must have one."""
-        stored = self._tx.value("SELECT vector FROM vectors WHERE id = ?", self._base + (n << NUMBER_BITS))
+        query = f"SELECT vector FROM {self._prefix}vectors WHERE id = ?"
+        stored = self._tx.value(query, self._base + (n << NUMBER_BITS))
         return unit(np.frombuffer(stored, np.int8).astype(np.float32))
 
     def _scan(self, vector: Vectors, allowed: Mask, count: int) -> Positions:
@@ -176,35 +164,37 @@ class Index:
     def _catch_up(self) -> bool:
         if choice.current(self._tx) != self.model:
             return False
-        latest = self._tx.value("SELECT coalesce(max(sequence), 0) FROM changes")
+        latest = self._latest_change()
         if latest == self._sequence:
             return True
         changed = self._changed_since(self._sequence, latest)
         if changed is None or latest < self._sequence:
             return False
-        listed = json.dumps(changed)
-        if self._tx.value(f"SELECT count(*) FROM {self._table} WHERE n {IN_LIST}", listed) < len(changed):
-            return False  # something was erased, and nothing of it should stay in memory
+        if self._layout.has_erased(self._tx, changed):
+            return False  # nothing of it should stay in memory
         self._sequence = latest
         return self._load(
-            f"json_each(?) CROSS JOIN {self._table} ON n = value CROSS JOIN passages "
+            f"json_each(?) CROSS JOIN {self._table} ON n = value CROSS JOIN {self._prefix}passages AS passages "
             f"ON passages.id BETWEEN n << {NUMBER_BITS} AND (n << {NUMBER_BITS}) + {tables.LAST_PASSAGE}",
-            listed,
+            json.dumps(changed),
         )
+
+    def _latest_change(self) -> int:
+        return int(self._tx.value(f"SELECT coalesce(max(sequence), 0) FROM {self._prefix}changes"))
 
     def _changed_since(self, sequence: int, latest: int) -> list[int] | None:
         """None where the log no longer goes back that far. After a write, each mask asks the same."""
         if self._last_changes[:2] != (sequence, latest):
-            changed = None
-            if sequence >= 0 and (self._tx.value("SELECT min(sequence) FROM changes") or 1) <= sequence + 1:
-                changed = sorted(set(self._tx.column("SELECT n FROM changes WHERE sequence > ?", sequence)))
+            changed, log = None, f"{self._prefix}changes"
+            if sequence >= 0 and (self._tx.value(f"SELECT min(sequence) FROM {log}") or 1) <= sequence + 1:
+                changed = sorted(set(self._tx.column(f"SELECT n FROM {log} WHERE sequence > ?", sequence)))
             self._last_changes = sequence, latest, changed
         return self._last_changes[2]
 
     def _load(self, source: str, parameter: object) -> bool:
         cursor = self._tx.db.execute(
-            f"SELECT passages.id, asks, CASE kind {_KIND} ELSE 0 END, created, touched, expires, weight, "
-            f"bits NOT NULL, bits FROM {source} LEFT JOIN sketches ON sketches.id = passages.id + {self._base}",
+            f"SELECT {', '.join(sql for sql, _ in self._selected.values())}, bits FROM {source} "
+            f"LEFT JOIN {self._prefix}sketches AS sketches ON sketches.id = passages.id + {self._base}",
             (parameter,),
         )
         while rows := cursor.fetchmany(4096):

@@ -90,7 +90,7 @@ class Query:
         """The nearest and the best matching passages, of at least that many memories where there are so many."""
         widening, of_the_time = 1, self._candidates_of_the_time(memories)
         while True:
-            found = [_best(self.matched, max(_KEYWORD_CANDIDATES, memories) * widening), *of_the_time]
+            found = [best_of(self.matched, max(_KEYWORD_CANDIDATES, memories) * widening), *of_the_time]
             count = max(vector_candidates(self.corpus.size), memories) * widening
             if self.vector is not None:
                 found.append(self.index.nearest(self.vector, self.allowed, count))
@@ -109,12 +109,12 @@ class Query:
             return []
         created = self.index["created"]
         timely = self.allowed & (self.timeliness(created) == 1)
-        found = [_best(self.matched * timely, count)]
+        found = [best_of(self.matched * timely, count)]
         if self.vector is not None:
             found.append(self.index.nearest(self.vector, timely, count))
         if self.asks_only_for_a_time:
             is_first_passage = self.index["id"] % (1 << NUMBER_BITS) == 0
-            found.append(_best(self.closeness(created) * (self.allowed & is_first_passage), count))
+            found.append(best_of(self.closeness(created) * (self.allowed & is_first_passage), count))
         return found
 
 
@@ -153,7 +153,7 @@ def legible_share(text: str) -> float:
     return max(0.3, sum(letter < "\u0250" or "\u1e00" <= letter < "\u1f00" for letter in letters) / (len(letters) or 1))
 
 
-def _best(scores: Vectors, count: int) -> Positions:
+def best_of(scores: np.ndarray, count: int) -> Positions:
     hits = np.flatnonzero(scores > 0)
     if len(hits) <= count:
         return hits

@@ -34,6 +34,7 @@ _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n")
 _KOREAN_WORD = "([\uac00-\ud7af]{1,16}?)(?:에서|에게|한테|으로|부터|까지|이랑|[이가을를의에로와과랑])?[은는도만]?"
 _JOINT = "·"  # not ASCII, so that the index keeps a whole identifier as one term and does not stem it
 _LONGEST = 200
+_MOST_REMEMBERED, _LONGEST_REMEMBERED = 100_000, 80  # which keeps it to some 20 MiB
 # Wide ranges of characters take milliseconds to compile, which a briefing must not pay for.
 _compiled = cache(re.compile)
 
@@ -63,6 +64,30 @@ def of_text(text: str) -> list[str]:
     return [term for word in words(text) for term in word.terms]
 
 
+class Remembered(dict[str, str]):
+    """Gives the terms of `of_text` many times faster, as long texts mostly repeat words that earlier ones had."""
+
+    def __missing__(self, unspaced: str) -> str:
+        found = "".join(f"{term} " for term in of_text(unspaced))
+        if len(self) >= _MOST_REMEMBERED:
+            self.clear()
+        if len(unspaced) <= _LONGEST_REMEMBERED:
+            self[unspaced] = found
+        return found
+
+    def of_text(self, text: str) -> str:
+        """Each term is followed by a space."""
+        return "".join(map(self.__getitem__, text.split()))
+
+
+def in_any_case(word: str) -> list[str]:
+    """Terms of one of `words` that every text with it has, in whichever letter case and within whichever path."""
+    if _compiled(f"[{_UNSPACED}]").match(word):
+        return list(unicodedata.normalize("NFKC", word))
+    parts = [part for part in _SEPARATORS.split(word) if not re.fullmatch(r"[vV]\d+|.*[+#]", part)]
+    return [term for term in map(_plain, parts) if term and term not in STOP_WORDS]
+
+
 def sentences(text: str) -> list[str]:
     return _SENTENCE_END.split(text)
 
@@ -80,6 +105,8 @@ def _korean_wholes(word: str) -> list[str]:
 
 
 def _plain(word: str) -> str:
+    if word.isascii() and word.isalnum():
+        return word.lower()[:_LONGEST]
     bare = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", word)))
     return re.sub(r"[^a-z0-9\x80-\U0010ffff]", "", bare.casefold().translate(_PLAIN_LETTERS))[:_LONGEST]
 

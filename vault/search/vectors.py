@@ -35,17 +35,17 @@ def sketched(vectors: Vectors) -> NDArray[np.uint64]:
     return np.packbits(bits, axis=1).view(np.uint64)
 
 
-def save(tx: Transaction, model: Model, ids: Sequence[int], vectors: Vectors) -> None:
+def save(tx: Transaction, model: Model, ids: Sequence[int], vectors: Vectors, prefix: str = "") -> None:
     """Keep vectors, unless their passages were erased or their model replaced while they were being made."""
     if model != choice.current(tx) and model != choice.upcoming(tx):
         return
-    present = set(tx.column(f"SELECT id FROM passages WHERE id {IN_LIST}", json.dumps(ids)))
+    present = set(tx.column(f"SELECT id FROM {prefix}passages WHERE id {IN_LIST}", json.dumps(ids)))
     base = tables.model_range(model.number)[0]
     for table, rows in (("vectors", quantised(vectors)), ("sketches", sketched(vectors))):
         values = [(base + id, row.tobytes()) for id, row in zip(ids, rows, strict=True) if id in present]
-        tx.db.executemany(f"INSERT OR REPLACE INTO {table} VALUES (?, ?)", values)
+        tx.db.executemany(f"INSERT OR REPLACE INTO {prefix}{table} VALUES (?, ?)", values)
     if model == choice.current(tx):
-        tx.db.executemany("INSERT INTO changes (n) VALUES (?)", {(id >> NUMBER_BITS,) for id in present})
+        tx.db.executemany(f"INSERT INTO {prefix}changes (n) VALUES (?)", {(id >> NUMBER_BITS,) for id in present})
 
 
 def fill(store: Store, model: Model, embedder: Embedder, *, seconds: float = float("inf")) -> None:
@@ -77,17 +77,17 @@ def _fill(store: Store, model: Model, embedder: Embedder, seconds: float, second
                 pass  # embedding a batch takes long, and is wasted if it cannot be kept
         pieces = {entry.n: passages.split(entry.fields["text"]) for entry in entries}
         texts = [pieces[id >> NUMBER_BITS][id & tables.LAST_PASSAGE] for id in ids]
-        accepted = list(_accepted(embedder, ids, texts, patient=seconds == float("inf")))
+        made = list(accepted(embedder, ids, texts, patient=seconds == float("inf")))
         with store.writing(create=False, seconds=seconds_for_lock) as tx:
             if tx.meta("file") != file:  # a repair has numbered the rows anew
                 return
-            for some, vectors in accepted:
+            for some, vectors in made:
                 save(tx, model, some, vectors)
         done, last = done + len(ids), ids[-1]
         store.settings.progress("Embedding", done, max(total, done))
 
 
-def _accepted(
+def accepted(
     embedder: Embedder, ids: list[int], texts: list[str], *, patient: bool
 ) -> Iterator[tuple[list[int], Vectors]]:
     """A text that an endpoint rejects stays without a vector, and holds up no other."""
@@ -96,4 +96,4 @@ def _accepted(
     except RejectedError:
         embedder.passages(["a probe"], patient=patient)  # it may reject everything
         for half in (slice(len(ids) // 2), slice(len(ids) // 2, None)) if len(ids) > 1 else ():
-            yield from _accepted(embedder, ids[half], texts[half], patient=patient)
+            yield from accepted(embedder, ids[half], texts[half], patient=patient)

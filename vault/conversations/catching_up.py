@@ -1,0 +1,118 @@
+"""Making the vectors that turns lack. Until then they are found by keywords."""
+
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from math import inf
+from typing import TYPE_CHECKING
+
+from vault.base import inputs
+from vault.context import Context
+from vault.conversations import indexing
+from vault.conversations.indexing import FIRST_OF_REPLY, PREFIX
+from vault.conversations.turns import EVERY_TURN, Where
+from vault.errors import BusyError, ModelError, RemoteError
+from vault.search import tables
+from vault.search.embedding import choice
+from vault.search.embedding.choice import Model
+from vault.search.passages import NUMBER_BITS
+from vault.store.store import Store
+from vault.store.transaction import Transaction
+from vault.store.write_lock import BRIEFLY, PATIENTLY
+
+if TYPE_CHECKING:
+    from vault.search.embedding.embedder import Embedder
+
+_BATCH = 128  # passages: about half a second of the default model, by which a slice of time may run over
+
+
+def fill_in(context: Context, seconds: float = inf, *, download: bool = True) -> list[str]:
+    """Make missing vectors, if the model can be had. Returns a warning if any are still missing."""
+    cause = "`memseal reembed` or a running server makes them."
+    with context.store.reading() as tx:
+        model = choice.current(tx)
+        if not tx.value(f"SELECT 1 FROM turn_messages WHERE {indexing.lacking_vectors(model.number)} LIMIT 1"):
+            return []
+    try:
+        embedder = context.models.embedder(model, wait=None if download else 0)
+        fill(context.store, model, embedder, seconds=seconds)
+    except (ModelError, RemoteError) as error:
+        cause = error.message
+    with context.store.reading() as tx:
+        waiting = indexing.pending_vectors(tx, EVERY_TURN, choice.current(tx).number)
+    turns = "1 turn is" if waiting == 1 else f"{waiting:,} turns are"
+    return [f"{turns} found by keywords until the vectors are made. {cause}"] if waiting else []
+
+
+def fill(
+    store: Store,
+    model: Model,
+    embedder: "Embedder",
+    *,
+    seconds: float = inf,
+    most: int | None = None,
+    among: Where = EVERY_TURN,
+) -> None:
+    """Embed at most so many passages, a batch to a transaction, so a kill loses little and others can write.
+
+    With a limit of `seconds` it is a side job, and is left undone rather than wait for a writer.
+    """
+    from vault.search import vectors
+
+    is_patient, deadline = seconds == inf, time.monotonic() + seconds
+    seconds_for_lock = PATIENTLY if is_patient else BRIEFLY
+    with store.reading() as tx:
+        file, messages = tx.meta("file"), _waiting_messages(tx, model, among)
+    done, total = 0, sum(count for _, count in messages)
+    with suppress(*(() if is_patient else (BusyError,))):
+        for batch in inputs.batches(islice(_waiting_passages(store, model, file, messages), most), _BATCH):
+            if time.monotonic() >= deadline:
+                return
+            if not done:
+                with store.writing(create=False, seconds=seconds_for_lock):
+                    pass  # embedding a batch takes long, and is wasted if it cannot be kept
+            ids, texts = [id for id, _ in batch], [text for _, text in batch]
+            made = list(vectors.accepted(embedder, ids, texts, patient=is_patient))
+            with store.writing(create=False, seconds=seconds_for_lock) as tx:
+                if not _still_holds(tx, model, file):
+                    return
+                for some, their_vectors in made:
+                    vectors.save(tx, model, some, their_vectors, PREFIX)
+                indexing.note_vectors(tx, {id >> NUMBER_BITS for id in ids}, model.number)
+            done += len(batch)
+            if most is None:
+                store.settings.progress("Embedding conversations", done, total)
+
+
+def _still_holds(tx: Transaction, model: Model, file: object) -> bool:
+    """A repair numbers the rows anew, and the vault may have moved to another model."""
+    return tx.meta("file") == file and (model == choice.current(tx) or model == choice.upcoming(tx))
+
+
+def _waiting_messages(tx: Transaction, model: Model, among: Where) -> list[tuple[int, int]]:
+    """The id of each, and how many passages it has. The user's words come first, and the newest."""
+    query = (
+        f"SELECT turn_messages.id, passages FROM turn_messages CROSS JOIN turns ON n = turn_messages.id >> ? "
+        f"WHERE {indexing.lacking_vectors(model.number)} AND {among.sql} "
+        f"ORDER BY turn_messages.id & {FIRST_OF_REPLY}, created DESC, n DESC"
+    )
+    return tx.db.execute(query, (NUMBER_BITS, *among.parameters)).fetchall()
+
+
+def _waiting_passages(
+    store: Store, model: Model, file: object, messages: list[tuple[int, int]]
+) -> Iterator[tuple[int, str]]:
+    """The id and text of each. No transaction is open while the caller has one."""
+    base = tables.model_range(model.number)[0]
+    query = (
+        "SELECT id FROM turn_passages WHERE id BETWEEN ? AND ? "
+        "AND NOT EXISTS (SELECT 1 FROM turn_sketches WHERE turn_sketches.id = turn_passages.id + ?)"
+    )
+    for first, count in messages:
+        with store.reading() as tx:
+            if not _still_holds(tx, model, file):
+                return
+            ids = tx.column(query, first, first + count - 1, base)
+            pieces = indexing.passages_of(tx.entry(first >> NUMBER_BITS).fields) if ids else {}
+        yield from ((id, pieces[id & tables.LAST_PASSAGE]) for id in ids)
