@@ -11,7 +11,7 @@ import typer
 import vault
 from vault.errors import CancelledError, MemsealError, UsageError, explained
 
-from .commands import care, changing, curation, hosts, memories, serving, sync, transfer, workflows
+from .commands import care, changing, conversations, curation, hosts, memories, serving, sync, transfer, workflows
 from .options import Options
 from .session import session
 
@@ -20,7 +20,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
     rich_markup_mode="markdown",
 )
-for module in (memories, changing, hosts, serving, transfer, curation, workflows, sync, care):
+for module in (memories, changing, conversations, hosts, serving, transfer, curation, workflows, sync, care):
     app.add_typer(module.commands)
 
 

@@ -1,9 +1,12 @@
 """The demo: a real server on a throw-away vault and key."""
 
+import json
 import os
 import secrets
+import subprocess
 import tempfile
 from collections.abc import Iterator
+from datetime import date
 from pathlib import Path
 
 import typer
@@ -21,6 +24,28 @@ _MEMORIES = [
     {"content": "The billing service talks to Postgres on port 5433"},
     {"content": "Dana prefers tabs over spaces", "kind": "preference"},
 ]
+_ABOUT_THE_PAST = "how did we fix the failing checkout test in March?"
+_PAST_TURNS = [
+    ("The checkout test fails every night", "It compared local time with UTC. I froze the clock in conftest.py."),
+    ("Add an index on orders.customer_id", "Done, with CREATE INDEX CONCURRENTLY."),
+]
+
+
+def _import_a_transcript(user_home: Path, vault: Path, env: dict[str, str]) -> None:
+    """One as Claude Code writes it, from the last March."""
+    from mcp.client.stdio import get_default_environment
+
+    today = date.today()
+    when = {"timestamp": f"{today.year - (today.month < 4)}-03-12T12:00:00Z", "sessionId": "demo"}
+    lines = [
+        {"type": role, "uuid": f"{number}-{role}", "cwd": str(user_home), "message": {"role": role, "content": text}}
+        for number, turn in enumerate(_PAST_TURNS)
+        for role, text in zip(("user", "assistant"), turn, strict=True)
+    ]
+    transcript = user_home / "transcript.jsonl"
+    transcript.write_text("".join(json.dumps(line | when) + "\n" for line in lines), encoding="utf-8")
+    command = [*client.own_command(), "conversations", "import", str(transcript), "--home", str(vault)]
+    subprocess.run(command, env=get_default_environment() | env, capture_output=True, check=True)
 
 
 def run() -> Reply:
@@ -40,10 +65,14 @@ def run() -> Reply:
         stores = [*_MEMORIES, {"content": f"CI pushes images with {token}"}]
         client.converse(command, env, [("store_memory", arguments) for arguments in stores])
         recalls = [("recall_memory", {"query": query, "topK": 1}) for query in ("CI images", _QUESTION)]
-        _, masked, found, briefing = client.converse(command, env, [*recalls, ("get_briefing", {})])
+        _import_a_transcript(Path(folder), home, env)
+        search = ("search_conversations", {"query": _ABOUT_THE_PAST, "topK": 1})
+        _, past, masked, found, briefing = client.converse(command, env, [search, *recalls, ("get_briefing", {})])
         stored = (home / "vault.db").read_bytes()
-    words = {word for arguments in stores for word in arguments["content"].split() if len(word) > 5}
+    texts = [*(arguments["content"] for arguments in stores), *(text for turn in _PAST_TURNS for text in turn)]
+    words = {word for text in texts for word in text.split() if len(word) > 5}
     return {
+        "conversation": {"query": _ABOUT_THE_PAST, **past["turns"][0]},
         "sent": f"CI pushes images with {token[:8]}...",
         "masked": masked["memories"][0]["text"],
         "query": _QUESTION,
@@ -59,15 +88,21 @@ def run() -> Reply:
 
 
 def lines(reply: Reply) -> Iterator[str]:
-    yield render.bold("1. An agent stores five things over MCP. Secrets are masked first.")
+    past = reply["conversation"]
+    where = f"({past['host']}, {past['created'][:10]})"
+    yield render.bold("1. Past conversations are imported, and any agent can search them.")
+    yield f"   {render.dim('asked')}  {past['query']}"
+    yield f"   {render.dim('found')}  {past['user']} {render.dim(where)}"
+    yield f"          {typer.style(past['assistant'], fg='green')}\n"
+    yield render.bold("2. An agent stores five things over MCP. Secrets are masked first.")
     yield f"   {render.dim('sent')}   {reply['sent']}"
     yield f"   {render.dim('kept')}   {typer.style(reply['masked'], fg='green')}\n"
-    yield render.bold("2. Another process finds them by meaning.")
+    yield render.bold("3. Another process finds them by meaning.")
     yield f"   {render.dim('asked')}  {reply['query']}"
     yield f"   {render.dim('found')}  {typer.style(reply['found'] or 'nothing, without the model', fg='green')}\n"
-    yield render.bold("3. A new conversation starts with a briefing.")
+    yield render.bold("4. A new conversation starts with a briefing.")
     yield from (f"   {line}" for line in reply["briefing"].splitlines() if line)
-    yield "\n" + render.bold("4. On disk there is only ciphertext.")
+    yield "\n" + render.bold("5. On disk there is only ciphertext.")
     yield from (f"   {render.dim(reply['file']['start'][start : start + 71])}" for start in (0, 72))
     yield "   {words_found} of the stored words occur in the {size:,} bytes of vault.db.\n".format(**reply["file"])
     yield "The demo's vault and key are gone. To connect your own client: memseal install"

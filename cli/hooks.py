@@ -98,7 +98,8 @@ class _Hook:
         from vault.server import hook_events
 
         vault = InternalVault(settings, "hook", patience.HOOK)  # never closed, since closing waits for other writers
-        if hook_events.respond(vault, self._event, call, self._say, capture=capture):
+        should_distil = hook_events.respond(vault, self._event, call, self._say, capture=capture)
+        if should_distil or (self._event == "stop" and vault.follow_once()):
             nowhere = subprocess.DEVNULL
             command = [sys.executable, "-P", "-m", "vault_cli", "distill", "--home", str(settings.home)]
             subprocess.Popen(command, stdin=nowhere, stdout=nowhere, stderr=nowhere, start_new_session=True)

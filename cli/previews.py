@@ -1,4 +1,4 @@
-"""What a change to many memories would do, or has done. Without styles, since it may go with a question."""
+"""What a change to many memories or turns would do, or has done. Without styles, since it may go with a question."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
@@ -10,6 +10,7 @@ from .render import count
 
 Lines = Callable[[Reply], Iterable[str]]
 _MOST_LISTED = 20
+_MOST_SKIPS_SHOWN = 50
 _LONGEST_QUOTE = 200
 
 
@@ -41,6 +42,35 @@ def retired(imported: Reply) -> Iterator[str]:
         yield from _some(map(_quoted, imported["retired_memories"]))
 
 
+def skips(imported: Reply) -> Iterator[str]:
+    for skip in imported["skips"][:_MOST_SKIPS_SHOWN]:
+        line = f" line {skip['line']}" if skip["line"] else ""
+        yield one_line(f"Skipped {skip.get('file', '')}{line}: {skip['reason']}")
+    if len(imported["skips"]) > _MOST_SKIPS_SHOWN:
+        yield f"Skipped {imported['skipped'] - _MOST_SKIPS_SHOWN:,} more, which --json lists."
+
+
+def conversations_imported(reply: Reply) -> Iterator[str]:
+    yield from skips(reply)
+    hosts = ", ".join(f"{host} {number:,}" for host, number in reply.get("hosts", {}).items())
+    yield (
+        f"{'Would import' if reply.get('dry_run') else 'Imported'} {count(reply['turns'], 'turn')} of "
+        f"{count(reply['conversations'], 'conversation')}{f' ({hosts})' if hosts else ''}: {reply['masked']:,} masked, "
+        f"{reply['duplicates']:,} already there or erased, {reply['skipped']:,} skipped."
+    )
+    if reply["turns"] and not reply.get("dry_run"):
+        yield "Keywords find them now. A running server, or `memseal reembed`, adds the search by meaning."
+
+
+def conversations_erased(reply: Reply) -> Iterator[str]:
+    yield from _some(
+        f"{_quoted({**each, 'text': each['title']})} ({count(each['turns'], 'turn')}, "
+        f"{one_line(each.get('project') or 'global')})"
+        for each in reply["conversations"]
+    )
+    yield f"{'Would erase' if reply['dry_run'] else 'Erased'} {count(reply['erased'], 'turn')} for good."
+
+
 def import_undone(reply: Reply) -> Iterator[str]:
     forgot, brought = ("Would forget", "Would bring") if reply["dry_run"] else ("Forgot", "Brought")
     yield from _some(_placed(each) for each in reply["memories"] if each["state"] != "forgotten")
@@ -63,6 +93,7 @@ def all_that_is_erased(preview: Mapping[str, Any], *, is_whole: bool = True) -> 
         "Evidence that quotes them, taken from memories that stay:": list(map(_quoted, preview["evidence"])),
         "Observations:": list(map(_quoted, preview["observations"])),
         "Candidates:": list(map(_quoted, preview["candidates"])),
+        "Lines that quote them, taken from turns that stay:": list(map(_quoted, preview["turns"])),
         "Relations:": [f"  {one_line(relation)}" for relation in preview["relations"]],
         "These stay:": [f"  {warning}" for warning in preview["warnings"]],
     }

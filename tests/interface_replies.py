@@ -6,6 +6,7 @@ import re
 import sys
 from pathlib import Path
 
+import transcripts
 from interface_scenario import (
     CHANGED_FACT,
     FACT,
@@ -24,7 +25,7 @@ from support import Server, run
 from vault import Vault
 
 # The keys under these are the user's own words.
-USER_DATA = ("tags", "values", "patterns", "lifetime_days")
+USER_DATA = ("tags", "values", "patterns", "lifetime_days", "hosts", "found")
 # The keys under these are the user's too, but what each of them holds is ours.
 KEYED_BY_USER = ("states",)
 
@@ -73,6 +74,12 @@ def import_a_line_to_drop(import_file):
     Path("dropping.md").write_text("- The shop opens at ten\n", encoding="utf-8")
 
 
+def a_file_of_conversations():
+    """With a turn that quotes a memory, and a line that is skipped."""
+    talk = transcripts.own_conversation([(QUESTION, f"{FACT} at noon", "2026-03-01T09:00:00Z")], title="Ports")
+    return transcripts.append(Path("chats.jsonl"), [talk, {"messages": 7}])
+
+
 def of_methods():
     for name, reply in results_of_methods():
         subject = f"method Vault.{name}"
@@ -112,6 +119,11 @@ def results_of_methods():
         call(vault.both_hold, memory, newer)
         call(vault.forget, memory)
         call(vault.undo, memory)
+        call(vault.import_conversations, [a_file_of_conversations()])
+        call(vault.import_file, "chats.jsonl")
+        call(vault.list_conversations)
+        call(vault.read_conversation, call(vault.search_conversations, QUESTION).turns[0].id)
+        call(vault.erase_conversations, until="today", dry_run=True)
         call(vault.preview_erase, memory)
         call(vault.erase, memory)
         call(vault.import_file, "notes", dry_run=True)
@@ -216,6 +228,11 @@ def of_commands():
     call("conflicts", "--both-hold", memory, newer)
     call("forget", memory)
     call("undo", memory)
+    call("conversations import", a_file_of_conversations())
+    call("conversations list")
+    turn = call("conversations search", QUESTION, "--all-projects")["turns"][0]["id"]
+    call("conversations show", turn, "--max-tokens", "5")
+    call("conversations erase", turn, "--dry-run")
     call("forget", memory, "--erase", "--yes")
     call("import", "notes", "--dry-run")
     batch = call("import", "notes")["batch"]
@@ -318,10 +335,12 @@ def of_tools_and_resources():
         return reply
 
     furnished = furnish_vault()
+    data_of("conversations", "import", a_file_of_conversations())
     with Server(*every_server_option()) as server:
         lines.extend(_of_resources(server))
         call("recall_memory", query=QUESTION, include_observations=True)
         call("get_briefing")
+        call("read_conversation", id=call("search_conversations", query=QUESTION)["turns"][0]["id"], max_tokens=5)
         call("list_memories")
         call("explain_memory", id=furnished.memory)
         call("explain_memory", id=furnished.handoff)

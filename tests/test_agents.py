@@ -3,9 +3,11 @@
 import inspect
 import json
 import shutil
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+import transcripts
 from support import everything, store_of
 
 from vault import Vault, errors
@@ -33,6 +35,9 @@ AGENTS_MAY = {
     "erase": lambda agent, at: agent.erase(at.memory),
     "handoff": lambda agent, at: agent.handoff(clear=True),
     "current_handoff": lambda agent, at: agent.current_handoff(),
+    "search_conversations": lambda agent, at: agent.search_conversations("Dana's doctor", all_projects=True),
+    "read_conversation": lambda agent, at: agent.read_conversation(at.turn),
+    "list_conversations": lambda agent, at: agent.list_conversations(all_projects=True),
     "status": lambda agent, at: agent.status(),
     "observe": lambda agent, at: agent.observe("Dana has a doctor"),
     "distill": lambda agent, at: agent.distill(),
@@ -77,8 +82,11 @@ def fill(vault, word, sensitivity):
         vault.handoff(f"Call Dr {word}")
         workflow = vault.add_workflow({**FLOW, "values": {"doctor": word}})["workflow"]
     project = vault.status()["project"]
+    talk = transcripts.own_conversation([("Who is it?", f"Dana's doctor is Dr {word}", None)], id=str(project))
+    vault.import_conversations([transcripts.append(Path(f"{memory}.jsonl"), [talk])])
+    turn = vault.read_conversation(vault.list_conversations().conversations[0].id).turns[0].id
     return SimpleNamespace(
-        project=project, memory=memory, observation=observation, candidate=candidate, workflow=workflow
+        project=project, turn=turn, memory=memory, observation=observation, candidate=candidate, workflow=workflow
     )
 
 

@@ -13,9 +13,12 @@ from typing import Any, Self, TextIO, TypeVar, Unpack
 from vault import types
 from vault.base.patience import LIBRARY, Patience
 from vault.base.settings import Progress, Settings
-from vault.base.vocabulary import BRIEFING_TOKENS, UNLOCK_HOURS
+from vault.base.vocabulary import BRIEFING_TOKENS, READING_TOKENS, UNLOCK_HOURS
 from vault.context import Context
+from vault.conversations import erasure as turn_erasure
+from vault.conversations import ids as turn_ids
 from vault.conversations import indexing as turn_indexing
+from vault.conversations import reading as turn_reading
 from vault.conversations import turns
 from vault.curation import destroying, distilling, language_model, observing, reviewing
 from vault.custody import keychain
@@ -23,7 +26,6 @@ from vault.errors import explained
 from vault.graph import edges, relating, walking
 from vault.masking.names import client_name
 from vault.memories import (
-    catching_up,
     changes,
     conflicts,
     flags,
@@ -31,20 +33,22 @@ from vault.memories import (
     handoffs,
     indexing,
     origins,
-    projects,
     reading,
     suspects,
 )
 from vault.memories.filters import AskedFilters
 from vault.memories.selecting import Selection
 from vault.operations import (
+    background,
     backup,
     briefing,
     erasing,
+    following,
     health,
     keys,
     moving,
     policies,
+    projects,
     recall,
     reembed,
     repair,
@@ -67,7 +71,7 @@ from vault.workflows import replay, running
 VIEWS = (
     *(rules.VIEW, fold.VIEW, indexing.VIEW, flags.VIEW, suspects.VIEW, origins.VIEW),
     *(chains.VIEW, edges.VIEW, destroying.VIEW, devices.VIEW, replay.VIEW),
-    *(turns.VIEW, turn_indexing.VIEW),
+    *(turns.VIEW, turn_indexing.VIEW, turn_ids.VIEW),
 )
 
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -349,7 +353,8 @@ class Vault:
         """Destroy a memory for good, on every device.
 
         Its versions and duplicates go too, with all that was drawn from them, and so does every observation, candidate
-        or piece of evidence that quotes one of them. An agent's erase takes nothing that the agent may not change.
+        or piece of evidence that quotes one of them. A turn loses the lines that do. An agent's erase takes nothing
+        that the agent may not change.
         `no_more_than` is the whole ids of a preview's memories: if the erase would take another by now, it is refused.
         """
         return erasing.erase(self._context, id, no_more_than)
@@ -386,6 +391,94 @@ class Vault:
         """The handoff that the next recall or briefing will show."""
         return handoffs.current_handoff(self._context)
 
+    # Conversations
+
+    def import_conversations(
+        self, paths: Sequence[str | Path] = (), *, scope: str | None = None, dry_run: bool = False
+    ) -> types.ConversationsImported:
+        """Keep the turns in exports, transcripts or folders of them or, with no `paths`, in every host's transcripts.
+
+        A second run adds only what is new, and nothing that was erased. Each goes to the project in which it ran,
+        unless `scope` is global. They are found by keywords at once, and by meaning once they have vectors.
+        """
+        from vault.conversations import importing
+
+        return importing.import_conversations(self._context, paths, scope, dry_run=dry_run)
+
+    @for_agents
+    def search_conversations(
+        self,
+        query: str,
+        top_k: int = 5,
+        *,
+        since: str | datetime | None = None,
+        until: str | datetime | None = None,
+        host: str | None = None,
+        max_tokens: int | None = None,
+        project: str | None = None,
+        all_projects: bool = False,
+    ) -> types.FoundTurns:
+        """The `top_k` turns, at most 20, that best answer `query`, each with the passages that bear on it.
+
+        The other arguments are as in `recall`. `host` is such as claude-code or chatgpt.
+        """
+        from vault.conversations import searching
+
+        following.before_reading(self._context)
+        return searching.search(
+            self._context,
+            query,
+            top_k,
+            since=since,
+            until=until,
+            host=host,
+            max_tokens=max_tokens,
+            project=project,
+            all_projects=all_projects,
+        )
+
+    @for_agents
+    def read_conversation(
+        self, id: str, *, max_tokens: int = READING_TOKENS, cursor: str | None = None
+    ) -> types.ReadTurns:
+        """Whole turns, from the one with this `id` on or, given a conversation's, from its start.
+
+        `cursor` comes from the reply before. A turn that is longer than `max_tokens` comes in parts.
+        """
+        return turn_reading.read(self._context, id, max_tokens, cursor)
+
+    @for_agents
+    def list_conversations(
+        self,
+        *,
+        since: str | datetime | None = None,
+        until: str | datetime | None = None,
+        host: str | None = None,
+        limit: int = 20,
+        cursor: str | None = None,
+        all_projects: bool = False,
+    ) -> types.Conversations:
+        """A page of up to 1,000 conversations that have a turn in that time, the latest first."""
+        following.before_reading(self._context)
+        return turn_reading.list_conversations(
+            self._context, since, until, host, limit, cursor, all_projects=all_projects
+        )
+
+    def erase_conversations(
+        self,
+        ids: Sequence[str] = (),
+        *,
+        project: str | None = None,
+        until: str | datetime | None = None,
+        dry_run: bool = False,
+    ) -> types.ConversationsErased:
+        """Destroy for good, on every device, the turns that meet all that is given. No import brings them back.
+
+        `ids` are those of turns or of conversations. Without `project`, `until` holds for every project. Candidates
+        that cite a turn go with it, and memories stay.
+        """
+        return turn_erasure.erase(self._context, ids, project, until, dry_run=dry_run)
+
     # Projects and files
 
     def projects(self) -> types.Projects:
@@ -415,7 +508,8 @@ class Vault:
 
         With no `format`, the file's name tells it, or else its content. `encoding` is for a file that is not UTF-8 and
         has no BOM. `date_order` is dmy or mdy, for dates like 01/02/2026. `replace` retires what earlier imports of
-        the file said and it no longer does. `dry_run` gives a preview and changes nothing.
+        the file said and it no longer does. `dry_run` gives a preview and changes nothing. A file of
+        conversations is handed on to `import_conversations`.
         """
         from vault.transfer import importing  # hooks load this module, and must not pay for it
 
@@ -438,7 +532,7 @@ class Vault:
     def export(
         self, target: str | Path | TextIO, *, format: str = "json", project: str | None = None
     ) -> types.Exported:
-        """Write every project's memories, or one's, to a file or a stream, unencrypted.
+        """Write every project's memories and turns, or one's, to a file or a stream, unencrypted.
 
         `format` is json, which holds all history, or markdown.
         """
@@ -526,7 +620,7 @@ class Vault:
 
     def fill_vectors(self, seconds: float = float("inf"), *, download: bool = True) -> list[str]:
         """Make missing vectors for about `seconds`, if the model can be had. Returns a warning if some still lack."""
-        return catching_up.fill_in(self._context, seconds, download=download)
+        return background.fill_vectors(self._context, seconds, download=download)
 
     # Learning
 
@@ -541,9 +635,12 @@ class Vault:
         return observing.observe(self._context, text, source=source, days=days, sensitivity=sensitivity)
 
     @for_agents
-    def distill(self, *, memories: bool = False) -> types.Distilled:
-        """Turn pending observations, or this project's `memories`, into candidates. Says if it ran, and why not."""
-        return distilling.distill(self._context, memories=memories)
+    def distill(self, *, memories: bool = False, conversations: bool = False) -> types.Distilled:
+        """Turn pending observations into candidates. Says if it ran, and why not.
+
+        It can instead read this project's `memories`, or the user's words in its past `conversations`.
+        """
+        return distilling.distill(self._context, memories=memories, conversations=conversations)
 
     def choose_distiller(self, name: str | None, *, allow_remote: bool = False) -> types.DistillerChosen:
         """Distil with this model at OPENAI_BASE_URL from now on or, with None, with the rules.
@@ -554,7 +651,7 @@ class Vault:
 
     @for_agents
     def propose(self, text: str, sources: Sequence[str], *, kind: str = "fact") -> types.Proposed:
-        """Offer a statement drawn from observations or memories, whose ids are `sources`."""
+        """Offer a statement drawn from observations, turns or memories, whose ids are `sources`."""
         return reviewing.propose(self._context, text, sources, kind=kind)
 
     @for_agents

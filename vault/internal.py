@@ -10,9 +10,20 @@ from typing import Any, Self
 from vault import types
 from vault.api import Vault, for_agents, guarded
 from vault.base.patience import HOOK, Patience
-from vault.curation import observing
+from vault.curation import distilling, observing
 from vault.custody.keychain import KeychainError
-from vault.operations import background, briefing, injected, injection, keys, policies, reembed, residents, tokens
+from vault.operations import (
+    background,
+    briefing,
+    following,
+    injected,
+    injection,
+    keys,
+    policies,
+    reembed,
+    residents,
+    tokens,
+)
 from vault.operations.health import check, failure_among
 from vault.workflows import running
 
@@ -40,11 +51,21 @@ class InternalVault(Vault):
         """`rotate_key`, without its reminder to look at the new recovery code."""
         return keys.rotate_key(self._context, new_passphrase, code_is_shown_next=True)
 
+    def conversations_found(self) -> dict[str, int]:
+        """How many each host has under the home folder. None is read in."""
+        from vault.conversations import importing
+
+        return importing.count_by_host(self._context)
+
     # For the server
 
     def start_background(self) -> None:
-        """Fill in vectors, sync, distil and destroy what has expired, for as long as this process lives."""
+        """Fill in vectors and sync, for as long as this process lives."""
         background.start(self._context)
+
+    def start_following(self) -> None:
+        """Keep new turns, distil and destroy what has expired, for as long as this process lives."""
+        background.start_local(self._context)
 
     def close_within(self, seconds: float) -> None:
         """Close, unless a background job is deep in a model or a download. All that was acknowledged is on disk."""
@@ -102,6 +123,11 @@ class InternalVault(Vault):
         return residents.check(self._context)
 
     # For hooks
+
+    def follow_once(self) -> bool:
+        """Keep new turns now, where no resident will. Returns whether it is also time to distil."""
+        following.before_briefing(self._context)
+        return distilling.is_due(self._context)
 
     @for_agents
     def text_for_session_start(self, conversation: str = "", *, is_emptied: bool = False) -> str:

@@ -200,6 +200,7 @@ class ErasePreview(TypedDict):
     evidence: list[Quotation]  # each with the id of the memory that stays, and loses only this
     observations: list[Quotation]
     candidates: list[Quotation]
+    turns: list[Quotation]  # each stays, and loses only these lines
     warnings: list[str]
 
 
@@ -280,6 +281,7 @@ class HandedOff(TypedDict):
 class ProjectSize(TypedDict):
     name: str
     memories: int
+    turns: NotRequired[int]  # only where it has any
 
 
 Projects = TypedDict("Projects", {"current": str | None, "global": int, "projects": list[ProjectSize]})
@@ -311,6 +313,8 @@ class Imported(TypedDict):
     skips: list[SkippedItem]
     dry_run: NotRequired[bool]
     preview: NotRequired[list[PreviewedMemory]]
+    conversations: NotRequired[int]  # only for a file of conversations
+    turns: NotRequired[int]  # and also for an export that has some
     warnings: list[str]
 
 
@@ -338,6 +342,7 @@ class ImportUndone(TypedDict):
 
 class Exported(TypedDict):
     memories: int
+    turns: NotRequired[int]  # only where there are any
     format: str
 
 
@@ -458,10 +463,12 @@ class Status(TypedDict):
     exists: bool
     project: str | None
     memories: int
+    turns: int
     custody: str | None
     model: str
     pending_vectors: int
     capture: bool
+    keep_conversations: bool
     paused: NotRequired[bool]  # only in a project that is
     pending_observations: int
     candidates: int
@@ -583,12 +590,12 @@ class Proposed(TypedDict):
 
 
 class Citation(TypedDict):
-    """A sentence of the observation or memory from which a candidate was drawn."""
+    """A sentence of the observation, turn or memory from which a candidate was drawn."""
 
     id: str
     source: str
     text: str
-    host: NotRequired[str]  # whose hook captured it
+    host: NotRequired[str]  # in which it was said
 
 
 class WaitingCandidate(TypedDict):

@@ -37,6 +37,9 @@ def observe(
 @commands.command(rich_help_panel=PANEL)
 def distill(
     memories: Annotated[bool, typer.Option("--memories", help="Distil memories, not observations.")] = False,
+    conversations: Annotated[
+        bool, typer.Option("--conversations", help="Distil your own words in this project's past conversations.")
+    ] = False,
     model: Annotated[str | None, typer.Option(help="Use this model at OPENAI_BASE_URL from now on.")] = None,
     rules: Annotated[bool, typer.Option("--rules", help="Use the rules again from now on.")] = False,
     allow_remote: AllowRemote = False,
@@ -46,13 +49,13 @@ def distill(
         raise UsageError("--model and --rules exclude each other.", "give one of them")
     if model or rules:
         session.vault.choose_distiller(model, allow_remote=allow_remote)
-    session.show(session.vault.distill(memories=memories), render.fields)
+    session.show(session.vault.distill(memories=memories, conversations=conversations), render.fields)
 
 
 @commands.command(rich_help_panel=PANEL)
 def propose(
     text: Text,
-    sources: Annotated[list[str], typer.Option("--source", metavar="ID", help="An observation or memory it cites.")],
+    sources: Annotated[list[str], typer.Option("--source", metavar="ID", help="An observation, turn or memory.")],
     kind: Kind = None,
 ) -> None:
     """Offer a candidate of your own."""
@@ -167,7 +170,7 @@ def _paused_line(reply: Reply) -> str:
 
 @commands.command(rich_help_panel=PANEL)
 def pause() -> None:
-    """Have hooks neither inject nor capture in this project. Tools still work."""
+    """Have hooks neither inject nor capture in this project, and keep none of its conversations. Tools still work."""
     session.show(session.vault.pause_project(), _paused_line)
 
 

@@ -32,11 +32,27 @@ def install(
             "--trust/--no-trust", help="Let the host use memseal without asking, or take that back.", show_default=False
         ),
     ] = None,
+    import_conversations: Annotated[
+        bool | None,
+        typer.Option(
+            "--import-conversations/--no-import-conversations",
+            help="Import every host's past conversations. --yes alone does not.",
+            show_default=False,
+        ),
+    ] = None,
+    keep_conversations: Annotated[
+        bool | None,
+        typer.Option(
+            "--keep-conversations/--no-keep-conversations",
+            help="Keep new conversations from now on. --yes alone does not.",
+            show_default=False,
+        ),
+    ] = None,
     dry_run: DryRun = False,
     yes: Yes = False,
 ) -> None:
     """Connect a host: make the vault, write an entry named memseal, and check that it starts."""
-    from ..hosts import installing, table
+    from ..hosts import conversations, installing, table
 
     if name is None:
         found = [host.name for host in table.HOSTS.values() if host.files_found()]
@@ -55,6 +71,8 @@ def install(
         yes=yes,
         dry_run=dry_run,
     )
+    confirm = (lambda question, by_default: False) if yes else _confirm
+    conversations.offer(session.vault, confirm, reply, to_import=import_conversations, to_keep=keep_conversations)
     session.show(reply, _lines)
 
 

@@ -244,7 +244,8 @@ def list_projects(context: typer.Context) -> None:
         yield f"{reply['global']:>8,}  {render.dim('global')}"
         for project in reply["projects"]:
             here = f"  {render.dim('(here)')}" if project["name"] == reply["current"] else ""
-            yield f"{project['memories']:>8,}  {one_line(project['name'])}{here}"
+            turns = f"  {render.dim(render.count(project['turns'], 'turn'))}" if "turns" in project else ""
+            yield f"{project['memories']:>8,}  {one_line(project['name'])}{turns}{here}"
 
     if context.invoked_subcommand is None:
         session.show(session.vault.projects(), lines)

@@ -55,6 +55,7 @@ def serve(
     vault = InternalVault(settings._replace(directory=Path.home()) if http else settings, "memseal", patience.SERVER)
     app = groups.assemble(vault, split(tools), allow_erase=allow_erase, rerank=rerank, compact=compact, briefed=briefed)
     vault.start_background()
+    vault.start_following()
     if http:
         from vault.server.http import Listener
 

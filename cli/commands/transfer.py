@@ -19,7 +19,6 @@ from .memories import Scope
 
 commands = typer.Typer()
 PANEL = "In and out"
-_MOST_SKIPS_SHOWN = 50
 
 
 @commands.command("import", rich_help_panel=PANEL)
@@ -37,23 +36,21 @@ def import_file(
     def lines(reply: Reply) -> Iterator[str]:
         yield from (f"+ {one_line(memory['text'])}" for memory in reply.get("preview", []))
         yield from previews.retired(reply)
-        for skip in reply["skips"][:_MOST_SKIPS_SHOWN]:
-            line = f" line {skip['line']}" if skip["line"] else ""
-            yield one_line(f"Skipped {skip.get('file', '')}{line}: {skip['reason']}")
-        if reply["skipped"] > _MOST_SKIPS_SHOWN:
-            yield f"Skipped {reply['skipped'] - _MOST_SKIPS_SHOWN:,} more, which --json lists."
+        yield from previews.skips(reply)
         yield (
             f"{'Would import' if dry_run else 'Imported'} {render.count(reply['imported'], 'memory', 'memories')} "
             f"({reply['format']}): {reply['masked']:,} masked, {reply['duplicates']:,} already there, "
             f"{reply['skipped']:,} skipped" + (f", {reply['retired']:,} retired." if replace else ".")
         )
+        if "turns" in reply:
+            yield f"And {render.count(reply['turns'], 'turn')} of conversations."
         if reply["batch"]:
             yield render.dim(f"`memseal imports undo {reply['batch'][:8]}` takes it back.")
 
     result = session.vault.import_file(
         file, format=format, encoding=encoding, date_order=date_order, scope=scope, replace=replace, dry_run=dry_run
     )
-    session.show(result, lines)
+    session.show(result, previews.conversations_imported if "conversations" in result else lines)
 
 
 imports = typer.Typer()

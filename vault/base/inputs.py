@@ -54,6 +54,11 @@ def not_unicode(name: str) -> InvalidInputError:
     )
 
 
+def seems_pasted(prompt: str) -> bool:
+    """The user did not write a pasted page or log."""
+    return "\n" in prompt or len(prompt) > LONGEST_TYPED
+
+
 def salvaged(value: str) -> str:
     """What can be used of text from a hook, which has nobody to refuse it to. A cut never leaves half a secret."""
     if len(value) > MAX_CONTENT:

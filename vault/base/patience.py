@@ -14,6 +14,8 @@ class Patience:
     vector_seconds_after_writing: float = 1
     # Time for the vectors of memories that a sync, a restore or a repair brought.
     vector_seconds_after_receiving: float = 0
+    # A look at conversations first takes in what the hosts have added, if the policy has them followed.
+    follows_before_reading: bool = True
     # Any local model but the default one takes many seconds to load.
     loads_slow_models: bool = True
     # Ending an erase that another process left unfinished rewrites the whole file.
@@ -27,7 +29,9 @@ COMMAND = Patience(vector_seconds_after_receiving=10)
 # A person is there to type that password, and can give up with Ctrl-C.
 COMMAND_ON_A_TERMINAL = replace(COMMAND, keychain_seconds=120)
 # Its background threads download and catch up, so its calls need not.
-SERVER = Patience(download_seconds=15, most_to_catch_up_on=256, vector_seconds_after_writing=0)
+SERVER = Patience(
+    download_seconds=15, most_to_catch_up_on=256, vector_seconds_after_writing=0, follows_before_reading=False
+)
 # It holds up the user's prompt, and has a deadline.
 HOOK = Patience(
     download_seconds=0,

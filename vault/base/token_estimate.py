@@ -12,6 +12,7 @@ _ENGLISH = frozenset(
 )
 _LETTERS_PER_TOKEN_IN_A_WORD, _IN_A_NAME, _IN_A_CODE = 4.5, 2.7, 1.2
 _LONGEST_PLAIN_WORD = 10
+_MOST_CHARACTERS_PER_TOKEN = 8
 
 
 def estimate(text: str) -> int:
@@ -19,6 +20,14 @@ def estimate(text: str) -> int:
     words = [piece.lower() for piece in pieces if piece.isalpha()]
     is_english = 12 * sum(word in _ENGLISH for word in words) >= len(words)
     return ceil(sum(_cost(piece, is_english) for piece in pieces))
+
+
+def length_within(text: str, tokens: int) -> int:
+    """The length of a start of `text` that costs at most `tokens`, and not much less unless it is the whole."""
+    length = min(len(text), max(tokens, 0) * _MOST_CHARACTERS_PER_TOKEN)
+    while length and (cost := estimate(text[:length])) > tokens:
+        length = length * tokens // cost
+    return length
 
 
 def _cost(piece: str, is_english: bool) -> float:

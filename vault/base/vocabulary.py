@@ -10,5 +10,7 @@ TOOL_GROUPS = ("curation", "graph", "workflow")
 
 HALF_LIFE_DAYS = {"rule": 730, "preference": 730, "procedure": 365, "fact": 365, "task": 14, "event": 30}
 BRIEFING_TOKENS = 1200
+READING_TOKENS = 4000
+MOST_TOKENS = 1_000_000
 UNLOCK_HOURS = 8
 SITTING_GAP = 30 * 60_000  # in milliseconds

@@ -7,8 +7,9 @@ import json
 from typing import Any, NamedTuple
 
 from vault.base.vocabulary import SENSITIVITIES
+from vault.context import Context
 from vault.conversations import indexing
-from vault.ledger.records import Entry
+from vault.ledger.records import Entry, Fields
 from vault.store.transaction import IN_LIST, Transaction, View
 
 TYPE = "turn"
@@ -67,6 +68,14 @@ def id_of(record: Entry) -> str:
 
 def records_of(tx: Transaction, id: str) -> list[Entry]:
     return [entry for entry in tx.mentioning(id) if entry.type == TYPE]
+
+
+def next_position(tx: Transaction, conversation: str) -> int:
+    return int(tx.value("SELECT coalesce(max(position), -1) + 1 FROM turns WHERE conversation = ?", conversation))
+
+
+def write(tx: Transaction, context: Context, id: str, conversation: str, fields: Fields) -> None:
+    context.append(tx, TYPE, fields, {OF_TURN: [id], OF_CONVERSATION: [conversation]})
 
 
 def _apply(tx: Transaction, entry: Entry) -> None:

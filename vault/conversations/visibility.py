@@ -1,5 +1,6 @@
 """Which turns a caller may read. They are held to project and policy as memories are."""
 
+from collections import Counter
 from typing import NamedTuple
 
 from vault import policy
@@ -21,6 +22,26 @@ class Searched(NamedTuple):
 
 def visible(tx: Transaction, context: Context, *, all_projects: bool = False, parents: bool = True) -> Where:
     return _within(tx, of_memories.reach(tx, context, all_projects=all_projects, parents=parents))
+
+
+def readable_by_id(tx: Transaction, context: Context) -> Where:
+    """All that any search of the caller's could find."""
+    reach = of_memories.reach(tx, context, all_projects=True)
+    may_search_elsewhere = context.caller.may_search_elsewhere(policy.current(tx))
+    return _within(tx, reach._replace(projects=None) if may_search_elsewhere else reach)
+
+
+def changeable(tx: Transaction, context: Context) -> Where:
+    seen = visible(tx, context, all_projects=True, parents=False)
+    return seen if context.caller.may_change("") else seen.also("project != ''")
+
+
+def by_project(tx: Transaction) -> Counter[str]:
+    """How many turns each has, for the owner."""
+    counts: Counter[str] = Counter()
+    for project, count in tx.db.execute("SELECT project, count(*) FROM turns GROUP BY 1").fetchall():
+        counts[fold.renamed(tx, project)] += count
+    return counts
 
 
 def searched(tx: Transaction, context: Context, asked: str | None, *, all_projects: bool = False) -> Searched:

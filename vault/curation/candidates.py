@@ -10,10 +10,12 @@ from vault import policy
 from vault.base import inputs, times
 from vault.base.vocabulary import KINDS, SENSITIVITIES
 from vault.context import Context
-from vault.curation.local_rows import as_row, from_row
+from vault.conversations.turns import EVERY_TURN
+from vault.curation.local_rows import as_row, expiry, from_row
 from vault.curation.observations import Observation, Source
+from vault.curation.spoken import TURN, Spoken
 from vault.ledger.records import Fields
-from vault.memories import visibility, writing
+from vault.memories import fold, visibility, writing
 from vault.memories.rows import EVERYTHING, Row
 from vault.memories.writing import Draft
 from vault.search import terms
@@ -38,6 +40,7 @@ class Candidate:
     trusted: bool  # it is in the user's own words, and was never taken back
     by: str
     evidence: list[Citation]
+    said: int | None = None  # when, if it is drawn from a turn
 
     def save(self, tx: Transaction, expires: int) -> None:
         tx.local.put(WAITING, self.id, as_row(self), expires)
@@ -63,7 +66,10 @@ def add(tx: Transaction, context: Context, text: str, kind: str, sources: list[S
         return {"id": id, "state": "rejected"}
     stored = writing.readable_copies(tx, context, text, destination)
     is_promoted = verdict and {source.id for source in sources} <= set(verdict["promoted_from"])
-    if is_promoted or stored.active(now).total(tx) or starting(tx, context, id):
+    if is_promoted or stored.active(now).total(tx):
+        return {"id": id, "state": "known"}
+    if already_waiting := starting(tx, context, id):
+        _cite_first_turn(tx, already_waiting[0], sources)
         return {"id": id, "state": "known"}
     was_taken_back = verdict or stored.also("state != 'active'").total(tx)
     candidate = Candidate(
@@ -75,6 +81,7 @@ def add(tx: Transaction, context: Context, text: str, kind: str, sources: list[S
         trusted=all(source.is_trusted for source in sources) and not was_taken_back,
         by=by,
         evidence=[_citation(source, text) for source in sources[:MOST_SOURCES]],
+        said=max((source.created for source in sources if isinstance(source, Spoken)), default=None),
     )
     # It quotes its observations, so it may not outlive them.
     candidate.save(tx, min(now + policy.MAX_OBSERVATION_DAYS * times.DAY, *(source.expires for source in sources)))
@@ -83,9 +90,22 @@ def add(tx: Transaction, context: Context, text: str, kind: str, sources: list[S
     return {"id": id, "state": "waiting"}
 
 
+def _cite_first_turn(tx: Transaction, candidate: Candidate, sources: list[Source]) -> None:
+    """What a hook has captured arrives again as a turn, which lasts longer and is the better thing to cite."""
+    if isinstance(sources[0], Spoken) and not any(each["source"] == TURN for each in candidate.evidence):
+        cited = [*candidate.evidence, _citation(sources[0], candidate.text)]
+        replace(candidate, evidence=cited).save(tx, expiry(tx, WAITING, candidate.id))
+
+
 def waiting(tx: Transaction, context: Context) -> list[Candidate]:
     """Those that the caller may read, oldest first."""
     return _readable(tx, context, tx.local.items(WAITING, context.settings.now()))
+
+
+def waiting_here(tx: Transaction, context: Context) -> list[Candidate]:
+    """Those of this project and the global scope, also for the owner."""
+    here = visibility.projects(tx, context)
+    return [each for each in waiting(tx, context) if fold.renamed(tx, each.project) in here]
 
 
 def starting(tx: Transaction, context: Context, prefix: str) -> list[Candidate]:
@@ -104,7 +124,8 @@ def promote(
 ) -> str:
     """Returns the id of the memory."""
     cited = candidate.evidence
-    draft.evidence = "\n".join(f"{each['source']}: {each['text'].strip()}" for each in cited)
+    draft.evidence = "\n".join(f"{_label(each)}: {each['text'].strip()}" for each in cited)
+    draft.created = candidate.said  # so that words from long ago do not seem to replace what has been learnt since
     draft.sensitivity = None if candidate.sensitivity == "internal" else candidate.sensitivity
     draft.sources = [each["id"] for each in cited if each["source"] == MEMORY]
     local_ids = [candidate.id, *(each["id"] for each in cited if each["source"] != MEMORY)]
@@ -117,6 +138,10 @@ def promote(
     memory = writing.add(tx, context, draft, supersedes)[0]
     _judge(tx, candidate, {"promoted_from": [each["id"] for each in cited], "memory": memory})
     return memory
+
+
+def _label(cited: Citation) -> str:
+    return f"{TURN} {cited['id']}" if cited["source"] == TURN else cited["source"]
 
 
 def reject(tx: Transaction, context: Context, candidate: Candidate) -> None:
@@ -149,7 +174,7 @@ def _citation(source: Source, statement: str) -> Citation:
     words = set(terms.of_text(statement))
     closest = max(terms.sentences(source.text), key=lambda sentence: len(words & set(terms.of_text(sentence))))
     cited: Citation = {"id": source.id, "source": source.source, "text": closest[:_LONGEST_EXCERPT]}
-    if isinstance(source, Observation) and source.host:
+    if isinstance(source, Observation | Spoken) and source.host:
         cited["host"] = source.host
     return cited
 
@@ -161,10 +186,11 @@ def _readable(tx: Transaction, context: Context, rows: Iterable[tuple[str, Field
 
 
 def _as_private_as_its_sources(tx: Transaction, candidate: Candidate) -> Candidate:
-    """A memory may have been made more private since a candidate quoted it."""
+    """A memory or a turn may have been made more private since a candidate quoted it."""
     level = SENSITIVITIES.index(candidate.sensitivity)
     for cited in candidate.evidence:
-        level = max([level, *(row.sensitivity for row in EVERYTHING.also("id = ?", cited["id"]).rows(tx))])
+        among = EVERY_TURN if cited["source"] == TURN else EVERYTHING
+        level = max([level, *(row.sensitivity for row in among.also("id = ?", cited["id"]).rows(tx))])
     return replace(candidate, sensitivity=SENSITIVITIES[level])
 
 

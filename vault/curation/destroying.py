@@ -1,14 +1,16 @@
-"""Destroying observations and candidates: on the owner's word, or along with a memory that is erased."""
+"""Destroying observations and candidates: on the owner's word, or along with a memory or a turn that is erased."""
 
 from collections.abc import Iterable
 from dataclasses import replace
 
 from vault import policy
+from vault.base import inputs, times
 from vault.base.vocabulary import SENSITIVITIES
 from vault.context import Context
+from vault.conversations import turns
 from vault.curation import observations
 from vault.curation.candidates import JUDGED, WAITING, Candidate
-from vault.curation.local_rows import as_row, from_row
+from vault.curation.local_rows import as_row, expiry, from_row
 from vault.curation.observations import Observation
 from vault.ledger.records import Entry
 from vault.memories import erasure, fold, visibility
@@ -16,6 +18,7 @@ from vault.memories.quoting import Quotes, subject_of
 from vault.store.transaction import Transaction, View
 
 Kept = tuple[str, Observation | Candidate]  # each with its space among the local rows
+_LONGEST_TURN = times.DAY
 
 
 def related(tx: Transaction, ids: set[str], quotes: Quotes) -> list[Kept]:
@@ -59,11 +62,7 @@ def raise_quoting(tx: Transaction, context: Context, texts: list[str], sensitivi
     """Make the observations and candidates that quote one of `texts` at least that private."""
     for space, each in within_reach(tx, context, related(tx, set(), Quotes(texts))):
         if SENSITIVITIES.index(each.sensitivity) < SENSITIVITIES.index(sensitivity):
-            tx.local.put(space, each.id, as_row(replace(each, sensitivity=sensitivity)), _expiry(tx, space, each.id))
-
-
-def _expiry(tx: Transaction, space: str, id: str) -> int:
-    return int(tx.value("SELECT expires FROM local WHERE space = ? AND key = ?", space, id))
+            tx.local.put(space, each.id, as_row(replace(each, sensitivity=sensitivity)), expiry(tx, space, each.id))
 
 
 def _own_and_source_ids(entries: Iterable[Entry]) -> set[str]:
@@ -71,6 +70,25 @@ def _own_and_source_ids(entries: Iterable[Entry]) -> set[str]:
 
 
 def _retract(tx: Transaction, stripped: list[Entry]) -> None:
+    _retract_with_memories(tx, stripped)
+    of_turns = [entry for entry in stripped if entry.type == turns.TYPE]
+    if erased := [entry for entry in of_turns if any(map(tx.is_erased, entry.referred))]:
+        destroy(tx, _related_to_turns(tx, erased))
+
+
+def _related_to_turns(tx: Transaction, records: list[Entry]) -> list[Kept]:
+    """What hooks captured of them, and the candidates that cite either."""
+    ids = {turns.id_of(record) for record in records}
+    captured = [each for each in observations.everything(tx) if each.host]
+    for record in records:
+        start = record.fields["created"]
+        if near := [each for each in captured if abs(each.created - start) <= _LONGEST_TURN]:
+            said = inputs.folded(f"{record.fields['user']} {record.fields['assistant']}")
+            ids |= {each.id for each in near if inputs.folded(each.text) in said}
+    return related(tx, ids, Quotes([]))
+
+
+def _retract_with_memories(tx: Transaction, stripped: list[Entry]) -> None:
     """On every device. There an agent's erase takes only what agents read, and only in the memory's own scope."""
     erased = [entry for entry in stripped if entry.type in (fold.STORE, fold.REINFORCE) and tx.is_erased(entry.id)]
     by_agents = {id for id in {subject_of(entry) for entry in erased} if erasure.is_held_to_its_scope(tx, id)}

@@ -1,4 +1,4 @@
-"""Turning observations, or memories, into candidates. A batch leaves the backlog only when its candidates are saved."""
+"""Turning observations, turns or memories into candidates. A batch leaves the backlog once its candidates are saved."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -6,32 +6,43 @@ from dataclasses import replace
 from itertools import groupby, islice
 
 from vault import policy
-from vault.base import files, inputs
+from vault.base import files, inputs, times
 from vault.context import Context
-from vault.curation import candidates, language_model, observations
+from vault.conversations import turns
+from vault.conversations import visibility as of_turns
+from vault.conversations.turns import EVERY_TURN, NEWEST_FIRST
+from vault.curation import candidates, language_model, observations, spoken
 from vault.curation.language_model import Distiller, Proposal
 from vault.curation.observations import Observation, Source
+from vault.curation.spoken import Spoken
 from vault.errors import BusyError, InvalidInputError, RemoteError
 from vault.memories import catching_up, visibility
 from vault.memories.rows import EVERYTHING
+from vault.store.transaction import Transaction
 from vault.types import Distilled
 
 _READ_AT_ONCE = 200
 _SENT_AT_ONCE = 10
-_BACKLOG = 20  # with more pending, a server distils unasked
+# A server has a model distil once more observations than this are pending, or one has waited for so long.
+_BACKLOG, _LONGEST_WAIT = 20, times.HOUR
+_TIME_TO_ASK = 3000  # milliseconds in which whoever observed a text may distil it, and learn the outcome
 
 
-def distill(context: Context, *, memories: bool = False) -> Distilled:
+def distill(context: Context, *, memories: bool = False, conversations: bool = False) -> Distilled:
+    if memories and conversations:
+        raise InvalidInputError("Memories and conversations are distilled apart.", "choose one of them")
+    subject = "memories" if memories else "conversations" if conversations else None
     counts: Counter[str] = Counter()
     with context.store.reading() as tx:
         distiller = language_model.chosen(tx)
-        own = visibility.visible(tx, context, parents=False)
-        total = own.active().total(tx) if memories else observations.count_pending(tx, context)
+        total, batches = _to_read(tx, context, subject)
+        why_not = "" if total else _why_there_is_nothing(tx, context, subject)
     reason, must_be_brief = None, not context.caller.may_distil_at_length
     if not total:
-        reason = "There are no memories here." if memories else "No observations are pending. Observe something first."
-    elif distiller and must_be_brief and memories:
-        reason = "A model does not run during a call. The owner can run `memseal distill --memories`."
+        reason = why_not
+    elif must_be_brief and (conversations or (distiller and memories)):
+        cause = "A model does not run" if memories else "Past conversations are not read"
+        reason = f"{cause} during a call. The owner can run `memseal distill --{subject}`."
     elif distiller and must_be_brief:
         context.distil_asked.set()
         context.observed.set()
@@ -39,7 +50,7 @@ def distill(context: Context, *, memories: bool = False) -> Distilled:
     else:
         try:
             with files.locked(context.store.home / "distill.lock", 0, "distilling"):
-                for batch in _memories(context) if memories else _backlog(context):
+                for batch in batches:
                     _distil(context, batch, distiller, counts)
                     context.settings.progress("Distilling", counts["read"], total)
                     if must_be_brief and not memories:  # a call takes one batch, and says what is left
@@ -61,12 +72,55 @@ def distill(context: Context, *, memories: bool = False) -> Distilled:
     return {**distilled, "reason": reason} if reason else distilled
 
 
+def learn_from_turns(context: Context, ids: list[str], seconds_for_lock: float) -> None:
+    """By the rules, which send nothing anywhere."""
+    counts: Counter[str] = Counter()
+    for batch in _turns(context, ids):
+        if proposals := _by_rules(batch):
+            with context.store.writing(seconds=seconds_for_lock):
+                _save(context, batch, proposals, "rules", counts)
+    if counts["promoted"]:
+        context.models.behind.set()
+
+
 def is_due(context: Context) -> bool:
-    """Whether a server should have the owner's model distil now."""
+    """Whether it is time to distil unasked. The rules cost nothing, and a model gets many observations at once."""
     with context.store.reading() as tx:
-        return language_model.chosen(tx) is not None and (
-            context.distil_asked.is_set() or observations.count_pending(tx, context) > _BACKLOG
-        )
+        if not (oldest := next(observations.pending(tx, context), None)):
+            return False
+        waited = context.settings.now() - oldest.created
+        if not language_model.chosen(tx):
+            return bool(oldest.host) or waited >= _TIME_TO_ASK
+        is_many = observations.count_pending(tx, context) > _BACKLOG
+        return context.distil_asked.is_set() or is_many or waited >= _LONGEST_WAIT
+
+
+def _to_read(tx: Transaction, context: Context, subject: str | None) -> tuple[int, Iterator[Sequence[Source]]]:
+    """How many there are, and their batches, which are read only when they are asked for."""
+    if subject == "memories":
+        return visibility.visible(tx, context, parents=False).active().total(tx), _memories(context)
+    if subject == "conversations":
+        ids = [row.id for row in of_turns.visible(tx, context, parents=False).rows(tx, NEWEST_FIRST)]
+        return len(ids), _turns(context, ids)
+    return observations.count_pending(tx, context), _backlog(context)
+
+
+def _why_there_is_nothing(tx: Transaction, context: Context, subject: str | None) -> str:
+    if subject:
+        return f"There are no {subject} here."
+    if candidates.waiting(tx, context):
+        return "No observations are pending. Candidates from earlier ones wait for review."
+    if context.caller.may_distil_at_length and of_turns.visible(tx, context).first(tx):
+        return "No observations are pending. `memseal distill --conversations` reads past conversations."
+    return "No observations are pending. Observe something first."
+
+
+def _turns(context: Context, ids: list[str]) -> Iterator[list[Source]]:
+    for batch in inputs.batches(ids, _READ_AT_ONCE):
+        with context.store.reading() as tx:
+            rows = EVERY_TURN.among("id", batch).rows(tx, NEWEST_FIRST)
+            sources: list[Source] = [spoken.in_turn(tx, row) for row in rows]
+        yield sources
 
 
 def _backlog(context: Context) -> Iterator[Sequence[Source]]:
@@ -130,7 +184,7 @@ def _by_rules(sources: list[Source]) -> list[Proposal]:
 def _save(context: Context, batch: list[Source], proposals: list[Proposal], by: str, counts: Counter[str]) -> None:
     with context.store.writing() as tx:
         # While a model was thinking, a source may have been erased.
-        present = {each.id for each in batch if each.source == candidates.MEMORY and not tx.is_erased(each.id)}
+        present = {each.id for each in batch if _is_still_there(tx, each)}
         for source in batch:
             if isinstance(source, Observation) and tx.local.delete(observations.PENDING, source.id):
                 source.save(tx, observations.DISTILLED)
@@ -142,3 +196,11 @@ def _save(context: Context, batch: list[Source], proposals: list[Proposal], by: 
             except InvalidInputError:
                 counts["dropped"] += 1
     counts["read"] += len(batch)
+
+
+def _is_still_there(tx: Transaction, source: Source) -> bool:
+    """Of a memory or a turn."""
+    if isinstance(source, Spoken):
+        row = turns.with_id(tx, source.id)
+        return row is not None and spoken.in_turn(tx, row).text == source.text
+    return source.source == candidates.MEMORY and not tx.is_erased(source.id)

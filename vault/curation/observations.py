@@ -14,7 +14,7 @@ PENDING, DISTILLED = SPACES = "observation", "distilled"
 
 @dataclass(frozen=True)
 class Source:
-    """What a candidate is drawn from: an observation, or a memory."""
+    """What a candidate is drawn from: an observation, a turn or a memory."""
 
     id: str
     text: str

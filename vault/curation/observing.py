@@ -56,11 +56,10 @@ def capture(context: Context, text: str, *, reply: bool) -> None:
         ]
     if not (text := "\n".join(new).strip()):
         return
-    pasted = "\n" in text or len(text) > inputs.LONGEST_TYPED  # the user did not write a pasted page or log
     context.caller.require_may_change(context.project)
     with context.store.writing() as tx:
         heard = _new(tx, context, policy.masker(tx)(text), "chat", "internal")
-        heard = replace(heard, reply=reply, pasted=pasted, host=context.caller.client)
+        heard = replace(heard, reply=reply, pasted=inputs.seems_pasted(text), host=context.caller.client)
         if not _was_just_captured(tx, heard):
             heard.save(tx, observations.PENDING)
     context.observed.set()

@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from vault import policy
 from vault.base import inputs
 from vault.context import Context
-from vault.curation import candidates, destroying, observations
+from vault.conversations import reading
+from vault.conversations import visibility as of_turns
+from vault.curation import candidates, destroying, observations, spoken
 from vault.curation.candidates import Candidate
 from vault.curation.observations import Observation, Source
 from vault.errors import AmbiguousIdError, NotFoundError
@@ -117,4 +120,11 @@ def _source(tx: Transaction, context: Context, id: str) -> Source:
         row = visibility.find(tx, context, prefix)
         visibility.require_not_only_a_parents(tx, context, row)  # a candidate goes to its source's project
         return candidates.memory_as_source(tx, row)
-    raise NotFoundError(f"No observation or memory has the id {prefix}.", "observe the text first, then cite its id")
+    with suppress(NotFoundError):
+        if turn := reading.find(tx, of_turns.changeable(tx, context), prefix).turn:
+            # The proposal may come from the assistant's part, or from nowhere, so it waits for the owner.
+            said = spoken.in_turn(tx, turn)
+            return replace(said, text=f"{said.text}\n{tx.entry(turn.n).fields['assistant']}", has_reply=True)
+    raise NotFoundError(
+        f"No observation, turn or memory has the id {prefix}.", "observe the text first, then cite its id"
+    )

@@ -60,13 +60,17 @@ def erase(tx: Transaction, context: Context, taken: list[Row]) -> None:
     handoffs = list(_written_anew(tx, spared))
     covered = EVERYTHING.also(privacy.ONLY_COVERED).rows(tx)
     if context.caller.may_act_everywhere:
-        for some in inputs.batches(ids, _IDS_PER_RECORD):
-            tx.append(ERASE, {}, {EVERYWHERE: some})
+        erase_everywhere(tx, ids)
     else:  # all in one, since a version that went only along with another would not be known as an agent's doing
         tx.append(ERASE, {}, {IN_SCOPE: ids})
     for entry in [*handoffs, *restatements(tx, resting)]:
         tx.append(entry.type, entry.fields, entry.refs, id=entry.id, time=entry.time)
     raising.hold(tx, context, covered)
+
+
+def erase_everywhere(tx: Transaction, ids: list[str]) -> None:
+    for some in inputs.batches(ids, _IDS_PER_RECORD):
+        tx.append(ERASE, {}, {EVERYWHERE: some})
 
 
 def is_held_to_its_scope(tx: Transaction, id: str) -> bool:

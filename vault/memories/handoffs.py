@@ -43,7 +43,7 @@ def handoff(
     with context.store.writing() as tx:
         warnings, earlier = projects.near_names(tx, context), _own_ids(tx, context)
         latest = next(iter(earlier), None)
-        place = {"project": visibility.project(tx, context), "work_tree": _work_tree(tx, context) or None}
+        place = {"project": visibility.project(tx, context), "work_tree": work_tree(tx, context) or None}
         common = {"kind": fold.HANDOFF, "tags": [], "sensitivity": "internal", "created": context.settings.now()}
         entry = context.append(tx, fold.STORE, {**fields, **common, **place, "follows": latest})
         if earlier:  # in a record of its own, which is all that an erase of one of those takes along
@@ -71,7 +71,7 @@ def _outcome(id: str | None, superseded: str | None, warnings: list[str]) -> Han
 
 def _own_ids(tx: Transaction, context: Context) -> list[str]:
     by_tree = _by_work_tree(tx, visibility.visible(tx, context), visibility.project(tx, context))
-    return [row.id for row in by_tree.get(_work_tree(tx, context), [])]
+    return [row.id for row in by_tree.get(work_tree(tx, context), [])]
 
 
 def current_handoff(context: Context) -> Handoff | None:
@@ -84,7 +84,7 @@ def current(tx: Transaction, context: Context, ceiling: str | None = None) -> Ha
     if not tx.value(f"SELECT 1 FROM memories WHERE {_IS_HANDOFF}"):
         return None
     seen, project = visibility.visible(tx, context, ceiling=ceiling), visibility.project(tx, context)
-    by_tree, here = _by_work_tree(tx, seen, project), _work_tree(tx, context)
+    by_tree, here = _by_work_tree(tx, seen, project), work_tree(tx, context)
     if not by_tree:
         return _without_a_project(tx, seen, project)
     tree = here if here in by_tree else next(iter(by_tree))
@@ -97,6 +97,16 @@ def current(tx: Transaction, context: Context, ceiling: str | None = None) -> Ha
     shown.work_tree = None if tree == here else tree or _MAIN_TREE
     shown.others = [_in_brief(tx, *each) for each in recent[:_MOST_OTHERS]] or None
     return shown
+
+
+def last_change(tx: Transaction, context: Context) -> int:
+    """When this work tree's handoff was last written or cleared."""
+    seen, tree = visibility.visible(tx, context), work_tree(tx, context)
+    every = seen.also(f"{_IS_HANDOFF} AND +project = ?", visibility.project(tx, context))
+    latest = next((row for row in every.rows(tx, "ORDER BY stamp DESC") if _written_in(tx, row) == tree), None)
+    if not latest:
+        return times.EARLIEST
+    return int(max(entry.fields.get("at", 0) for entry in tx.mentioning(latest.id)))
 
 
 def _without_a_project(tx: Transaction, seen: Clause, project: str) -> Handoff | None:
@@ -119,7 +129,7 @@ def _in_brief(tx: Transaction, tree: str, row: Row) -> OtherHandoff:
     return OtherHandoff(row.id, tree or _MAIN_TREE, times.iso(row.created), start)
 
 
-def _work_tree(tx: Transaction, context: Context) -> str:
+def work_tree(tx: Transaction, context: Context) -> str:
     """The caller's, as a record names it. Empty for the main one."""
     name = context.checkout.work_tree
     return policy.masker(tx)(name) if name else ""

@@ -13,12 +13,17 @@ from vault.store.transaction import Transaction
 
 def is_paused(tx: Transaction, context: Context) -> bool:
     """A submodule is paused with its parent."""
-    return any(names_that_pause(tx, project) for project in visibility.projects(tx, context))
+    return any_is_paused(tx, visibility.projects(tx, context))
 
 
-def names_that_pause(tx: Transaction, project: str) -> list[str]:
+def any_is_paused(tx: Transaction, projects: list[str], paused: list[str] | None = None) -> bool:
+    """`paused` stands for the policy's list, as it was at some other time."""
+    return any(names_that_pause(tx, fold.renamed(tx, project), paused) for project in projects)
+
+
+def names_that_pause(tx: Transaction, project: str, paused: list[str] | None = None) -> list[str]:
     """Those in the policy that mean this project: in any letter case, from before it was renamed, or by its folder."""
-    if not (project and (paused := policy.current(tx).paused_projects)):
+    if not (project and (paused := paused or policy.current(tx).paused_projects)):
         return []
     its_names = {name.casefold() for name in (project, *fold.former_names(tx, project))}
     return [name for name in paused if its_names & {name.casefold(), _project_at(name).casefold()}]

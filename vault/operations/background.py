@@ -1,4 +1,4 @@
-"""What a server does off the path of its calls. Each job sleeps until it is due, so an idle server uses no CPU."""
+"""What a server does off the path of its calls. Each job sleeps until it is due, so idling costs next to no CPU."""
 
 import threading
 import time
@@ -6,29 +6,46 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from vault.context import Context
+from vault.conversations import catching_up as turn_vectors
+from vault.conversations import erasure
 from vault.curation import distilling
 from vault.errors import MemsealError
 from vault.memories import catching_up
-from vault.operations import injection
+from vault.operations import following, injection
 from vault.search.embedding import choice
 from vault.sync import syncing
 
 PAUSE_SECONDS = 1.0  # lets the handshake, or a burst of writes, finish first
 RETRY_SECONDS = 30.0
+_SLICE_SECONDS = 10.0
+_REST_FOR_A_LOOK, _LONGEST_REST_SECONDS = 50, 5.0  # the former is a factor on the time that a look took
 _ANY_QUESTION = "What did we decide last week about the release of v2.1?"
+
+Job = Callable[[Context], float]
+"""It returns the seconds until it is due again, unless its event is set before."""
 
 
 def start(context: Context) -> None:
+    """For a server. It also needs `start_local`."""
+
     def begin() -> None:
         time.sleep(PAUSE_SECONDS)
         # Once a keychain has refused, only a call asks it again: each try may put a dialog on the owner's screen.
         with suppress(MemsealError), context.store.reading():
             pass
-        jobs = {_fill_vectors: context.models.behind, _sync: context.store.appended, _curate: context.observed}
-        for job, nudge in jobs.items():
-            threading.Thread(target=_repeat, args=(context, job, nudge), daemon=True).start()
+        _run(context, {_fill_vectors: context.models.behind, _sync: context.store.appended})
 
     threading.Thread(target=begin, daemon=True).start()
+
+
+def start_local(context: Context) -> None:
+    """The jobs that neither download nor sync, and so also run in a resident that only hooks have called."""
+    _run(context, {_follow: threading.Event(), _curate: context.observed})
+
+
+def _run(context: Context, jobs: dict[Job, threading.Event]) -> None:
+    for job, nudge in jobs.items():
+        threading.Thread(target=_repeat, args=(context, job, nudge), daemon=True).start()
 
 
 def warm_up_soon(context: Context) -> None:
@@ -46,31 +63,50 @@ def warm_up_soon(context: Context) -> None:
     threading.Thread(target=ask, daemon=True).start()
 
 
+def fill_vectors(context: Context, seconds: float, *, download: bool) -> list[str]:
+    """Those of memories and then, in what time is left, those of turns. Returns warnings."""
+    deadline = time.monotonic() + seconds
+    warnings = catching_up.fill_in(context, seconds, download=download)
+    return warnings + turn_vectors.fill_in(context, deadline - time.monotonic(), download=download)
+
+
 def _sync(context: Context) -> float:
     syncing.in_background(context)
     return RETRY_SECONDS
 
 
+def _follow(context: Context) -> float:
+    started = time.thread_time()
+    following.in_background(context)
+    # With many thousands of transcripts, even looking at their sizes takes a while.
+    return min(max(PAUSE_SECONDS, _REST_FOR_A_LOOK * (time.thread_time() - started)), _LONGEST_REST_SECONDS)
+
+
 def _curate(context: Context) -> float:
+    erasure.erase_expired_if_free(context)
     context.store.clear_traces_if_free()
     if distilling.is_due(context):
         context.distil_asked.clear()
         if "reason" in distilling.distill(context):
             time.sleep(RETRY_SECONDS)  # new observations must not make it hammer an endpoint that is failing
-    return RETRY_SECONDS
+    return PAUSE_SECONDS
 
 
-def _fill_vectors(context: Context) -> float | None:
-    return RETRY_SECONDS if catching_up.fill_in(context) else None
+def _fill_vectors(context: Context) -> float:
+    """Memories first, and again between the slices of a long backlog of turns."""
+    if catching_up.fill_in(context):
+        return RETRY_SECONDS
+    started = time.monotonic()
+    if not turn_vectors.fill_in(context, _SLICE_SECONDS):
+        return RETRY_SECONDS  # another process may import turns
+    return 0 if time.monotonic() - started >= _SLICE_SECONDS else RETRY_SECONDS
 
 
-def _repeat(context: Context, job: Callable[[Context], float | None], nudge: threading.Event) -> None:
-    """A job returns the seconds until it is due again, or None if only `nudge` can make it so."""
+def _repeat(context: Context, job: Job, nudge: threading.Event) -> None:
     while True:
         nudge.clear()
-        pause: float | None = RETRY_SECONDS
+        pause = RETRY_SECONDS
         with suppress(Exception):  # `status` and the next call tell of a fault; the job only tries again
-            if context.store.is_open:
-                pause = job(context)
+            pause = job(context) if context.store.is_open else PAUSE_SECONDS
         nudge.wait(pause)
         time.sleep(PAUSE_SECONDS)

@@ -3,30 +3,36 @@
 from typing import NamedTuple
 
 from vault.base import inputs, token_estimate
-from vault.base.vocabulary import BRIEFING_TOKENS
+from vault.base.vocabulary import BRIEFING_TOKENS, MOST_TOKENS
 from vault.context import Context
+from vault.conversations import latest
+from vault.curation import candidates
 from vault.memories import examining, flags, fold, handoffs, projects, reading, shares, suspects, visibility, wording
 from vault.memories.rows import Clause, Row
 from vault.memories.selecting import Selection
 from vault.memories.wording import CORE, RECURRING, TITLE, WORKFLOWS
+from vault.operations import following
 from vault.store.transaction import Transaction
 from vault.types import Briefing, Memory
 from vault.workflows import replay as workflows
 
-MAX_TOKENS = 1_000_000
+MAX_TOKENS = MOST_TOKENS
 _MOST_RECENT = 20
 
 
 class Composed(NamedTuple):
     briefing: Briefing
     ids: list[str]  # of the memories that are in it
+    has_news: bool = False  # and is more than headings
 
 
 def briefing(context: Context, max_tokens: int = BRIEFING_TOKENS) -> Briefing:
+    following.before_briefing(context)
     return compose(context, max_tokens).briefing
 
 
-def compose(context: Context, max_tokens: int = BRIEFING_TOKENS) -> Composed:
+def compose(context: Context, max_tokens: int = BRIEFING_TOKENS, conversation: str = "") -> Composed:
+    """`conversation` is the host's name for the one that is briefed, if that is known."""
     inputs.number("max_tokens", max_tokens, 1, MAX_TOKENS)
     examining.before_reading(context)
     with context.store.reading() as tx:
@@ -49,8 +55,13 @@ def compose(context: Context, max_tokens: int = BRIEFING_TOKENS) -> Composed:
         handoff = handoffs.current(tx, context)
         lead = _fitting(wording.handoff_lines(handoff), room * 2 // 3 if total else room) if handoff else []
         room -= _cost(lead)
+        last_conversation = _fitting(latest.lines(tx, context, conversation), room // 2 if total else room)
+        room -= _cost(last_conversation)
         under_way = _fitting(_workflow_lines(tx, context), room // 2)
         room -= _cost(under_way)
+        waiting = wording.waiting(len(candidates.waiting_here(tx, context)))
+        waiting = waiting if _cost(waiting) <= room // 2 else []
+        room -= _cost(waiting)
         chosen = shares.choose(tx, seen, visibility.projects(tx, context), room, but=pinned)
         shown = fitting + [(row, reading.show(tx, row, seen)) for row in chosen]
         for row, memory in shown:
@@ -59,11 +70,14 @@ def compose(context: Context, max_tokens: int = BRIEFING_TOKENS) -> Composed:
     core = [wording.memory_line(memory) for row, memory in shown if memory.pinned or row.times_stored == 1]
     recurring = [wording.memory_line(memory) for row, memory in shown if not memory.pinned and row.times_stored > 1]
     omitted = total - len(shown)
-    sections = ([TITLE], lead, under_way, [CORE, *core], [RECURRING, *recurring], wording.left_out(omitted))
+    opening = [[TITLE], lead, last_conversation, under_way]
+    closing = [*wording.left_out(omitted), *waiting]
+    sections = [*opening, [CORE, *core], [RECURRING, *recurring], closing]
     text = "\n\n".join("\n".join(section) for section in sections if section)
-    tokens = _cost([TITLE, *lead, *under_way, CORE, RECURRING, *wording.left_out(omitted)])
+    tokens = sum(map(_cost, [*opening, [CORE, RECURRING], closing]))
     tokens += sum(_cost_of(*each) for each in shown)
-    return Composed(Briefing(text, tokens, omitted, warnings), [row.id for row, _ in shown])
+    has_news = "\n- " in text or bool(waiting)
+    return Composed(Briefing(text, tokens, omitted, warnings), [row.id for row, _ in shown], has_news)
 
 
 def recent(context: Context) -> str:

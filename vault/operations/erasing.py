@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from vault.context import Context
+from vault.conversations import quoting as turn_quoting
+from vault.conversations.turns import Row as TurnRow
 from vault.curation import destroying
 from vault.curation.candidates import Candidate
 from vault.curation.observations import Observation
@@ -24,6 +26,8 @@ class _Doomed(NamedTuple):
     records: list[Entry]  # those of the memories, and all that is about them
     noted: list[Entry]  # records of other memories, which lose only their evidence and reason
     kept: list[destroying.Kept]
+    turns: list[TurnRow]  # they lose only the lines that hold one of `quotes`
+    quotes: quoting.Quotes
 
 
 def preview(context: Context, id: str) -> ErasePreview:
@@ -60,7 +64,7 @@ def erase_many(
 ) -> ErasedMany:
     with context.store.changing_many(dry_run=dry_run) as tx:
         rows, warnings = _chosen(tx, context, selection)
-        doomed = _doomed(tx, context, rows) if rows else _Doomed([], [], [], [])
+        doomed = _doomed(tx, context, rows) if rows else _Doomed([], [], [], [], [], quoting.Quotes([]))
         described = _described(tx, context, doomed)
         described["warnings"] += warnings
         if rows and not dry_run:
@@ -96,6 +100,7 @@ def _destroy(tx: Transaction, context: Context, doomed: _Doomed, no_more_than: S
     erasure.erase(tx, context, doomed.memories)
     quoting.destroy_notes(tx, doomed.noted)
     destroying.destroy(tx, doomed.kept)
+    turn_quoting.erase_lines(tx, context, doomed.turns, doomed.quotes)
 
 
 def _described(tx: Transaction, context: Context, doomed: _Doomed) -> ErasePreview:
@@ -106,6 +111,7 @@ def _described(tx: Transaction, context: Context, doomed: _Doomed) -> ErasePrevi
         "evidence": [{"id": quoting.subject_of(each), "text": quoting.notes_of(each)} for each in doomed.noted],
         "observations": [{"id": each.id, "text": each.text} for each in kept if isinstance(each, Observation)],
         "candidates": [{"id": each.id, "text": each.text} for each in kept if isinstance(each, Candidate)],
+        "turns": [{"id": row.id, "text": turn_quoting.lines_with(tx, row, doomed.quotes)} for row in doomed.turns],
         "warnings": _about_other_scopes(tx, context, doomed.memories),
     }
 
@@ -117,7 +123,7 @@ def _doomed(tx: Transaction, context: Context, rows: list[Row]) -> _Doomed:
     noted = [entry for entry in quoting.records_that_quote(tx, context, quotes) if entry.id not in resting]
     written = [entry for entry in resting.values() if entry.type in (fold.STORE, fold.REINFORCE)]
     kept = destroying.within_reach(tx, context, destroying.related_to_memories(tx, written))
-    return _Doomed(memories, list(resting.values()), noted, kept)
+    return _Doomed(memories, list(resting.values()), noted, kept, turn_quoting.that_quote(tx, context, quotes), quotes)
 
 
 def _about_other_scopes(tx: Transaction, context: Context, taken: list[Row]) -> list[str]:

@@ -7,7 +7,7 @@ from vault.base import inputs, prompts
 from vault.context import Context
 from vault.memories import cues, ordering, pausing, wording
 from vault.memories.filters import Filters
-from vault.operations import briefing, injected, searching
+from vault.operations import briefing, following, injected, searching
 from vault.search import terms, time_words
 from vault.types import Memory
 
@@ -31,9 +31,11 @@ def for_session_start(context: Context, conversation: str, *, is_emptied: bool) 
             return ""
     if not is_emptied and injected.so_far(context, conversation).has_briefing:
         return ""
-    composed, ids = briefing.compose(context)
+    if "/" not in conversation:  # a subagent starts in the middle of a turn, which is not worth keeping yet
+        following.before_briefing(context)
+    composed, ids, has_news = briefing.compose(context, conversation=conversation.partition("/")[0])
     is_ours_to_give = injected.claim_briefing(context, conversation, ids, is_emptied=is_emptied)
-    return _cut(composed.text) if is_ours_to_give and "\n- " in composed.text else ""
+    return _cut(composed.text) if is_ours_to_give and has_news else ""
 
 
 def for_prompt(context: Context, prompt: str, conversation: str, *, may_brief: bool = False) -> str:

@@ -7,8 +7,10 @@ from typing import Any, cast
 from vault import policy
 from vault.base import inputs, toml_file
 from vault.context import Context
+from vault.conversations import erasure
 from vault.errors import ConflictError, InvalidInputError
-from vault.memories import pausing, projects, visibility
+from vault.memories import pausing, visibility
+from vault.operations import projects
 from vault.policy import Policy, rules, validation
 from vault.store.transaction import Transaction
 from vault.types import MaskedText, PolicySettings, ProjectPaused
@@ -41,7 +43,7 @@ def change(context: Context, setting: str, value: Any) -> PolicySettings:
 def pause_project(context: Context) -> ProjectPaused:
     with context.store.reading() as tx:
         paused, project = policy.current(tx).paused_projects, _this_project(tx, context)
-        may_be_mistyped = context.settings.project and not projects.size(tx, project)
+        may_be_mistyped = context.settings.project and not projects.exists(tx, project)
     settings = change(context, "paused_projects", [*paused, project])
     doubt = f"No memory belongs to {project}, so check that name. In a project's folder, `memseal pause` needs none."
     return {**settings, "warnings": [doubt] if may_be_mistyped else []}
@@ -71,7 +73,10 @@ def _this_project(tx: Transaction, context: Context) -> str:
 def _save(context: Context, settings: dict[str, Any]) -> PolicySettings:
     with context.store.writing() as tx:
         context.append(tx, rules.TYPE, {"settings": settings})
-        return _in_force(tx)
+        saved = _in_force(tx)
+    if erasure.erase_expired(context):
+        context.store.finish_erasing("What is older than `conversation_days`")
+    return saved
 
 
 def _in_force(tx: Transaction) -> PolicySettings:

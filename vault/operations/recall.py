@@ -4,6 +4,7 @@ from vault import policy
 from vault.base import inputs, token_estimate
 from vault.base.vocabulary import INTENTS
 from vault.context import Context
+from vault.conversations.turns import EVERY_TURN
 from vault.curation import observing
 from vault.errors import ModelError
 from vault.memories import handoffs, ordering, projects, visibility
@@ -55,8 +56,9 @@ def recall(
     if rerank and memories:
         warnings += _rerank(context, time_words.for_the_model(query), memories)
     memories = ordering.current_first(memories, query)[:top_k]
-    if memories and max(map(ordering.bearing, memories)) < ordering.WEAK:
-        warnings.append("These matches are weak: nothing stored seems to bear on the question.")
+    if max(map(ordering.bearing, memories), default=0) < ordering.WEAK:
+        warnings += ["These matches are weak: nothing stored seems to bear on the question."] if memories else []
+        warnings += _about_conversations(context, query, project, all_projects=all_projects)
     if any(memory.conflicts_with for memory in memories):
         warnings.append("Memories with `conflicts_with` replaced one version on two devices. Supersede or forget one.")
     for memory in memories:
@@ -64,6 +66,18 @@ def recall(
         memory.parts = {name: round(value, 4) for name, value in (memory.parts or {}).items()} if explain else None
     observed = observing.matching(context, query, top_k, sensitivity) if include_observations else None
     return _within(Recalled(handoff, memories, 0, observed, near_names + warnings), max_tokens)
+
+
+def _about_conversations(context: Context, query: str, project: str | None, *, all_projects: bool) -> list[str]:
+    with context.store.reading() as tx:
+        if not EVERY_TURN.first(tx):
+            return []
+        from vault.conversations.searching import may_have
+
+        if not may_have(tx, context, query, project, all_projects):
+            return []
+    way = "run `memseal conversations search`" if context.caller.has_the_command else "call search_conversations"
+    return [f"Past conversations may have it: {way}."]
 
 
 def _rerank(context: Context, query: str, memories: list[Memory]) -> list[str]:

@@ -5,6 +5,8 @@ from typing import Literal
 from vault import policy
 from vault.base.endpoint import Endpoint
 from vault.context import Context
+from vault.conversations import indexing as turn_indexing
+from vault.conversations import visibility as of_turns
 from vault.curation import candidates, language_model, observations
 from vault.memories import indexing, pausing, visibility
 from vault.memories.rows import Clause
@@ -26,21 +28,25 @@ def status(context: Context) -> Status:
         current, upcoming, distiller = choice.current(tx), choice.upcoming(tx), language_model.chosen(tx)
         seen = visibility.visible(tx, context, all_projects=True)
         memories = seen.active(now).total(tx)
+        seen_turns = of_turns.visible(tx, context, all_projects=True)
+        turns, without_vectors = seen_turns.total(tx), turn_indexing.pending_vectors(tx, seen_turns, current.number)
         pending, waiting = observations.count_pending(tx, context), len(candidates.waiting(tx, context))
         report: Status = {
             "home": str(store.home),
             "exists": manifest is not None,
             "project": visibility.project(tx, context) or None,
             "memories": memories,
+            "turns": turns,
             "custody": manifest.key.custody if manifest else None,
             "model": current.name if manifest else context.settings.model or current.name,
-            "pending_vectors": indexing.pending_vectors(tx, seen, current.number),
+            "pending_vectors": indexing.pending_vectors(tx, seen, current.number) + without_vectors,
             "capture": policy.current(tx).capture,
+            "keep_conversations": policy.current(tx).keep_conversations,
             "pending_observations": pending,
             "candidates": waiting,
             "sync": _sync(tx, context, seen),
             "health": "ok",
-            "next_step": _next_step(memories, pending, waiting),
+            "next_step": _next_step(memories + turns, pending, waiting),
             "warnings": keys.reminders(manifest) if manifest else [],
         }
         report["warnings"] += _about_readable_copies(tx, seen)
@@ -102,9 +108,9 @@ def _add_endpoint(report: Status, purpose: _Purpose, endpoint: Endpoint | None) 
             report["warnings"].append(f"{refusal.message} To mend it, {refusal.help}.")
 
 
-def _next_step(memories: int, pending_observations: int, waiting_candidates: int) -> str:
+def _next_step(kept: int, pending_observations: int, waiting_candidates: int) -> str:
     if waiting_candidates:
         return "review the candidates, then promote or reject each"
     if pending_observations:
         return "distill the pending observations"
-    return _NOTHING_WAITS if memories else "store or observe something"
+    return _NOTHING_WAITS if kept else "store or observe something"

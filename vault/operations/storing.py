@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from vault import policy
 from vault.base import inputs
 from vault.context import Context
+from vault.conversations import quoting
 from vault.curation import destroying
 from vault.graph import edges
 from vault.ledger.records import Entry
@@ -134,7 +135,8 @@ def _about_what_was_kept(tx: Transaction, context: Context, draft: Draft, entry:
 
 
 def _raise_quotations(tx: Transaction, context: Context, draft: Draft, supersedes: str | None) -> None:
-    """Observations and candidates that quote the text, or anything else that this store is about to withhold."""
+    """Observations, candidates and turns that quote the text, or anything else that this store is about to withhold."""
     old = writing.current_version(tx, context, supersedes) if supersedes else None
     along = [tx.entry(row.n).fields["text"] for row in raising.due(tx, context, draft.text, "pii", old)]
     destroying.raise_quoting(tx, context, [draft.text, *along], "pii")
+    quoting.withhold(tx, context, [draft.text, *along])

@@ -68,10 +68,13 @@ class Caller:
         projects = tuple(dict.fromkeys([own_project, *(() if self._is_confined else parents), ""]))
         return Reach(sensitivities, None if all_projects and self._is_owner else projects)
 
+    def may_search_elsewhere(self, policy: Policy) -> bool:
+        return self._is_owner or (policy.agents_across_projects and not self._is_confined)
+
     def require_may_search_elsewhere(self, policy: Policy) -> None:
         if self._is_confined:
             raise RefusedError("This connection is held to one project.", "leave `project` out")
-        if not self._is_owner and not policy.agents_across_projects:
+        if not self.may_search_elsewhere(policy):
             raise RefusedError(
                 "The owner's policy does not let agents search other projects.",
                 "leave `project` out, or ask the owner to run `memseal policy set agents_across_projects on`",

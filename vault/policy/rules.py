@@ -81,6 +81,23 @@ def current(tx: Transaction) -> Policy:
     return latest.policy
 
 
+def as_of(tx: Transaction, time: int) -> Policy:
+    return _folded([entry for entry in _entries(tx) if entry.fields.get("at", 0) <= time])
+
+
+def following_since(tx: Transaction) -> int | None:
+    """When `keep_conversations` was turned on, or None if it is off."""
+    since = None
+    for entry in sorted(_entries(tx), key=lambda entry: entry.stamp):
+        if (is_on := entry.fields.get("settings", {}).get("keep_conversations")) is not None:
+            since = (since or entry.fields["at"]) if is_on else None
+    return since
+
+
+def _entries(tx: Transaction) -> list[Entry]:
+    return tx.entries(tx.column("SELECT n FROM policies"))
+
+
 def _folded(entries: list[Entry]) -> Policy:
     settings = asdict(Policy())
     for entry in sorted(entries, key=lambda entry: entry.stamp):

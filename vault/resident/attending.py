@@ -29,7 +29,7 @@ _SECONDS_AFTER_A_FAULT = 0.1
 class Attendant:
     def __init__(self, stay: Stay, address: Address) -> None:
         self._stay, self._address = stay, address
-        self._first_server = threading.Lock()  # taken once, and never released
+        self._first_client, self._first_server = threading.Lock(), threading.Lock()  # taken once, and never released
 
     def accept_from(self, listener: Listener) -> None:
         while True:
@@ -64,6 +64,8 @@ class Attendant:
         channel.send_json(Frame.WELCOME, {"clients": self._stay.clients, "unlocked_until": self._stay.unlocked_until})
 
     def _vault_for(self, greeting: dict[str, Any], waits: patience.Patience) -> "InternalVault":
+        if self._first_client.acquire(blocking=False):
+            self._stay.vault().start_following()
         return self._stay.vault().in_surroundings(greeting["project"], Path(greeting["directory"]), waits)
 
     def _serve(self, channel: Channel, greeting: dict[str, Any]) -> None:

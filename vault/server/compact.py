@@ -123,6 +123,21 @@ def _handed_off(reply: Reply) -> Iterator[str]:
         yield _id_after("cleared handoff", reply["superseded"]) or "no handoff to clear"
 
 
+def _turns(reply: Reply) -> Iterator[str]:
+    conversation = None
+    for turn in reply["turns"]:
+        if conversation != (conversation := turn["conversation"]):
+            place = [_name(turn["host"]), _named("project", turn.get("project"))]
+            yield _line(["conversation", _id(conversation), *place], turn["title"])
+        fields = [_id(turn["id"]), _date(turn["created"]), "part" if turn.get("is_partial") else None]
+        yield _line([*fields, "user"], turn["user"])
+        yield _line([_id(turn["id"]), "assistant"], turn["assistant"])
+    if reply.get("cursor"):
+        yield f"cursor: {reply['cursor']}"
+    if not (reply["turns"] or reply.get("omitted")):
+        yield "no turns found"
+
+
 def _any_reply(reply: Reply) -> Iterator[str]:
     for name, value in reply.items():
         if value is not None and name not in ("omitted", "warnings"):
@@ -138,6 +153,8 @@ _FORMS: dict[str, Callable[[Reply], Iterator[str]]] = {
     "forget_memory": _forgotten,
     "rate_memory": _rated,
     "handoff": _handed_off,
+    "search_conversations": _turns,
+    "read_conversation": _turns,
 }
 
 

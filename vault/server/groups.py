@@ -8,7 +8,7 @@ from vault.api import Vault
 from vault.base import inputs
 from vault.base.vocabulary import SENSITIVITIES, SOURCES, TOOL_GROUPS
 from vault.internal import InternalVault
-from vault.server import memory_tools
+from vault.server import conversation_tools, memory_tools
 from vault.server.compact import LEGEND
 from vault.server.memory_tools import KIND, Resource
 from vault.server.protocol import App
@@ -40,7 +40,7 @@ CURATION = [
     ),
     Tool(
         "propose_candidate",
-        "Propose a memory that you drew from observations or memories.",
+        "Propose a memory that you drew from observations, turns or memories.",
         Vault.propose,
         {"text": _NEEDED, "sources": Argument("array", "Their ids", required=True), "kind": KIND},
     ),
@@ -167,6 +167,7 @@ def assemble(
     """`briefed` says that a hook gives the agent the briefing, so that nothing here tells it to fetch one."""
     chosen = dict.fromkeys(inputs.choice("tool group", name, list(GROUPS)) for name in groups if name.strip())
     tools = memory_tools.tools(allow_erase=allow_erase, rerank=rerank, observations="curation" in chosen)
+    tools += conversation_tools.TOOLS
     tools += [tool for name in chosen for tool in GROUPS[name]]
     resources = [*memory_tools.RESOURCES, *(each._replace(listed="workflow" in chosen) for each in STATE_RESOURCES)]
     instructions = memory_tools.INSTRUCTIONS

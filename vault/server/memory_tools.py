@@ -1,4 +1,4 @@
-"""The eight default tools and their resources. Every conversation pays for this wording, so it is short."""
+"""The default tools for memories, and their resources. Every conversation pays for this wording, so it is short."""
 
 from collections.abc import Callable
 from functools import partial
@@ -18,6 +18,7 @@ memseal is the user's private long-term memory, shared by all their conversation
 {FETCH_BRIEFING}\
 - Before you answer anything that may depend on earlier work, the user's preferences or this project's conventions, \
 call recall_memory. Do so before asking the user something that they may have told you before.
+- For how something was done, fixed or decided in an earlier conversation, call search_conversations.
 - When the user states a lasting fact, preference, decision, correction or rule, or says "remember", call store_memory \
 at once, without asking. Store one self-contained statement at a time. Do not store chatter or what the code shows.
 - A preference is seen in every project. If it is about this repository only, give `scope`: project. Begin a \

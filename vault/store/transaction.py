@@ -168,6 +168,9 @@ class Transaction:
     def knows(self, id: str) -> bool:
         return self.value("SELECT 1 FROM mentions WHERE id = ? AND own", id) is not None or self.is_erased(id)
 
+    def is_mentioned(self, id: str) -> bool:
+        return self.value("SELECT 1 FROM mentions WHERE id = ?", id) is not None
+
     def is_erased(self, id: str) -> bool:
         return self.value("SELECT 1 FROM erased WHERE id = ?", id) is not None
 

@@ -10,6 +10,7 @@ from typing import Any, TextIO
 from vault.base import files, inputs
 from vault.base.replies import as_reply
 from vault.context import Context
+from vault.conversations.turns import Where
 from vault.errors import InvalidInputError, NotFoundError
 from vault.ledger import backup_file
 from vault.ledger.records import Entry
@@ -17,7 +18,7 @@ from vault.masking.names import project_name
 from vault.memories import erasure, fold, reading
 from vault.memories.rows import EVERYTHING, Clause
 from vault.store.transaction import Transaction
-from vault.transfer import history
+from vault.transfer import conversations, history
 from vault.transfer.items import EXPORT_VERSION, MARKDOWN_TITLE
 from vault.types import Exported, Memory
 
@@ -30,14 +31,13 @@ def export(context: Context, target: str | Path | TextIO, *, format: str, projec
     with context.store.reading() as tx:
         project = None if project is None else fold.renamed(tx, project_name(project))
         chosen = EVERYTHING if project is None else EVERYTHING.also("project = ?", project)
-        if project is not None and not chosen.total(tx):
+        turns = conversations.to_export(tx, context, project)
+        if project is not None and not (chosen.total(tx) or turns.total(tx)):
             raise NotFoundError(f"There is no project named {project}.", "`memseal projects` lists them")
-        pieces = (
-            _json(tx, chosen, project)
-            if format == "json"
-            else (f"{line}\n" for line in _markdown(_memories(tx, chosen)))
-        )
+        pieces = _json(tx, chosen, turns, project) if format == "json" else _markdown_lines(tx, chosen, turns)
         exported: Exported = {"memories": chosen.active(context.settings.now()).total(tx), "format": format}
+        if count := turns.total(tx):
+            exported["turns"] = count
         if isinstance(target, str | Path) and (Path(target).is_file() or not Path(target).exists()):
             with _opened(Path(target), context) as file:
                 file.writelines(pieces)
@@ -77,10 +77,11 @@ def _opened(path: Path, context: Context) -> TextIO:
     return open(path, "w", encoding="utf-8", opener=files.private_opener)
 
 
-def _json(tx: Transaction, chosen: Clause, project: str | None) -> Iterator[str]:
+def _json(tx: Transaction, chosen: Clause, turns: Where, project: str | None) -> Iterator[str]:
     yield f'{{"format": "memseal", "version": {EXPORT_VERSION}'
     yield from _json_list("memories", map(as_reply, _memories(tx, chosen)))
-    yield from _json_list("records", map(history.exported, _entries(tx, project)))
+    entries = chain(_entries(tx, project), conversations.entries(tx, turns))
+    yield from _json_list("records", map(history.exported, entries))
     yield "}\n"
 
 
@@ -101,7 +102,7 @@ def _entries(tx: Transaction, project: str | None) -> Iterator[Entry]:
 
     def all_entries() -> Iterator[Entry]:
         entries = chain((record.entry() for _, record in tx.records("content NOT NULL")), restated)
-        return (entry for entry in entries if entry.type in history.CONTENT_OF)
+        return (entry for entry in entries if entry.type in history.CONTENT_OF.keys() - conversations.TYPES)
 
     if project is None:
         return all_entries()
@@ -117,6 +118,10 @@ def _entries(tx: Transaction, project: str | None) -> Iterator[Entry]:
     }:
         own |= successors
     return (entry for entry in all_entries() if entry.id in own or (home(entry) is None and entry.referred & own))
+
+
+def _markdown_lines(tx: Transaction, chosen: Clause, turns: Where) -> Iterator[str]:
+    return (f"{line}\n" for line in chain(_markdown(_memories(tx, chosen)), conversations.markdown(tx, turns)))
 
 
 def _markdown(memories: Iterable[Memory]) -> Iterator[str]:

@@ -1,7 +1,8 @@
 """Records in an export, and how each is checked and masked again on its way back in: a file may have been edited."""
 
 from collections.abc import Callable, Sequence
-from typing import Annotated, Any, Self
+from functools import partial
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BaseModel,
@@ -16,6 +17,7 @@ from pydantic import (
 
 from vault.base import inputs, times
 from vault.base.vocabulary import KINDS, SENSITIVITIES, SIGNALS
+from vault.conversations import cutting, ids, turns
 from vault.errors import InvalidInputError
 from vault.graph import edges
 from vault.ledger.records import Entry, Fields
@@ -41,6 +43,10 @@ def _masked(check: Callable[[Masker, Any], Any]) -> BeforeValidator:
 
 def _one_of(choices: Sequence[str]) -> BeforeValidator:
     return BeforeValidator(lambda value: inputs.choice("value", value, choices))
+
+
+def _said(most_bytes: int, mask: Masker, value: Any) -> str:
+    return "" if value == "" else cutting.to_fit(mask.text("text", value, _MASKED_LIMIT), most_bytes)
 
 
 Text = Annotated[str, _masked(lambda mask, value: mask.text("text", value, _MASKED_LIMIT))]
@@ -132,6 +138,24 @@ class _StepContent(_Content):
     values: Annotated[Fields, _masked(definitions.values_of)] | None = None
 
 
+class _TurnContent(_Content):
+    user: Annotated[str, _masked(partial(_said, cutting.USER_BYTES))]
+    assistant: Annotated[str, _masked(partial(_said, cutting.REPLY_BYTES))]
+    title: Annotated[str, _masked(partial(_said, cutting.TITLE_BYTES))] | None = None
+    host: Annotated[str, Field(pattern=r"^[a-z.-]{1,32}$")]
+    project: Project
+    work_tree: Text | None = None
+    sensitivity: Annotated[str, _one_of(SENSITIVITIES[:-1])]
+    created: Time
+    position: Annotated[StrictInt, Field(ge=0, le=_MOST_EARNED)]
+    size: Annotated[StrictInt, Field(ge=0, le=_MOST_EARNED)]
+    final: Literal[True] | None = None
+
+
+class _TurnKeyContent(_Content):
+    key: Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
+
+
 # The types of record that are exported.
 CONTENT_OF: dict[str, type[_Content]] = {
     fold.STORE: _StoreContent,
@@ -148,6 +172,8 @@ CONTENT_OF: dict[str, type[_Content]] = {
     edges.RELATION: _RelationContent,
     replay.DEFINE: _WorkflowContent,
     replay.STEP: _StepContent,
+    turns.TYPE: _TurnContent,
+    ids.TYPE: _TurnKeyContent,
 }
 
 
@@ -160,8 +186,11 @@ class _ExportedRecord(BaseModel):
 
     @model_validator(mode="after")
     def _is_possible(self) -> Self:
-        refers_to_itself = any(self.id in ids for ids in self.refs.values())
+        refers_to_itself = any(self.id in listed for listed in self.refs.values())
         if self.type not in CONTENT_OF or refers_to_itself or not 0 < int(self.time, 16) < 1 << 62:
+            raise ValueError
+        of_a_turn = {turns.OF_TURN: 1, turns.OF_CONVERSATION: 1}
+        if self.type == turns.TYPE and {role: len(listed) for role, listed in self.refs.items()} != of_a_turn:
             raise ValueError
         return self
 

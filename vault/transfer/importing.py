@@ -9,6 +9,7 @@ from vault import policy
 from vault.base import files, inputs, times
 from vault.base.vocabulary import SCOPES, SENSITIVITIES
 from vault.context import Context
+from vault.conversations import sources, turns
 from vault.errors import InvalidInputError, RefusedError
 from vault.graph import edges, relating
 from vault.ledger.records import Fields
@@ -17,7 +18,7 @@ from vault.memories import catching_up, fold, origins, projects, raising, readin
 from vault.memories.rows import EVERYTHING
 from vault.memories.writing import Draft
 from vault.store.transaction import Transaction
-from vault.transfer import batches
+from vault.transfer import batches, conversations
 from vault.transfer.items import Entity, Found, History, Item, Position, Relation, Skip
 from vault.transfer.successions import Successions
 from vault.types import Imported, PreviewedMemory, SkippedItem
@@ -42,6 +43,8 @@ def import_file(
     from vault.transfer import readers
 
     path = files.user_path(file)
+    if format == "conversations" or (not format and sources.holds_conversations(path)):
+        return conversations.hand_on(context, path, scope, replace=replace, dry_run=dry_run)
     source = readers.read(path, format=format, encoding=encoding, date_order=date_order)
     batch = batches.Batch(context, path)
     if replace and (source.format == "memseal" or not batch.is_of_files):
@@ -84,6 +87,8 @@ def import_file(
         "skips": run.skips,
         "warnings": warnings,
     }
+    if run.counts["turns"]:
+        imported["turns"] = run.counts["turns"]
     return {**imported, "dry_run": True, "preview": run.preview} if dry_run else imported
 
 
@@ -104,7 +109,7 @@ class _Run:
         self._rule_times = itertools.count(context.settings.now(), -1)
         self.successions = Successions()
         self._would_add: set[tuple[str, str]] = set()
-        self.counts = {"imported": 0, "duplicates": 0, "masked": 0, "skipped": 0}
+        self.counts = {"imported": 0, "duplicates": 0, "masked": 0, "skipped": 0, "turns": 0}
         self.skips: list[SkippedItem] = []
         self.preview: list[PreviewedMemory] = []
 
@@ -211,6 +216,7 @@ class _Run:
         known = tx.knows(entry.id) or any(map(tx.is_erased, entry.referred))
         if not known and not self._dry_run:
             tx.append(entry.type, entry.fields, entry.refs, id=entry.id, time=entry.time)
+        self.counts["turns"] += entry.type == turns.TYPE and not known
         if entry.type != fold.STORE:
             return
         forgotten = EVERYTHING.also("id = ? AND +state = 'forgotten'", entry.id).rows(tx) if known else []

@@ -1,0 +1,47 @@
+"""What `install` offers once a host is connected: to import past conversations, and to keep new ones."""
+
+from collections.abc import Iterator
+
+from vault.base.replies import Reply
+from vault.internal import InternalVault
+
+from .. import previews, render
+from .choices import Confirm
+
+_PRIVACY = "They are masked and sealed, and the hosts' own plain-text copies are left as they are."
+
+
+def offer(
+    vault: InternalVault, confirm: Confirm, reply: Reply, *, to_import: bool | None, to_keep: bool | None
+) -> None:
+    """Each needs its own flag or its own yes: `--yes` and Enter alone read nothing in. The outcome joins `reply`."""
+    by_host, is_dry = vault.conversations_found(), reply["dry_run"]
+    count, hosts = render.count(sum(by_host.values()), "conversation"), render.count(len(by_host), "host")
+    outcome: Reply = {"found": by_host}
+    notes = [f"Found {count} in {hosts}: {', '.join(by_host)}."] if by_host else []
+    if by_host and to_import is None and not is_dry:
+        question = "Import them, so that any of your agents can search those of its project?"
+        to_import = confirm(f"{notes[0]}\n{_PRIVACY}\n{question}", False)
+    if to_import:
+        outcome["imported"] = vault.import_conversations(dry_run=is_dry)
+        notes += previews.conversations_imported(outcome["imported"])
+        reply["warnings"] += outcome["imported"]["warnings"]
+    elif by_host:
+        notes.append("`memseal conversations import` makes them searchable.")
+    if not is_dry:
+        notes += _settle_following(vault, confirm, to_keep)
+        outcome["keep_conversations"] = vault.policy()["keep_conversations"]
+    reply["conversations"] = outcome
+    reply["notes"] = [*notes, *reply["notes"]]
+
+
+def _settle_following(vault: InternalVault, confirm: Confirm, wanted: bool | None) -> Iterator[str]:
+    is_on = vault.policy()["keep_conversations"]
+    if wanted is None:
+        wanted = is_on or confirm("Keep new conversations from now on, as each turn ends, on all your devices?", False)
+    if wanted != is_on:
+        vault.set_policy("keep_conversations", wanted)
+    if wanted:
+        yield "New conversations are kept. `memseal policy set keep_conversations off` ends that."
+    else:
+        yield "`memseal policy set keep_conversations on` keeps new conversations as they happen."

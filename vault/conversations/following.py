@@ -1,0 +1,133 @@
+"""Keeping the turns that the hosts add to their transcripts, from the time when the owner turned that on."""
+
+import time
+from collections.abc import Iterator
+from hashlib import sha256
+from pathlib import Path
+from typing import NamedTuple
+
+from vault import policy
+from vault.context import Context
+from vault.conversations import intake, places, sources
+from vault.conversations.intake import Heard, Intake
+from vault.conversations.sources.found import Bookmark, Transcript
+from vault.memories import pausing
+from vault.store.transaction import Transaction
+
+_BOOKMARKS, _START = "bookmark", "following"  # spaces of local rows
+# A turn that is still under way is kept as it is once its transcript has been silent for so long.
+_ABANDONED_MILLISECONDS = 5 * 60_000
+_ROUNDING_MILLISECONDS = 1000  # a source may give its times to the second
+_WITHOUT_TIMES = ("cursor",)
+
+
+class _Reached(NamedTuple):
+    """How far one transcript has been read."""
+
+    size: int = -1
+    modified: int = 0
+    bookmark: Bookmark | None = None
+    has_a_turn_under_way: bool = False
+
+
+class _ReachedByPath(dict[Path, _Reached]):
+    """What this process knows, so that a transcript which has not changed costs no look into the vault."""
+
+
+def follow(context: Context, deadline: float, seconds_for_lock: float, *, takes_unfinished: bool) -> list[str]:
+    """One round, the latest transcript first, until `time.monotonic` reaches `deadline`. Returns the new turns' ids."""
+    with context.store.reading() as tx:
+        since = policy.following_since(tx)
+    if since is None:
+        return []
+    listed = list(sources.of_hosts(context.settings))
+    older = _undated_and_older(context, listed, since, seconds_for_lock)
+    recent = [each for each in listed if each.modified // 1_000_000 >= since]
+    abandoned = float("inf") if takes_unfinished else context.settings.now() - _ABANDONED_MILLISECONDS
+    with context.store.reading() as tx:
+        known = tx.per_connection(_ReachedByPath)
+        known.update({each.path: _stored(tx, each.path) for each in recent if each.path not in known})
+    due = [each for each in recent if _is_due(each, known[each.path], abandoned)]
+    if not due:
+        return []
+    run = Intake(context, seconds_for_lock=seconds_for_lock)
+    for transcript in sorted(due, key=lambda each: -each.modified):
+        before = known[transcript.path]
+        reading = _Reading(context, transcript, before.bookmark, since)
+        is_abandoned = transcript.modified // 1_000_000 <= abandoned
+        only_last = before.size < 0 and _key(transcript.path) in older
+        run.take(reading.turns(deadline, takes_unfinished=is_abandoned, only_last=only_last))
+        # While an agent is at work its transcript changes all the time, and that is not worth a write.
+        if not reading.reached.has_a_turn_under_way or reading.reached.bookmark != before.bookmark:
+            with context.store.writing(create=False, seconds=seconds_for_lock) as tx:
+                tx.local.put(_BOOKMARKS, _key(transcript.path), reading.reached._asdict())
+        known[transcript.path] = reading.reached
+        if time.monotonic() > deadline:
+            break
+    if run.counts["turns"]:
+        context.models.behind.set()
+    return run.new_turns
+
+
+def _is_due(transcript: Transcript, reached: _Reached, abandoned: float) -> bool:
+    has_changed = (transcript.size, transcript.modified) != (reached.size, reached.modified)
+    return has_changed or (reached.has_a_turn_under_way and transcript.modified // 1_000_000 <= abandoned)
+
+
+class _Reading:
+    """Of one transcript, from its bookmark on."""
+
+    def __init__(self, context: Context, transcript: Transcript, bookmark: Bookmark | None, since: int) -> None:
+        self._context, self._transcript, self._since = context, transcript, since
+        self.reached = _Reached(bookmark=bookmark)
+
+    def turns(self, deadline: float, *, takes_unfinished: bool, only_last: bool) -> Iterator[Heard]:
+        bookmark, is_held_up = self.reached.bookmark, False
+        found = intake.dated(self._transcript, sources.read(self._transcript, bookmark))
+        heard = (each for each in found if isinstance(each, Heard))
+        for count, each in enumerate(list(heard)[-1:] if only_last else heard):
+            if not is_held_up:
+                bookmark = each.said.bookmark
+            if count > 1 and time.monotonic() > deadline:  # the first is the one that was bookmarked
+                self.reached = _Reached(bookmark=bookmark)
+                return
+            if not self._was_allowed(each):
+                continue
+            if each.said.is_finished or takes_unfinished:
+                yield each
+            else:
+                is_held_up = True
+        self.reached = _Reached(self._transcript.size, self._transcript.modified, bookmark, is_held_up)
+
+    def _was_allowed(self, heard: Heard) -> bool:
+        """Not if it was said before following began, or during a pause that has ended since."""
+        if heard.time + _ROUNDING_MILLISECONDS <= self._since:
+            return False
+        with self._context.store.reading() as tx:
+            if not (paused := policy.as_of(tx, heard.time).paused_projects):
+                return True
+            place = places.place_of(self._context, heard.said.host, heard.said.folder)
+            return not pausing.any_is_paused(tx, [place.project, *place.checkout.parents], paused)
+
+
+def _undated_and_older(context: Context, listed: list[Transcript], since: int, seconds_for_lock: float) -> set[str]:
+    """The keys of the transcripts without times that the first round met. All but their last turn may be older."""
+    with context.store.reading() as tx:
+        start = tx.local.get(_START, "start")
+    if not start or start["since"] != since:
+        start = {"since": since, "older": [_key(each.path) for each in listed if each.host in _WITHOUT_TIMES]}
+        with context.store.writing(create=False, seconds=seconds_for_lock) as tx:
+            tx.local.put(_START, "start", start)
+            for key in start["older"]:  # what was added while following was off stays out
+                tx.local.delete(_BOOKMARKS, key)
+            tx.per_connection(_ReachedByPath).clear()
+    return set(start["older"])
+
+
+def _stored(tx: Transaction, path: Path) -> _Reached:
+    row = tx.local.get(_BOOKMARKS, _key(path)) or {}
+    return _Reached(**{name: value for name, value in row.items() if name in _Reached._fields})
+
+
+def _key(path: Path) -> str:
+    return sha256(bytes(path)).hexdigest()

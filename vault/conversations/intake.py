@@ -1,0 +1,197 @@
+"""Taking in what a reader found: each turn is placed, masked and written, unless it is there already or was erased."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+
+from vault import policy
+from vault.base.vocabulary import SENSITIVITIES
+from vault.context import Context
+from vault.conversations import cutting, places, quoting, turns, visibility
+from vault.conversations.ids import Ids
+from vault.conversations.places import Place
+from vault.conversations.sources.found import Found, Said, Skipped, Transcript
+from vault.conversations.turns import Row
+from vault.errors import InvalidInputError, RefusedError
+from vault.ledger.records import Fields
+from vault.masking.masker import Masker
+from vault.memories import fold, pausing, wording
+from vault.store.transaction import Transaction
+from vault.store.write_lock import PATIENTLY
+
+# One transaction's worth. Other writers wait for it, and an interruption loses it.
+_BATCH_CHARACTERS, _BATCH_ITEMS = 400_000, 500
+_MOST_SKIPS_LISTED = 1000
+
+
+class Heard(NamedTuple):
+    """A turn, with the time that stands for its own where its source gives none."""
+
+    said: Said
+    time: int
+    transcript: Transcript
+
+
+@dataclass
+class _Masked:
+    heard: Heard
+    place: Place
+    fields: Fields
+    had_secrets: bool
+
+
+class _Identity(NamedTuple):
+    turn: str
+    conversation: str
+    known: Row | None
+
+
+def dated(transcript: Transcript, found: Iterable[Found]) -> Iterator[Heard | Skipped]:
+    """A turn with no time gets that of the one before it, or else that of its file."""
+    conversation, time = None, 0
+    for each in found:
+        if isinstance(each, Skipped):
+            yield each
+            continue
+        if each.conversation != conversation:
+            conversation, time = each.conversation, transcript.modified // 1_000_000
+        time = time if each.created is None else each.created
+        yield Heard(each, time, transcript)
+
+
+class Intake:
+    """One import, or one round of following."""
+
+    def __init__(
+        self, context: Context, scope: str | None = None, *, dry_run: bool = False, seconds_for_lock: float = PATIENTLY
+    ) -> None:
+        self._context, self._scope, self._dry_run, self._seconds_for_lock = context, scope, dry_run, seconds_for_lock
+        self._place_of = cache(lambda host, folder: places.place_of(context, host, folder))
+        self._would_add: dict[str, int] = {}  # in a dry run, the size of each turn by its id
+        with context.store.reading() as tx:
+            self._private_texts = quoting.private_texts(tx)
+        self.counts: Counter[str] = Counter()
+        self.hosts: dict[str, str] = {}  # of the conversations that gained a turn, by their ids
+        self.projects: set[str] = set()  # to which turns went
+        self.new_turns: list[str] = []
+        self.skips: list[Skipped] = []
+
+    def take(self, found: Iterable[Heard | Skipped]) -> None:
+        batch, size = [], 0
+        for each in found:
+            if isinstance(each, Skipped):
+                self._skip(each)
+                continue
+            batch.append(each)
+            size += len(each.said.user) + len(each.said.assistant)
+            if size >= _BATCH_CHARACTERS or len(batch) >= _BATCH_ITEMS:
+                self._take_batch(batch)
+                batch, size = [], 0
+        if batch:
+            self._take_batch(batch)
+
+    def _take_batch(self, batch: list[Heard]) -> None:
+        """Masking is slow, so it holds no lock, and is spared a turn that is plainly known."""
+        store = self._context.store
+        with store.reading() as tx:
+            ids, mask = Ids.of(tx), policy.masker(tx)
+            wanted = [(heard, place) for heard in batch if (place := self._place_if_wanted(tx, ids, heard))]
+        masked = [each for heard, place in wanted if (each := self._masked(mask, heard, place))]
+        if not masked:
+            return
+        with store.reading() if self._dry_run else store.writing(seconds=self._seconds_for_lock) as tx:
+            ids = Ids.of(tx)
+            if not self._dry_run:
+                ids.record(self._context)
+            for each in masked:
+                self._write(tx, _identify(tx, ids, each.heard.said), each)
+
+    def _place_if_wanted(self, tx: Transaction, ids: Ids, heard: Heard) -> Place | None:
+        said, oldest = heard.said, visibility.oldest_kept(tx)
+        try:
+            place = self._place_of(said.host, said.folder)
+        except InvalidInputError as error:
+            self._skip(Skipped(heard.transcript.path, 0, error.message))
+            return None
+        if pausing.any_is_paused(tx, [place.project, *place.checkout.parents]):
+            self.counts["paused"] += 1
+        elif oldest is not None and heard.time < oldest:
+            self.counts["expired"] += 1
+        elif not self._is_news(tx, _identify(tx, ids, said), place, len(said.assistant), is_exact=False):
+            self.counts["duplicates"] += 1
+        else:
+            return place
+        return None
+
+    def _is_news(self, tx: Transaction, identity: _Identity, place: Place, size: int, *, is_exact: bool) -> bool:
+        """A known turn is written again only to move it, or if its reply has grown. Masking changes a reply's size."""
+        known = identity.known
+        if tx.is_erased(identity.turn) or tx.is_erased(identity.conversation):
+            return False
+        if size <= self._would_add.get(identity.turn, -1):
+            return False
+        if not known or self._is_to_move(tx, known, place):
+            return True
+        return not known.is_final and (size > known.size if is_exact else size != known.size)
+
+    def _is_to_move(self, tx: Transaction, known: Row, place: Place) -> bool:
+        return bool(self._scope) and fold.renamed(tx, known.project) != self._project(tx, place)
+
+    def _project(self, tx: Transaction, place: Place) -> str:
+        return "" if self._scope == "global" else fold.renamed(tx, place.project)
+
+    def _masked(self, mask: Masker, heard: Heard, place: Place) -> _Masked | None:
+        said, masks_before = heard.said, len(mask.rules)
+        try:
+            user, reply = (mask(wording.without_own_text(text)).strip() for text in (said.user, said.assistant))
+            title, work_tree = mask(said.title).strip(), mask(place.checkout.work_tree)
+        except RefusedError as error:
+            self._skip(Skipped(heard.transcript.path, 0, error.message))
+            return None
+        fields = {
+            "user": cutting.to_fit(user, cutting.USER_BYTES),
+            "assistant": cutting.to_fit(reply, cutting.REPLY_BYTES),
+            "size": len(reply),
+            "title": cutting.to_fit(title, cutting.TITLE_BYTES) or None,
+            "work_tree": work_tree or None,
+            "host": said.host,
+        }
+        is_private = self._private_texts and quoting.is_quoted(self._private_texts, fields)
+        fields["sensitivity"] = "pii" if is_private else "internal"
+        return _Masked(heard, place, fields, len(mask.rules) > masks_before) if user or reply else None
+
+    def _write(self, tx: Transaction, identity: _Identity, masked: _Masked) -> None:
+        id, conversation, known = identity
+        fields = masked.fields
+        if not self._is_news(tx, identity, masked.place, fields["size"], is_exact=True):
+            self.counts["duplicates"] += 1
+            return
+        if known:  # a fork may repeat a turn, which stays in the conversation where it was first seen
+            conversation = known.conversation
+            if known.is_final or known.size > fields["size"]:  # it only moves
+                fields = tx.entry(known.n).fields
+            level = max(known.sensitivity, SENSITIVITIES.index(fields["sensitivity"]))
+            fields |= {"created": known.created, "position": known.position, "sensitivity": SENSITIVITIES[level]}
+        else:
+            fields |= {"created": masked.heard.time, "position": turns.next_position(tx, conversation)}
+            self.new_turns.append(id)
+        fields["project"] = known.project if known and not self._scope else self._project(tx, masked.place)
+        if self._dry_run:
+            self._would_add[id] = fields["size"]
+        else:
+            turns.write(tx, self._context, id, conversation, fields)
+        self.counts.update(turns=1, masked=masked.had_secrets)
+        self.hosts[conversation] = fields["host"]
+        self.projects.add(fields["project"])
+
+    def _skip(self, skip: Skipped) -> None:
+        self.counts["skipped"] += 1
+        if len(self.skips) < _MOST_SKIPS_LISTED:
+            self.skips.append(skip)
+
+
+def _identify(tx: Transaction, ids: Ids, said: Said) -> _Identity:
+    id = ids.of_turn(said.host, said.key)
+    return _Identity(id, ids.of_conversation(said.host, said.conversation), turns.with_id(tx, id))
