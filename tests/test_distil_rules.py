@@ -132,6 +132,68 @@ def test_code_comments_diffs_logs_and_block_quotes_are_left(text):
     assert statements(text) == []
 
 
+@pytest.mark.parametrize(
+    ("kind", "lasting", "passing"),
+    [
+        ("rule", "no, use podman not docker", "no, use the other image"),
+        ("rule", "use ripgrep instead of grep", "use a loop instead of recursion"),
+        ("rule", "don't use magic numbers", "don't use a regex here"),
+        ("rule", "don't edit the manifest, it's generated", "don't edit the manifest, it's fine"),
+        ("rule", "don't drop tables without asking", "don't drop the table yet"),
+        ("rule", "don't stub the clock, we lost a day to that last week", "don't stub the clock, I need it"),
+        ("rule", "no inline styles in templates", "no errors in the console"),
+        ("rule", "never rebuild images on the hosts", "never heard of podman"),
+        ("rule", "when you add a flag, document it", "when you finish, open a PR"),
+        ("rule", "commit messages should be in English", "rows should be clickable"),
+        ("rule", "the bucket is public, never upload exports there", "the bucket is down, never mind"),
+        ("preference", "I want tests for every fix", "I want dark mode"),
+        ("fact", "the broker is NATS, not Kafka", "the bug is in the reader, not the writer"),
+        ("fact", "the proxy listens on 8443", "check whether the proxy listens on 8443"),
+        ("fact", "Ingrid maintains the SDK now", "Ingrid is reviewing the SDK now"),
+        ("fact", "the geocoder allows 2,500 lookups a day", "the geocoder allows 0 as a zoom, fix that"),
+        ("fact", "backups run every night", "backups fail every night"),
+        ("fact", "the installer needs root, otherwise it exits", "the installer needs a progress bar"),
+        ("fact", "the runner has no network so vendor the wheels", "the runner is slow so add a cache"),
+        ("fact", "let's use Alembic for migrations", "let's use a dict for the lookup"),
+        ("fact", "we're on GitLab", "we're on step 4"),
+        ("fact", "I live in Rotterdam", "I'm on a call"),
+    ],
+)
+def test_a_general_statement_is_told_from_its_look_alike_about_the_work_in_hand(kind, lasting, passing):
+    assert statements(lasting) == [Statement(lasting, kind)]
+    assert statements(passing) == []
+
+
+@pytest.mark.parametrize("choice", ["option 3", "plan B", "approach A", "#2", "B then", "your idea", "the simple fix"])
+def test_a_choice_that_is_pointed_at_and_not_named_is_left(choice):
+    assert statements(f"let's go with {choice}") == []
+
+
+@pytest.mark.parametrize("notice", ["fyi", "Just FYI,", "heads-up:", "Note that", "be aware that", "PSA -"])
+def test_a_notice_vouches_for_a_general_truth_but_not_for_a_status(notice):
+    truth = "the tracker drops large events"
+    assert statements(truth) == []
+    assert statements(f"{notice} {truth}") == [Statement(truth, "fact")]
+    assert statements(f"{notice} the tracker is down") == []
+    assert statements(f"{notice} I restarted the tracker") == []
+
+
+def test_what_describes_a_requested_piece_of_work_is_left_unless_it_says_that_it_lasts():
+    assert texts("The app must work offline.") == ["The app must work offline."]
+    assert texts("Build a todo app. The app must work offline. Never use globals.") == ["Never use globals."]
+
+
+def test_a_long_text_yields_only_what_says_that_it_lasts():
+    padding = "Here is some more of the story. " * 20
+    assert texts(f"The proxy listens on 8443. {padding}I prefer early returns.") == ["I prefer early returns."]
+
+
+@pytest.mark.parametrize("opening", ["fyi the ", "fyi don't ", "fyi when you add "])
+def test_the_longest_run_of_sentences_that_nearly_match_yields_nothing(opening):
+    sentence = opening + "so " * 120 + "on. "
+    assert statements(sentence * (65_536 // len(sentence))) == []
+
+
 def test_prose_around_code_is_still_read():
     assert texts("I prefer early returns\n```\nx = 1\n```\nNever use globals") == [
         "I prefer early returns",
