@@ -150,7 +150,7 @@ def test_turns_follow_their_project_through_a_renaming(open_vault):
     import_turns(open_vault(project="old"), FIX)
     open_vault().rename_project("old", "new")
     assert [each.project for each in open_vault(project="new").list_conversations().conversations] == ["new"]
-    assert open_vault().erase_conversations(project="new")["erased"] == 1
+    assert open_vault().erase_conversations(project="new").erased == 1
 
 
 def test_a_paused_project_keeps_no_conversation_in_any_scope(open_vault):

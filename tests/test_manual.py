@@ -13,7 +13,7 @@ from support import MEMSEAL, ROOT, data, posix_only, program
 import vault
 from vault import errors
 from vault.policy import Policy
-from vault.server import groups, memory_tools
+from vault.server import conversation_tools, groups, memory_tools
 
 PAGES = {
     path.relative_to(ROOT).as_posix(): path.read_text(encoding="utf-8")
@@ -48,7 +48,11 @@ def test_every_command_and_option_is_in_the_reference(commands):
 
 
 def test_every_tool_argument_and_resource_is_in_the_reference():
-    for tool in [*memory_tools.tools(), *(tool for group in groups.GROUPS.values() for tool in group)]:
+    for tool in [
+        *memory_tools.tools(),
+        *conversation_tools.TOOLS,
+        *(tool for group in groups.GROUPS.values() for tool in group),
+    ]:
         row = row_with("docs/mcp.md", tool.name)
         assert row, tool.name
         assert not [name for name in tool.arguments if f"`{name}`" not in row], tool.name

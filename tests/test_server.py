@@ -16,6 +16,8 @@ TOOLS = [
     "forget_memory",
     "rate_memory",
     "handoff",
+    "search_conversations",
+    "read_conversation",
 ]
 
 
@@ -66,7 +68,7 @@ def test_the_listing_is_small_plain_and_hinted():
     listing = json.dumps(tools)
     assert server.greeting["protocolVersion"] == "2024-11-05"
     assert 0 < len(server.greeting["instructions"]) < 2048
-    assert len(listing) < 7000
+    assert len(listing) < 8500
     assert "anyOf" not in listing
     assert "$ref" not in listing
     assert '"erase"' not in listing

@@ -57,12 +57,12 @@ def test_an_erased_turn_is_in_no_page_and_no_import_brings_it_back_even_after_a_
     its_vectors, [doomed] = vectors_in(vault), all_turns(vault)
     import_turns(vault, DOOMED, FIX)
     assert has_trace(vault)
-    assert vault.erase_conversations([doomed.id], dry_run=True)["erased"] == 1
-    assert vault.erase_conversations([doomed.id[:8]])["erased"] == 1
+    assert vault.erase_conversations([doomed.id], dry_run=True).erased == 1
+    assert vault.erase_conversations([doomed.id[:8]]).erased == 1
     assert not has_trace(vault)
     assert its_vectors
     assert not any(vector in decrypted(vault) for vector in its_vectors)
-    assert vault.erase_conversations([doomed.id])["erased"] == 0
+    assert vault.erase_conversations([doomed.id]).erased == 0
     vault.rotate_key()
     assert counts(import_turns(vault, DOOMED, FIX)) == (0, 0, 2, 0, 0)
     assert [each.title for each in vault.list_conversations().conversations] == [FIX[0]]
@@ -77,10 +77,10 @@ def test_turns_are_erased_by_project_or_by_time(open_vault):
         shop.erase_conversations()
     with pytest.raises(errors.NotFoundError):
         shop.erase_conversations(project="shpo")
-    assert shop.erase_conversations(project="shop", until="2026-02-15")["erased"] == 1
-    assert shop.erase_conversations(until="2026-03-15")["erased"] == 2
+    assert shop.erase_conversations(project="shop", until="2026-02-15").erased == 1
+    assert shop.erase_conversations(until="2026-03-15").erased == 2
     assert said(shop) == [("Later", "Yes")]
-    assert shop.erase_conversations(project="bank")["erased"] == 1
+    assert shop.erase_conversations(project="bank").erased == 1
 
 
 def test_conversation_days_erases_older_turns_and_keeps_them_out(vault, clock):

@@ -422,7 +422,8 @@ class ConversationsImported(TypedDict):
     warnings: list[str]
 
 
-class ConversationsErased(TypedDict):
+@dataclass
+class ConversationsErased:
     erased: int  # turns
     conversations: list[Conversation]  # those that lose a turn, each with the count that it loses
     ids: list[str]  # given back after a dry run, they erase what was previewed

@@ -1,6 +1,7 @@
 """Importing, searching, reading and erasing conversations."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -133,12 +134,12 @@ def erase(
     if not id and project is None and until is None:
         raise UsageError("No conversations are chosen.", "give ids, --project NAME or --until DATE")
     result = session.vault.erase_conversations(id or [], project=project, until=until, dry_run=dry_run or not yes)
-    if dry_run or yes or not result["ids"]:
-        session.show({**result, "dry_run": dry_run}, lines)
+    if dry_run or yes or not result.ids:
+        session.show(replace(result, dry_run=dry_run), lines)
         return
     session.note("\n".join(lines(as_reply(result))))
     session.confirm("Erase all this for good?", yes)
-    erased = session.vault.erase_conversations(result["ids"])
+    erased = session.vault.erase_conversations(result.ids)
     session.show(erased, lambda reply: lines({**reply, "conversations": []}))
 
 

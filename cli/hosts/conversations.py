@@ -29,16 +29,16 @@ def offer(
     elif by_host:
         notes.append("`memseal conversations import` makes them searchable.")
     if not is_dry:
-        notes += _settle_following(vault, confirm, to_keep)
+        notes += _settle_following(vault, confirm, to_keep, may_ask=bool(by_host))
         outcome["keep_conversations"] = vault.policy()["keep_conversations"]
     reply["conversations"] = outcome
-    reply["notes"] = [*notes, *reply["notes"]]
+    reply["notes"] += notes
 
 
-def _settle_following(vault: InternalVault, confirm: Confirm, wanted: bool | None) -> Iterator[str]:
+def _settle_following(vault: InternalVault, confirm: Confirm, wanted: bool | None, *, may_ask: bool) -> Iterator[str]:
     is_on = vault.policy()["keep_conversations"]
     if wanted is None:
-        wanted = is_on or confirm("Keep new conversations from now on, as each turn ends, on all your devices?", False)
+        wanted = is_on or (may_ask and confirm("Keep new conversations from now on, on all your devices?", False))
     if wanted != is_on:
         vault.set_policy("keep_conversations", wanted)
     if wanted:

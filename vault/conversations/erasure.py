@@ -41,13 +41,7 @@ def erase(
     if not dry_run:
         context.store.finish_erasing("What was chosen")
     warnings = ["The hosts' own transcripts still hold this in plain text."] if rows else []
-    return {
-        "erased": len(rows),
-        "conversations": conversations,
-        "ids": doomed,
-        "dry_run": dry_run,
-        "warnings": warnings,
-    }
+    return ConversationsErased(len(rows), conversations, doomed, dry_run, warnings)
 
 
 def _filtered(tx: Transaction, project: str | None, until: str | datetime | None) -> Where:
