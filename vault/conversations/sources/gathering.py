@@ -3,16 +3,22 @@
 import hashlib
 import json
 from collections.abc import Iterator
-from typing import Any
+from typing import NamedTuple
 
 from vault.base import prompts
+from vault.conversations.sources import limits
 from vault.conversations.sources.found import Bookmark, Said
-from vault.conversations.sources.loose_json import as_text
 
-LONGEST_LINE = 400  # for a command or a changed file, in characters
-MAX_REPLY = 16_000_000  # in characters; what an assistant goes on to say in the same turn is left out
+TEXT, COMMAND, CHANGE = "", "$ ", "changed: "
 _SHORTEST_RANDOM_ID = 20
-_TEXT, _COMMAND, _CHANGE = "", "$ ", "changed: "
+
+
+class Piece(NamedTuple):
+    """Of a reply."""
+
+    kind: str  # with which its line starts
+    text: str
+    id: str = ""  # of the call or message, if a later line may say that it came to nothing
 
 
 class Gatherer:
@@ -23,7 +29,7 @@ class Gatherer:
         self.has_private = False  # hosts make a title from what the user said, so it is then left out
         self._ready: list[Said] = []
         self._open: Said | None = None
-        self._pieces: list[tuple[str, str]] = []
+        self._pieces: list[Piece] = []
         self._length = 0
 
     def user(self, key: str, prompt: str, created: int | None, bookmark: Bookmark | None = None) -> None:
@@ -37,16 +43,19 @@ class Gatherer:
         if words or not is_private:
             self._open = Said(self.host, self.conversation, key, words, "", created, "", self.folder, False, bookmark)
 
-    def reply(self, text: str) -> None:
+    def reply(self, text: str, id: str = "") -> None:
         if text.strip():
-            self._add(_TEXT, text)
+            self._add(Piece(TEXT, text, id))
             self.at_work(False)
 
-    def ran(self, command: Any) -> None:
-        self._add(_COMMAND, as_text(command))
+    def used_tool(self, deeds: list[Piece]) -> None:
+        for deed in deeds:
+            self._add(deed)
+        self.at_work()
 
-    def changed(self, path: Any) -> None:
-        self._add(_CHANGE, as_text(path))
+    def take_back(self, id: str, *kinds: str) -> None:
+        if id:
+            self._pieces = [piece for piece in self._pieces if piece.id != id or piece.kind not in kinds]
 
     def at_work(self, is_at_work: bool = True) -> None:
         if self._open:
@@ -60,10 +69,10 @@ class Gatherer:
         self._end_turn()
         return self.ready()
 
-    def _add(self, kind: str, text: str) -> None:
-        if self._open and text and self._length <= MAX_REPLY:
-            self._pieces.append((kind, text))
-            self._length += len(text)
+    def _add(self, piece: Piece) -> None:
+        if self._open and piece.text and self._length <= limits.MAX_HELD:
+            self._pieces.append(piece)
+            self._length += len(piece.text)
 
     def _end_turn(self) -> None:
         if said := self._open:
@@ -81,7 +90,11 @@ def derived_id(*parts: str | int | None) -> str:
 
 def unique_id(given: str, conversation: str) -> str:
     """A random id names its message in every copy of a conversation. A short one may be used in others too."""
-    return given if len(given) >= _SHORTEST_RANDOM_ID else derived_id(conversation, given)
+    return given if is_random(given) else derived_id(conversation, given)
+
+
+def is_random(id: str) -> bool:
+    return len(id) >= _SHORTEST_RANDOM_ID
 
 
 def harmless(text: str) -> str:
@@ -95,20 +108,20 @@ def _masked(text: str) -> str:
     return mask(text).text
 
 
-def _whole_reply(pieces: list[tuple[str, str]]) -> str:
+def _whole_reply(pieces: list[Piece]) -> str:
     lines, changed = [], set()
-    for (kind, _), text in zip(pieces, prompts.pieces_without_private([text for _, text in pieces]), strict=True):
-        if (text := text.strip()) and not (kind == _CHANGE and text in changed):
-            lines.append(kind + _one_line(text) if kind else text)
-        if kind == _CHANGE:
+    for piece, text in zip(pieces, prompts.pieces_without_private([each.text for each in pieces]), strict=True):
+        if (text := text.strip()) and not (piece.kind == CHANGE and text in changed):
+            lines.append(text if piece.kind == TEXT else piece.kind + _one_line(text))
+        if piece.kind == CHANGE:
             changed.add(text)
     return "\n".join(lines)
 
 
 def _one_line(text: str) -> str:
-    if len(text) <= LONGEST_LINE and text.isprintable():
+    if len(text) <= limits.LONGEST_DEED and text.isprintable():
         return text
     # The masker would not know a secret that has lost its end or its line breaks.
     line = " ".join(_masked(text).split())
     # Nor would the owner's own rules, which run later, so no word is cut either.
-    return line if len(line) <= LONGEST_LINE else f"{line[:LONGEST_LINE].rpartition(' ')[0]} …".lstrip()
+    return line if len(line) <= limits.LONGEST_DEED else f"{line[: limits.LONGEST_DEED].rpartition(' ')[0]} …".lstrip()

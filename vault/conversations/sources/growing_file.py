@@ -1,6 +1,7 @@
 """A host's transcript of JSON Lines, which grows, is rewritten and may end in half a line."""
 
 import hashlib
+import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO, Any
@@ -21,11 +22,10 @@ class GrowingFile:
         self._offset = self.line = 0  # where the line that is being read starts, and its number
         self.noted: Object = {}  # what the reader put in the bookmark, if that still holds
         match bookmark:
-            case {"offset": int(offset), "line": int(line), "check": check} if check == self._check(offset):
-                self._offset, self.line, self.noted = offset, line - 1, as_object(bookmark.get("noted"))
-
-    def start_over(self) -> None:
-        self._offset, self.line, self.noted = 0, 0, {}
+            case {"offset": int(offset), "line": int(line), "check": check, "noted": dict(noted)} if self._holds(
+                offset, check
+            ):
+                self._offset, self.line, self.noted = offset, line - 1, noted
 
     def bookmark(self, **noted: Any) -> Bookmark:
         """Of the line that is being read."""
@@ -46,14 +46,29 @@ class GrowingFile:
             self._offset = self._stream.tell()
             self._progress(self._offset)
 
-    def skipped(self, reason: str = "it is a line of an unknown kind") -> Skipped:
+    def is_spread(self) -> bool:
+        """Whether it is a single object on many lines."""
+        self._stream.seek(0)
+        return self._stream.readline(_CHECKED_BYTES).decode("utf-8-sig", "replace").strip() == "{"
+
+    def whole(self) -> Object | Skipped:
+        self._stream.seek(0)
+        content = self._stream.read(limits.MAX_JSON + 1)
+        if len(content) > limits.MAX_JSON:
+            return self.skipped(limits.TOO_LONG)
+        return as_object(parsed(content.decode("utf-8-sig", "replace"))) or self.skipped(limits.BROKEN)
+
+    def skipped(self, reason: str = limits.UNKNOWN) -> Skipped:
         return Skipped(self.path, self.line, reason)
+
+    def _holds(self, offset: int, check: Any) -> bool:
+        return 0 <= offset <= self._stream.seek(0, os.SEEK_END) and bool(check == self._check(offset))
 
     def _check(self, offset: int) -> str:
         """Of the file's first bytes, and of those before the offset."""
-        position, length = self._stream.tell(), max(min(offset, _CHECKED_BYTES), 0)
+        position, length = self._stream.tell(), min(offset, _CHECKED_BYTES)
         digest = hashlib.sha256()
-        for start in (0, max(offset - length, 0)):
+        for start in (0, offset - length):
             self._stream.seek(start)
             digest.update(self._stream.read(length))
         self._stream.seek(position)
@@ -69,7 +84,7 @@ class LineReader:
         self.file = file
         self.turns = Gatherer(self.host, as_text(file.noted.get("conversation")), as_text(file.noted.get("folder")))
         self.turns.has_private = bool(file.noted.get("has_private"))
-        self.is_left_out = False
+        self.is_left_out = False  # as a subagent's transcript is
 
     def take(self, record: Object) -> bool:
         """False for a line of an unknown kind."""

@@ -7,6 +7,7 @@ import io
 import json
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from vault.base import files
@@ -17,6 +18,7 @@ _BETWEEN_VALUES = re.compile(r"[\s,\[\]\ufeff]*+")
 _TO_NEXT_BRACKET_OR_QUOTE = re.compile(r'[^{}"]*+')
 _REST_OF_STRING = re.compile(r'(?:[^"\\]++|\\.)*+', re.DOTALL)
 _TO_NEXT_OBJECT = re.compile(r"[^{]*+")
+_LONGEST_SPREAD_LINE = 50_000
 _LONGEST_TOKEN = 16  # a fault nearer than this to the end of the window may only be where the window ends
 
 
@@ -26,13 +28,33 @@ class Parsed(NamedTuple):
     fault: str = ""
 
 
-def as_text_stream(stream: IO[bytes]) -> io.TextIOWrapper:
-    start = stream.read(4)
-    stream.seek(0)
-    return io.TextIOWrapper(stream, files.declared_encoding(start), errors="replace")
+def opened(path: Path) -> io.BufferedReader:
+    """Its `peek` shows enough of the start to tell what the file holds."""
+    return io.BufferedReader(io.FileIO(path), limits.START_BYTES)
 
 
-def lines(text: IO[str]) -> Iterator[Parsed]:
+def values(stream: io.BufferedReader) -> Iterator[Parsed]:
+    """Objects, or faults in their stead."""
+    start = stream.peek()
+    with io.TextIOWrapper(stream, files.declared_encoding(start), errors="replace") as text:
+        yield from _lines(text) if _has_lines(start_as_text(start)) else _objects(text)
+
+
+def start_as_text(start: bytes) -> str:
+    return start.decode(files.declared_encoding(start), "replace").lstrip()
+
+
+def _has_lines(start: str) -> bool:
+    """Going by lines where that can be done, a broken object cannot take the next one along."""
+    if re.match(r"\[\s*[{\]]", start):
+        return False
+    lines = re.split(r"[\r\n]+", start)
+    # An object with a role is a message, in a conversation that is spread over several lines.
+    wholes = (parsed(line.rstrip(", \t")) for line in lines if line.startswith("{"))
+    return len(lines[0]) > _LONGEST_SPREAD_LINE or any(whole and "role" not in whole for whole in wholes)
+
+
+def _lines(text: IO[str]) -> Iterator[Parsed]:
     for number, line in enumerate(iter(lambda: text.readline(limits.MAX_JSON + 1), ""), 1):
         if len(line) > limits.MAX_JSON:
             while line and not line.endswith("\n"):
@@ -44,7 +66,7 @@ def lines(text: IO[str]) -> Iterator[Parsed]:
             yield Parsed(number, value, "" if isinstance(value, dict) else fault)
 
 
-def objects(text: IO[str]) -> Iterator[Parsed]:
+def _objects(text: IO[str]) -> Iterator[Parsed]:
     window, number = _Window(text), 0
     while window.pass_over(_BETWEEN_VALUES):
         number += 1

@@ -51,7 +51,8 @@ def at(paths: Iterable[str | Path]) -> Iterator[Transcript | Skipped]:
 def holds_conversations(path: str | Path) -> bool:
     """Whether it is a file for these readers, and not one of memories."""
     try:
-        return str(path) != "-" and _recognised(files.user_path(path)) is not None
+        file = files.user_path(path)
+        return str(path) != "-" and file.is_file() and telling.host_of(file, unless_memories=True) is not None
     except InvalidInputError:
         return True  # `at` says what is wrong with it
     except (OSError, ValueError):

@@ -1,15 +1,16 @@
 """Whose conversations a file holds, told from how it starts."""
 
 import re
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
-from typing import IO
 
-from vault.base import files
-from vault.conversations.sources import chatgpt, claude_ai, exports, own_format
+from vault.conversations.sources import chatgpt, claude_ai, json_stream, opencode, own_format, zips
+from vault.errors import InvalidInputError
 
-_START_BYTES = 1 << 18
 _SQLITE_START = b"SQLite format 3\0"
 _TOKEN = re.compile(r'"((?:[^"\\\n]++|\\.)*+)"?(\s*:)?|[{}\n]')
+_OPENS_OBJECT = re.compile(r'\[?\s*\{\s*"')
 _MOST_OBJECTS = 20
 _MOST_TOKENS = 20_000
 # The fields by which a source is known, with a dot for each object that they lie in.
@@ -26,55 +27,50 @@ _SIGNS: list[tuple[str, set[str]]] = [
     ("claude-code", {"parentUuid", "isSidechain"}),
     ("claude-code", {"type", "operation", "sessionId"}),
     ("cursor", {"role", "message", ".content"}),
-    (own_format.HOST, {"messages", ".role", ".content"}),
+    (own_format.HOST, {"messages", ".role"}),
 ]
-_FIELDS_OF_A_MEMORY = {"text", "memory", "content"}  # other memory servers may keep the messages that one came from
+# Other memory servers may keep, with a memory, the messages that it came from.
+_FIELDS_OF_MEMORIES = {"text", "memory", "content", "observations", "memories", "results", "entities"}
 
 
-def host_of(path: Path) -> str | None:
-    """Raises OSError for a file that cannot be read, and InvalidInputError for a zip that cannot be used."""
-    with path.open("rb") as stream:
-        start = stream.read(_START_BYTES)
-        if start.startswith(exports.ZIP_START):
-            return _host_of_zip(path, stream)
-    return _host_of_json(start)
+def host_of(path: Path, *, unless_memories: bool = False) -> str | None:
+    """Raises OSError for a file that cannot be read, and InvalidInputError for an export that cannot be used."""
+    with json_stream.opened(path) as stream:
+        start = stream.peek()
+        if start.startswith(zips.START):
+            for document in zips.documents(stream):
+                if document:
+                    # Whose export it is matters little, since each conversation is read by its own shape.
+                    return _host_of_json(json_stream.start_as_text(document.peek()), False) or chatgpt.HOST
+                raise InvalidInputError(f"{zips.DAMAGED.capitalize()}.", "download it again, or unzip it yourself")
+    if start.startswith(_SQLITE_START):
+        return opencode.HOST if opencode.is_its_database(path) else None
+    text = json_stream.start_as_text(start)
+    is_json = _OPENS_OBJECT.match(text) or path.suffix.lower() == ".jsonl"  # whose first line may be broken
+    return _host_of_json(text, unless_memories) if is_json else None
 
 
-def _host_of_zip(path: Path, stream: IO[bytes]) -> str | None:
-    import zipfile
-
-    try:
-        with zipfile.ZipFile(stream) as archive:
-            if not (found := exports.members(archive)):
-                return None
-            exports.refuse_if_too_large(found, path.stat().st_size)
-            with exports.open_member(archive, found[0]) as packed:
-                return _host_of_json(packed.read(_START_BYTES)) or chatgpt.HOST
-    except exports.zip_faults():
-        return None
+def _host_of_json(text: str, unless_memories: bool) -> str | None:
+    for fields in islice(_fields_of_each_object(text), _MOST_OBJECTS):
+        host = next((host for host, signs in _SIGNS if signs <= fields), None)
+        if unless_memories and host in (None, own_format.HOST) and _FIELDS_OF_MEMORIES & set(map(str.lower, fields)):
+            return None
+        if host:
+            return host
+    return None
 
 
-def _host_of_json(start: bytes) -> str | None:
-    text = start.decode(files.declared_encoding(start), "replace").lstrip()
-    if not text.startswith(("{", "[")):
-        return None
+def _fields_of_each_object(text: str) -> Iterator[set[str]]:
+    """Without parsing, since the first object may reach far beyond the text."""
     fields: set[str] = set()
-    depth = objects = 0
-    for number, token in enumerate(_TOKEN.finditer(text)):
+    depth = 0
+    for token in islice(_TOKEN.finditer(text), _MOST_TOKENS):
         if token[2]:
             fields.add("." * (depth - 1) + token[1])
         depth += {"{": 1, "}": -1}.get(token[0], 0)
         # A line that opens an object ends whatever a broken line before it left open.
         is_new_line = token[0] == "\n" and text.startswith('{"', token.end()) and text[token.start() - 1] not in "[,"
-        if (token[0] == "}" and depth <= 0) or (is_new_line and fields):
-            if host := _host_with(fields):
-                return host
-            fields, depth, objects = set(), 0, objects + 1
-        if objects > _MOST_OBJECTS or number > _MOST_TOKENS:
-            break
-    return _host_with(fields)
-
-
-def _host_with(fields: set[str]) -> str | None:
-    host = next((host for host, signs in _SIGNS if signs <= fields), None)
-    return None if host == own_format.HOST and fields & _FIELDS_OF_A_MEMORY else host
+        if (token[0] == "}" and depth <= 0) or is_new_line:
+            yield from [fields] if fields else []
+            fields, depth = set(), 0
+    yield fields

@@ -4,11 +4,11 @@ import re
 import shlex
 from typing import Any
 
-from vault.conversations.sources.gathering import Gatherer
+from vault.conversations.sources.gathering import CHANGE, COMMAND, Piece
 from vault.conversations.sources.loose_json import as_object, as_text, as_texts
 
 _SHELLS = {
-    *("bash", "powershell", "shell", "shell_command", "local_shell", "exec_command", "container.exec"),
+    *("bash", "powershell", "shell", "shell_command", "exec_command", "container.exec"),
     *("run_shell_command", "run_terminal_cmd"),
 }
 _EDITORS = {
@@ -19,27 +19,21 @@ _PATCHERS = {"apply_patch", "applypatch", "patch"}
 _PATH_ARGUMENTS = ("file_path", "filePath", "path", "notebook_path", "target_file", "target_notebook")
 _PATCH_ARGUMENTS = ("input", "patch", "patchText")
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", re.MULTILINE)
-_PATCH = re.compile(r"^\*\*\* Begin Patch\b|(?<=['\"\s])\*\*\* Begin Patch\b")
 
 
-def note(turns: Gatherer, tool: Any, arguments: Any) -> None:
+def deeds(tool: Any, arguments: Any, call: Any = "") -> list[Piece]:
+    """Empty for a tool that only reads."""
     name, named = as_text(tool).lower(), as_object(arguments)
     if name in _SHELLS:
         command = _command(named.get("command") or named.get("cmd"))
-        if "apply_patch" in command and _PATCH.search(command):
-            _note_patch(turns, command)
-        else:
-            turns.ran(command)
-    elif name in _EDITORS:
-        turns.changed(next(filter(None, map(named.get, _PATH_ARGUMENTS)), None))
+        paths = _PATCHED_FILE.findall(command) if "apply_patch" in command.partition("\n")[0] else []
+        if not paths:
+            return [Piece(COMMAND, command, as_text(call))]
     elif name in _PATCHERS:
-        _note_patch(turns, as_text(next(filter(None, map(named.get, _PATCH_ARGUMENTS)), arguments)))
-    turns.at_work()
-
-
-def _note_patch(turns: Gatherer, patch: str) -> None:
-    for path in _PATCHED_FILE.findall(patch):
-        turns.changed(path)
+        paths = _PATCHED_FILE.findall(as_text(next(filter(None, map(named.get, _PATCH_ARGUMENTS)), arguments)))
+    else:
+        paths = list(filter(None, map(named.get, _PATH_ARGUMENTS)))[:1] if name in _EDITORS else []
+    return [Piece(CHANGE, as_text(path), as_text(call)) for path in paths]
 
 
 def _command(given: Any) -> str:
