@@ -45,6 +45,13 @@ def fill_in(context: Context, seconds: float = inf, *, download: bool = True) ->
     return [f"{turns} found by keywords until the vectors are made. {cause}"] if waiting else []
 
 
+def after_receiving(context: Context) -> list[str]:
+    """After records have come from a replica, a backup or a damaged database."""
+    context.models.behind.set()
+    seconds = context.patience.vector_seconds_after_receiving
+    return fill_in(context, seconds) if seconds else []
+
+
 def fill(
     store: Store,
     model: Model,

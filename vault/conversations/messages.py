@@ -1,5 +1,6 @@
 """Which message each passage in the index belongs to, and keyword scores for whole messages."""
 
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -16,6 +17,14 @@ USER, REPLY = 0, 1
 _SATURATION, _LENGTH_MATTERS = 1.2, 0.75  # BM25's k1 and b, at their usual values
 
 
+class Keywords(NamedTuple):
+    """Each has a row for each turn, with the user's message and the reply."""
+
+    bm25: NDArray[np.float64]  # over the best on that side. A term's frequency is the number of passages with it.
+    literal: NDArray[np.float64]  # the share that it has of the query's identifiers, codes and paths
+    has_every_term: Mask
+
+
 class Messages:
     """Turns are numbered in the order of the index. Message 2t is the user's in turn t, and 2t + 1 is the reply."""
 
@@ -26,7 +35,7 @@ class Messages:
         self.first_of_turn = np.flatnonzero(begins_a_turn)
         self.rows = rows[self.first_of_turn]
         self.is_reply: Mask = (index["id"] & LAST_PASSAGE) >= FIRST_OF_REPLY
-        self.of_passage = 2 * (np.cumsum(begins_a_turn, dtype=np.int32) - 1) + self.is_reply
+        self.of_passage = 2 * (np.cumsum(begins_a_turn) - 1) + self.is_reply
         self.passages = np.bincount(self.of_passage, minlength=2 * len(self.rows))
         self.first = np.cumsum(self.passages) - self.passages
         self.lengths = np.bincount(self.of_passage, index["length"], minlength=2 * len(self.rows))
@@ -44,27 +53,35 @@ class Messages:
             np.repeat(self.first[messages] - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
         )
 
-    def bm25(self, query: Query) -> NDArray[np.float64]:
-        """A row for each turn: the user's score and the reply's. A term's frequency is in how many passages it is."""
+    def keywords(self, query: Query) -> Keywords:
         readable = query.corpus.readable[self.first_of_turn]
-        turns, lengths = np.count_nonzero(readable), self.lengths.reshape(-1, 2)
-        usual = np.maximum(lengths[readable].sum(axis=0) / turns, 1)
-        damping = (_SATURATION * (1 - _LENGTH_MATTERS + _LENGTH_MATTERS * lengths / usual)).ravel()
-        scores = np.zeros(len(damping))
-        for term in query.scored:
-            if len(term.postings):
-                messages, frequency = runs(self.of_passage[term.postings])
-                sides = messages & 1
-                having = np.bincount(sides, minlength=2)
-                rarity = np.log(1 + (turns - having + 0.5) / (having + 0.5))
-                scores[messages] += rarity[sides] * frequency / (frequency + damping[messages])
-        return scores.reshape(-1, 2)
+        turns = np.count_nonzero(readable)
+        usual_length = np.maximum(readable @ self.lengths.reshape(-1, 2) / turns, 1)
+        bm25, held, literal = np.zeros((3, len(self.lengths)))
+        present = [term for term in query.scored if len(term.postings)]
+        literal_mass = sum(term.rarity for term in present if term.literal)
+        for term in present:
+            messages, frequency = _runs(self.of_passage[term.postings])
+            sides = messages & 1
+            having = np.bincount(sides, minlength=2)
+            rarity = np.log(1 + (turns - having + 0.5) / (having + 0.5))
+            length = 1 - _LENGTH_MATTERS + _LENGTH_MATTERS * self.lengths[messages] / usual_length[sides]
+            bm25[messages] += rarity[sides] * frequency / (frequency + _SATURATION * length)
+            held[messages] += 1
+            if term.literal:
+                literal[messages] += term.rarity / literal_mass
+        allowed = query.allowed[self.first_of_turn, None]
+        bm25 = bm25.reshape(-1, 2) * allowed
+        best = [max(bm25[:, side].max(), 1e-9) for side in (USER, REPLY)]
+        return Keywords(bm25 / best, literal.reshape(-1, 2), (held == len(query.scored)).reshape(-1, 2) & allowed)
 
 
 _BY_INDEX: "WeakKeyDictionary[Index, Messages]" = WeakKeyDictionary()
 
 
-def runs(ordered: Positions) -> tuple[Positions, Positions]:
+def _runs(ordered: Positions) -> tuple[Positions, Positions]:
     """The distinct values, and how often each occurs."""
-    ends = np.append(np.flatnonzero(ordered[1:] != ordered[:-1]), len(ordered) - 1)
-    return ordered[ends], np.diff(ends, prepend=-1)
+    edges = np.ones(len(ordered) + 1, bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=edges[1:-1])
+    starts = edges.nonzero()[0]
+    return ordered[starts[:-1]], starts[1:] - starts[:-1]

@@ -1,45 +1,227 @@
-"""Ranking turns."""
+"""Ranking turns. Each of a turn's two messages is scored by its best passage and its words, and the better one leads.
+
+Three rounds narrow the turns down: candidates are scored from memory, a shortlist of them by their vectors, and the
+best of those by their text.
+"""
 
 from collections.abc import Callable
+from functools import cached_property
+from math import log
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from vault.conversations.messages import REPLY, USER, Messages
 from vault.ledger.records import Fields
+from vault.search import ranking as of_passages
+from vault.search.corpus import Positions
 from vault.search.query import Query, best_of
 from vault.search.tables import LAST_PASSAGE
+from vault.search.wording import Wording
 
-_CANDIDATES = 30
+Scores = NDArray[np.float64]
+
+# What a message earns, besides the cosine of its best passage. Each is for a signal that runs from 0 to 1.
+_FOR_PASSAGE_KEYWORDS, _FOR_MESSAGE_KEYWORDS, _FOR_LITERAL_TERMS = 0.3, 0.2, 0.3
+_FOR_TOKENS, _FOR_A_RUN, _FOR_A_PHRASE = 0.3, 0.6, 0.3
+_FOR_A_QUOTATION = 2.5  # more than all the rest, so that a pasted error finds its own turn before any near twin
+_LUCK = 0.3  # the most by which the best of many passages beats a single one by chance
+_RARE_WORDS_FOR_TRUST = 2  # one word in common may be chance, which keywords must not turn into the best match
+_REPLY_HANDICAP = 2  # times the lead of the best message of a user's over the best reply
+_WEAKER_MESSAGE = 0.15  # its share in the turn's score
+_NEIGHBOUR_SHARE, _NEIGHBOUR_REACH, _SEEDS = 0.4, 2, 5  # of the gap to one of the best turns, so many turns away
+_COSINE_OF_ALL_WORDS = 0.6  # what a passage with all of a query's words usually has
+_WEAK = 0.5  # the cosine, plus half the share of the query's words, below which a passage is hardly about it
+
+_CANDIDATES, _NEAREST_OF_REPLIES = 24, 64  # from each source. A reply often has several near passages.
+_SHORTLIST, _VECTORS_OF_A_MESSAGE, _READ = 24, 2, 10
+_MOST_READ_FOR_A_QUOTATION, _QUOTATIONS_ENOUGH = 64, 5
+_SIDES = ("user", "assistant")
 
 
 class Hit(NamedTuple):
     n: int
-    score: float
+    score: float  # from 0 to 1
     is_weak: bool
     passages: dict[int, float]  # how well each matches, by its number
 
 
-def rank(query: Query, count: int, fields_of: Callable[[int], Fields]) -> list[Hit]:
-    index, messages = query.index, Messages.of(query.index)
-    bm25 = messages.bm25(query) * query.allowed[messages.first_of_turn, None]
-    found = [best_of(bm25[:, side], _CANDIDATES) for side in (USER, REPLY)]
-    found.append(messages.of_passage[query.candidates(_CANDIDATES)] >> 1)
-    turns = np.unique(np.concatenate(found))
-    if not len(turns):
+def rank(
+    query: Query,
+    wording: Wording,
+    count: int,
+    fields_of: Callable[[int], Fields],
+    neighbours_of: Callable[[int, int], list[int]],
+) -> list[Hit]:
+    """`fields_of` unseals the turn in a row. `neighbours_of` gives the rows within so many turns of it."""
+    search = _Search(query)
+    candidates, quoting = search.candidates(), search.quoting(wording, fields_of)
+    if not len(candidates):
         return []
-    own = (2 * turns[:, None] + (USER, REPLY)).ravel()
-    positions = messages.positions(own)
-    scores = 0.6 * query.matched[positions] / query.mass
-    if query.vector is not None:
-        scores = np.where(index["embedded"][positions], index.cosines(query.vector, positions), scores)
-    scores += 0.3 * query.matched[positions] / max(query.matched.max(), 1e-9)
-    owners, best = np.repeat(np.arange(len(own)), messages.passages[own]), np.zeros(len(own))
-    np.maximum.at(best, owners, scores)
-    total = (best.reshape(-1, 2) + 0.2 * bm25[turns] / np.maximum(bm25.max(axis=0), 1e-9)) @ (0.85, 0.15) / 1.5
-    hits = []
-    for i in np.argsort(-total)[:count]:
-        its = owners >> 1 == i
-        passages = dict(zip((index["id"][positions[its]] & LAST_PASSAGE).tolist(), scores[its].tolist(), strict=True))
-        hits.append(Hit(int(messages.rows[turns[i]]), float(total[i]), bool(scores[its].max() < 0.4), passages))
-    return hits
+    rough = _Pool(search, candidates, reads_vectors=False)
+    order = rough.order(search.with_time(rough.turns, _of_turns(rough.messages)))
+    seeds = rough.turns[order[:_SEEDS]].tolist()
+    near = {seed: search.allowed_turns(neighbours_of(search.row(seed), _NEIGHBOUR_REACH)) for seed in seeds}
+    shortlist = np.unique(np.concatenate([rough.turns[order[:_SHORTLIST]], quoting, *near.values()]))
+    pool = _Pool(search, shortlist, reads_vectors=True)
+
+    plain = _of_turns(pool.messages)
+    lift = _from_neighbours(shortlist, plain, near)
+    read = {*pool.order(search.with_time(shortlist, plain))[:_READ].tolist(), *shortlist.searchsorted(quoting).tolist()}
+    worded = np.zeros_like(pool.messages)
+    for i in read if not wording.is_one_plain_word else ():
+        worded[i] = [_for_wording(wording, fields_of(search.row(shortlist[i]))[side]) for side in _SIDES]
+    scores = search.with_time(shortlist, _of_turns(pool.messages + worded) + lift)
+    return [pool.hit(i, scores[i], is_quoted=bool(worded[i].max() >= 1)) for i in pool.order(scores)[:count]]
+
+
+def _for_wording(wording: Wording, text: str) -> float:
+    whole = (_FOR_A_QUOTATION if wording.is_quotation else _FOR_A_PHRASE) * wording.whole_in(text)
+    return whole + _FOR_A_RUN * wording.run_in(text) ** 2 + _FOR_TOKENS * wording.tokens_in(text)
+
+
+def _of_turns(messages: Scores) -> Scores:
+    """Replies repeat what the user said. So they count in full only if one matches as well as any user's message."""
+    lead = max(messages[:, USER].max() - messages[:, REPLY].max(), 0)
+    user, reply = messages[:, USER], messages[:, REPLY] - _REPLY_HANDICAP * lead
+    better, weaker = np.maximum(user, reply), np.minimum(user, messages[:, REPLY])
+    return np.asarray((1 - _WEAKER_MESSAGE) * better + _WEAKER_MESSAGE * weaker)
+
+
+def _from_neighbours(turns: Positions, scores: Scores, near: dict[int, Positions]) -> Scores:
+    """A follow-up seldom names its subject again. Closing part of the gap never overtakes the turn that does."""
+    leads = scores.copy()
+    for seed, neighbours in near.items():
+        places = turns.searchsorted(neighbours)
+        leads[places] = np.maximum(leads[places], scores[turns.searchsorted(seed)])
+    return _NEIGHBOUR_SHARE * (leads - scores)
+
+
+class _Search:
+    """What is known of all turns without reading anything."""
+
+    def __init__(self, query: Query) -> None:
+        self.query, self.messages = query, Messages.of(query.index)
+        self.keywords = self.messages.keywords(query)
+        self.best_passages = best_of(query.matched, _MOST_READ_FOR_A_QUOTATION)
+        self.best_matched = float(query.matched[self.best_passages].max(initial=1e-9))
+        convincing = min(query.mass, _RARE_WORDS_FOR_TRUST * log(1 + query.corpus.size))
+        self.trust = min(self.best_matched / convincing, 1) ** 2
+
+    def row(self, turn: int) -> int:
+        return int(self.messages.rows[turn])
+
+    def allowed_turns(self, rows: list[int]) -> Positions:
+        known = self.messages.rows
+        turns = np.minimum(known.searchsorted(rows), len(known) - 1)  # a turn with no text is not in the index
+        return np.asarray(turns[(known[turns] == rows) & self.query.allowed[self.messages.first_of_turn[turns]]])
+
+    def candidates(self) -> Positions:
+        query, index, vector = self.query, self.query.index, self.query.pooled_vector
+        passages = [self.best_passages, *query.candidates_of_the_time(vector, _CANDIDATES)]
+        dated = query.allowed & query.is_dated(index["created"]) if query.dates else None
+        if dated is not None:
+            passages.append(best_of(query.matched * dated, _CANDIDATES))
+        if vector is not None:
+            passages.append(index.nearest(vector, query.allowed & ~self.messages.is_reply, _CANDIDATES))
+            passages.append(index.nearest(vector, query.allowed & self.messages.is_reply, _NEAREST_OF_REPLIES))
+            passages += [] if dated is None else [index.nearest(vector, dated, _CANDIDATES)]
+        turns = [best_of(self.keywords.bm25[:, side], _CANDIDATES) for side in (USER, REPLY)]
+        return np.unique(np.concatenate([*turns, self.messages.of_passage[np.concatenate(passages)] >> 1]))
+
+    def quoting(self, wording: Wording, fields_of: Callable[[int], Fields]) -> Positions:
+        """Turns that have the whole query. Terms know no order, flags or punctuation, so near twins must be read."""
+        found: list[int] = []
+        if wording.is_quotation:
+            has_all = self.keywords.has_every_term
+            best = self.best_passages[np.lexsort((-self.best_passages, -self.query.matched[self.best_passages]))]
+            across_passages = best_of((self.keywords.bm25 * has_all).ravel(), _READ)
+            messages = dict.fromkeys([*self.messages.of_passage[best].tolist(), *across_passages.tolist()])
+            for turn, side in (divmod(message, 2) for message in messages if has_all.flat[message]):
+                if len(found) < _QUOTATIONS_ENOUGH and wording.whole_in(fields_of(self.row(turn))[_SIDES[side]]):
+                    found.append(turn)
+        return np.array(found, np.intp)
+
+    @cached_property
+    def cosine_of_a_word(self) -> float:
+        """What stands in for a missing vector, for each unit of rarity that its passage matches.
+
+        It is taken from the passages that match best and have one, so that those without rank fairly among them.
+        """
+        query, vector = self.query, self.query.pooled_vector
+        known = best_of(query.matched * query.index["embedded"], _CANDIDATES)
+        if vector is None or not len(known):
+            return _COSINE_OF_ALL_WORDS / query.mass
+        cosines = query.legible * query.index.rough_cosines(vector, known)
+        return min(float(max(cosines.sum(), 0) / query.matched[known].sum()), 1 / self.best_matched)
+
+    def with_time(self, turns: Positions, scores: Scores) -> Scores:
+        """Dates and phrases such as "last week" count as they do for memories."""
+        query, weights = self.query, of_passages.WEIGHTS
+        created = query.index["created"][self.messages.first_of_turn[turns]]
+        timely = of_passages.timely(query, created, scores)
+        for_time = of_passages.TIME_ALONE if query.asks_only_for_a_time else weights["time"]
+        return np.asarray(scores + weights["date"] * query.is_dated(created) + for_time * timely)
+
+
+class _Pool:
+    """Some turns, with a score for each of their passages and each of their messages."""
+
+    def __init__(self, search: _Search, turns: Positions, *, reads_vectors: bool) -> None:
+        self._search, self.turns = search, turns
+        query, own = search.query, (2 * turns[:, None] + (USER, REPLY)).ravel()
+        self._positions, counts = search.messages.positions(own), search.messages.passages[own]
+        self._starts = np.concatenate([[0], np.cumsum(counts)])
+        matched = query.matched[self._positions]
+        for_keywords = search.trust * _FOR_PASSAGE_KEYWORDS * matched / search.best_matched
+        self._is_embedded = query.index["embedded"][self._positions] & (query.pooled_vector is not None)
+        self._cosines = np.zeros(len(matched)) if self._is_embedded.all() else search.cosine_of_a_word * matched
+        counted = self._measure(for_keywords, counts, reads_vectors=reads_vectors)
+        self._passages = self._cosines + for_keywords
+
+        best = np.zeros(len(own))
+        best[counts > 0] = np.maximum.reduceat(self._passages * counted, self._starts[:-1][counts > 0])
+        best = np.maximum(best, 0) - _LUCK * (1 - np.maximum(counts, 1) ** -0.5)
+        for_words = search.trust * _FOR_MESSAGE_KEYWORDS * search.keywords.bm25[turns]
+        self.messages: Scores = best.reshape(-1, 2) + for_words + _FOR_LITERAL_TERMS * search.keywords.literal[turns]
+
+    def _measure(self, for_keywords: Scores, counts: Positions, *, reads_vectors: bool) -> NDArray[np.bool_]:
+        """Fills in the cosines. Returns the passages that count: once vectors are read, no rough guess does."""
+        query, embedded = self._search.query, self._is_embedded
+        if query.pooled_vector is None or not embedded.any():
+            return np.ones(len(embedded), bool)
+        self._cosines[embedded] = query.legible * query.index.rough_cosines(
+            query.pooled_vector, self._positions[embedded]
+        )
+        if not reads_vectors:
+            return np.ones(len(embedded), bool)
+        message = np.repeat(np.arange(len(counts)), counts)
+        best_first = np.lexsort((-(self._cosines + for_keywords), message))
+        read = best_first[np.arange(len(message)) - self._starts[message] < _VECTORS_OF_A_MESSAGE]
+        read = read[embedded[read]]
+        self._cosines[read] = query.legible * query.index.cosines(query.pooled_vector, self._positions[read])
+        counted: NDArray[np.bool_] = ~embedded
+        counted[read] = True
+        return counted
+
+    def order(self, scores: Scores) -> Positions:
+        """The best first and, of equals, the latest."""
+        created = self._search.query.index["created"][self._search.messages.first_of_turn[self.turns]]
+        return np.asarray(np.lexsort((-self.turns, -created, -scores)))
+
+    def hit(self, i: int, score: float, *, is_quoted: bool) -> Hit:
+        query, its = self._search.query, slice(self._starts[2 * i], self._starts[2 * i + 2])
+        positions = self._positions[its]
+        if query.asks_only_for_a_time:
+            bearing = query.timeliness(query.index["created"][positions])
+        else:
+            coverage = query.matched[positions] / query.mass
+            bearing = np.where(self._is_embedded[its], self._cosines[its] + 0.5 * coverage, 1.1 * coverage)
+        numbers = (query.index["id"][positions] & LAST_PASSAGE).tolist()
+        return Hit(
+            self._search.row(self.turns[i]),
+            float(1 - np.exp(-max(score, 0))),
+            not is_quoted and bool(bearing.max() < _WEAK),
+            dict(zip(numbers, self._passages[its].tolist(), strict=True)),
+        )

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from datetime import datetime
-from functools import cache
+from functools import cache, partial
 from itertools import combinations
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -17,9 +17,10 @@ from vault.conversations.visibility import Searched
 from vault.errors import BusyError, ModelError, RemoteError, StorageError
 from vault.memories import fold
 from vault.memories.filters import AskedFilters, Filters
-from vault.search import terms, time_words, verbatim
+from vault.search import terms, time_words
 from vault.search.embedding.choice import Model
 from vault.search.passages import NUMBER_BITS
+from vault.search.wording import Wording
 from vault.store.transaction import Transaction
 from vault.types import FoundTurns, Turn
 
@@ -163,21 +164,35 @@ def _prepare(
 def _found(tx: Transaction, query: "Query", text: str, count: int, where: Searched, warnings: list[str]) -> FoundTurns:
     from vault.conversations import ranking
 
+    wording = Wording(text, names_a_date=bool(query.dates))
     fields_of = cache(lambda n: tx.entry(n).fields)
-    hits = ranking.rank(query, count, fields_of)
+    hits = ranking.rank(query, wording, count, fields_of, partial(_neighbours, tx, where.seen))
     rows = {row.n: row for row in where.seen.among("n", [hit.n for hit in hits]).rows(tx)}
     title_of = cache(lambda conversation: reading.title_of(tx, where.seen, conversation))
     turns = []
     for hit in hits:
         turn = reading.show(rows[hit.n], fields_of(hit.n), title_of(rows[hit.n].conversation))
-        turn.score, turn.project = round(min(max(hit.score, 0), 1), 3), fold.renamed(tx, rows[hit.n].project)
+        turn.score, turn.project = round(hit.score, 3), fold.renamed(tx, rows[hit.n].project)
         turns.append(turn)
     if not warnings and (waiting := _turns_without_vectors(query)):
         subject = "1 turn still waits" if waiting == 1 else f"{waiting:,} turns still wait"
         warnings = [f"{subject} for vectors, and could be searched in part by keywords only."]
     found = FoundTurns(turns, 0, warnings + [_WEAK] * (bool(hits) and all(hit.is_weak for hit in hits)))
-    _cut_down(found, hits, _sought(query, text), _CHARACTERS_FOR_A_TURN * max(count, _FEWEST_TURNS_PAID_FOR))
+    _cut_down(found, hits, _sought(query, wording), _CHARACTERS_FOR_A_TURN * max(count, _FEWEST_TURNS_PAID_FOR))
     return found
+
+
+def _neighbours(tx: Transaction, seen: Where, n: int, reach: int) -> list[int]:
+    """The rows of the turns that come just before and after this one in its conversation."""
+    conversation, *place = tx.db.execute(
+        "SELECT conversation, created, position FROM turns WHERE n = ?", (n,)
+    ).fetchone()
+    query = (
+        f"SELECT n FROM turns INDEXED BY turns_of_conversation WHERE {seen.sql} AND conversation = ? "
+        "AND (created, position) {0} (?, ?) ORDER BY created {1}, position {1} LIMIT ?"
+    )
+    ways = query.format("<", "DESC"), query.format(">", "ASC")
+    return [row for way in ways for row in tx.column(way, *seen.parameters, conversation, *place, reach)]
 
 
 def _turns_without_vectors(query: "Query") -> int:
@@ -185,12 +200,11 @@ def _turns_without_vectors(query: "Query") -> int:
     return _count(rows[1:] != rows[:-1]) + 1 if len(rows) else 0
 
 
-def _sought(query: "Query", text: str) -> excerpts.Sought:
+def _sought(query: "Query", wording: Wording) -> excerpts.Sought:
     """The index finds "caching" by "cached". In a text, all but the ending has to do."""
     found = {name: term.rarity for name, term in query.terms.items() if len(term.postings) and name.isalnum()}
     stems = {name[: max(4, len(name) - 3)]: rarity / sum(found.values()) for name, rarity in found.items()}
-    spelt = verbatim.tokens(text, names_a_date=bool(query.dates))
-    return excerpts.Sought(stems, [each.lower() for each in dict.fromkeys([text.strip(), *spelt])])
+    return excerpts.Sought(stems, list(dict.fromkeys([wording.whole, *map(str.lower, wording.tokens)])))
 
 
 def _cut_down(found: FoundTurns, hits: list["Hit"], sought: excerpts.Sought, characters: int) -> None:

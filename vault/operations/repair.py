@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from vault.context import Context
+from vault.conversations import catching_up as turn_vectors
 from vault.custody.master_key import MasterKey
 from vault.errors import DamagedError, WrongKeyError
 from vault.ledger import backup_file
@@ -59,7 +60,7 @@ def repair(context: Context, backup: str | Path | None, code: str | None) -> Rep
         "from_backup": restored,
         "set_aside": aside,
         "lost": losses.records,
-        "warnings": losses.warnings + catching_up.after_receiving(context),
+        "warnings": losses.warnings + catching_up.after_receiving(context) + turn_vectors.after_receiving(context),
     }
     if losses.perhaps_more:
         repaired["perhaps_more_lost"] = True

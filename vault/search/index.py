@@ -4,6 +4,7 @@ import json
 import weakref
 from collections import OrderedDict
 from collections.abc import Callable
+from math import pi, sqrt
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ _MOST_MASKS, _MOST_CORPORA = 32, 8
 _BARRED = 1 << 15
 _SCANNED = 5  # candidates from counting bits, for each one that is passed on
 _SCANNED_AT_ONCE = 8192  # passages, whose bits then stay in the processor's cache
+_WEIGHED_AT_ONCE = 256  # likewise, once each bit has become a float
 _WORTH_KEEPING = 64  # a shorter posting list is as quick to read again
 
 
@@ -118,13 +120,19 @@ class Index:
         near = np.flatnonzero(allowed) if np.count_nonzero(allowed) <= wide else self._scan(vector, allowed, wide)
         if len(near) <= count:
             return near
-        return np.asarray(near[np.argpartition(self.likeness(vector, near), -count)[-count:]])
+        return np.asarray(near[np.argpartition(self._likeness(vector, near), -count)[-count:]])
 
-    def likeness(self, vector: Vectors, positions: Positions) -> Vectors:
-        """Orders passages nearly as their cosines do, and saves reading most vectors. Each must have one.
+    def rough_cosines(self, vector: Vectors, positions: Positions) -> Vectors:
+        """From sign bits alone, and mostly within 0.05 of the truth. Each passage must have its vector."""
+        likeness = np.zeros(len(positions), np.float32)
+        for start in range(0, len(positions), _WEIGHED_AT_ONCE):
+            part = slice(start, start + _WEIGHED_AT_ONCE)
+            likeness[part] = self._likeness(vector, positions[part])
+        # For components that are spread normally, signs keep sqrt(2 / pi) of a cosine.
+        return np.asarray((2 * likeness - vector.sum()) * sqrt(pi / 2 / len(vector)))
 
-        Weighing each sign bit by the query's own component is sharper than counting bits.
-        """
+    def _likeness(self, vector: Vectors, positions: Positions) -> Vectors:
+        """Weighing each bit by the query's own component is sharper than counting, and saves reading most vectors."""
         words = np.ascontiguousarray(self._bits[:, positions].T)
         return np.asarray(np.unpackbits(words.view(np.uint8), axis=1, count=len(vector)).astype(np.float32) @ vector)
 

@@ -2,6 +2,7 @@
 
 from bisect import bisect
 from dataclasses import dataclass
+from functools import cached_property
 from math import log
 
 import numpy as np
@@ -58,8 +59,12 @@ class Query:
         self.dates = query_dates.named_in(text, now)
         self.spelt = verbatim.patterns(text, names_a_date=bool(self.dates))
         self.plain_vector = None if embedded is None else unit(embedded.vectors.mean(axis=0))
-        self.vector = None if embedded is None else without_common_direction(self, pooled_by_rarity(self, embedded))
+        self.pooled_vector = None if embedded is None else pooled_by_rarity(self, embedded)
         self.legible = legible_share(text) if index.model.is_default else 1.0
+
+    @cached_property
+    def vector(self) -> Vectors | None:
+        return None if self.pooled_vector is None else without_common_direction(self, self.pooled_vector)
 
     def is_dated(self, created: np.ndarray) -> Mask:
         dated = np.zeros(len(created), bool)
@@ -88,7 +93,7 @@ class Query:
 
     def candidates(self, memories: int) -> Positions:
         """The nearest and the best matching passages, of at least that many memories where there are so many."""
-        widening, of_the_time = 1, self._candidates_of_the_time(memories)
+        widening, of_the_time = 1, self.candidates_of_the_time(self.vector, memories)
         while True:
             found = [best_of(self.matched, max(_KEYWORD_CANDIDATES, memories) * widening), *of_the_time]
             count = max(vector_candidates(self.corpus.size), memories) * widening
@@ -103,15 +108,15 @@ class Query:
                 return pool
             widening *= 4  # a few long notes have filled the pool
 
-    def _candidates_of_the_time(self, count: int) -> list[Positions]:
+    def candidates_of_the_time(self, vector: Vectors | None, count: int) -> list[Positions]:
         """Better matches from other times must not crowd these out."""
         if not self.periods:
             return []
         created = self.index["created"]
         timely = self.allowed & (self.timeliness(created) == 1)
         found = [best_of(self.matched * timely, count)]
-        if self.vector is not None:
-            found.append(self.index.nearest(self.vector, timely, count))
+        if vector is not None:
+            found.append(self.index.nearest(vector, timely, count))
         if self.asks_only_for_a_time:
             is_first_passage = self.index["id"] % (1 << NUMBER_BITS) == 0
             found.append(best_of(self.closeness(created) * (self.allowed & is_first_passage), count))

@@ -27,7 +27,7 @@ WEIGHTS = {
     "intent": 0.1,
 }
 # Where a question asks only for a time, all the other signals together just order the memories of that time.
-_TIME_ALONE = 8.0
+TIME_ALONE = 8.0
 # Shares of what the best match earns by its own text. Between them, a memory's time counts more and more.
 _OFF_THE_SUBJECT, _ON_THE_SUBJECT = 0.4, 0.7
 KINDS_BY_INTENT = {
@@ -118,12 +118,16 @@ def date(pool: Pool) -> np.ndarray:
 
 def time(pool: Pool) -> np.ndarray:
     """The memory dates from the time that a phrase such as "last week" means, and is on the subject if there is one."""
-    query, created = pool.query, pool.query.index["created"][pool.positions]
+    return timely(pool.query, pool.query.index["created"][pool.positions], pool.direct)
+
+
+def timely(query: Query, created: np.ndarray, on_the_subject: np.ndarray) -> np.ndarray:
+    """`on_the_subject` is what each has earned by its own text."""
     if not query.periods:
         return np.zeros(len(created))
     if query.asks_only_for_a_time:
         return query.closeness(created)
-    share = pool.direct / max(pool.direct.max(), 1e-9)
+    share = on_the_subject / max(on_the_subject.max(), 1e-9)
     return np.asarray(query.timeliness(created) * np.interp(share, (_OFF_THE_SUBJECT, _ON_THE_SUBJECT), (0, 1)))
 
 
@@ -174,7 +178,7 @@ def rank(query: Query, count: int, text_of: Callable[[int, int], str], intent: s
     """The best memories, each by its best passage. `text_of` unseals a memory's passage, which few need."""
     weights = WEIGHTS
     if query.asks_only_for_a_time:  # what was done is told by events and tasks
-        weights, intent = {**WEIGHTS, "time": _TIME_ALONE}, intent or "resume_task"
+        weights, intent = {**WEIGHTS, "time": TIME_ALONE}, intent or "resume_task"
     pool = _pool(query, query.candidates(min(8 * count, 160)), intent)
     if not len(pool.positions):
         return []

@@ -1,0 +1,67 @@
+"""How much of a query a text has word for word, as it has the error message, command or path that someone pastes."""
+
+import re
+
+from vault.search import verbatim
+
+_AROUND_A_QUOTE = "\"'`“”"
+_AROUND_A_WORD = _AROUND_A_QUOTE + ".,:;!?()"
+_FEWEST_IN_A_RUN = 3  # words. Two stand side by side in any text on their subject.
+_MOST_IN_RUNS = 48  # of a long query, the first words
+_FEWEST_IN_A_QUOTATION = 4  # words, if all are plain. Fewer may just name a subject, which others put differently.
+_MOST_PLACES = 50  # where a text has the letters but goes on, as 5432 does in 54321
+_GOES_ON = re.compile(r"\w|[./-]\w")
+
+
+class Wording:
+    def __init__(self, query: str, *, names_a_date: bool) -> None:
+        query = " ".join(query.split())
+        is_quoted = len(query) > 2 and query[0] in _AROUND_A_QUOTE and query[-1] in _AROUND_A_QUOTE
+        self._as_typed = (query[1:-1].strip() if is_quoted else query.removesuffix("?")) or query
+        self.whole = self._as_typed.lower()
+        self._words = self.whole.split()
+        self.tokens = verbatim.tokens(query, names_a_date=names_a_date)
+        self.is_technical = is_quoted or bool(self.tokens)
+        self.is_quotation = self.is_technical or len(self._words) >= _FEWEST_IN_A_QUOTATION
+        self.is_one_plain_word = len(self._words) == 1 and not self.is_technical
+
+    def whole_in(self, text: str) -> float:
+        """0 unless the text has all of the query. Up to 1 if letter case agrees too, and the line ends there."""
+        lowered = text.lower()
+        if max(self._words, key=len) not in lowered:
+            return 0
+        if not (ends := _ends(self.whole, lowered) or _ends(self.whole, lowered := " ".join(lowered.split()))):
+            return 0
+        ends_a_line = any(lowered[end : end + 1] in ("", "\n", "`") for end in ends)
+        return 0.6 + 0.25 * (self._as_typed in text) + 0.15 * ends_a_line
+
+    def run_in(self, text: str) -> float:
+        """The longest run of the query's words that the text has, as a share of the query."""
+        words, lowered = self._words[:_MOST_IN_RUNS], text.lower()
+        first, longest = 0, 0
+        for last in range(_FEWEST_IN_A_RUN, len(words) + 1):
+            if (run := " ".join(words[first:last]).strip(_AROUND_A_WORD)) in lowered:
+                longest = max(longest, len(run))
+            else:
+                first += 1  # only a run of more words is still of interest
+        return longest / len(" ".join(words))
+
+    def tokens_in(self, text: str) -> float:
+        """The share that it has of what the query spells to the letter."""
+        places = [(token, text.find(token)) for token in self.tokens]
+        found = sum(place >= 0 and bool(verbatim.pattern(token).search(text, place)) for token, place in places)
+        return found / (len(places) or 1)
+
+
+def _ends(sought: str, text: str) -> list[int]:
+    """Where it ends in the text, other than inside a longer word or name."""
+    ends, start = [], -1
+    for _ in range(_MOST_PLACES):
+        if (start := text.find(sought, start + 1)) < 0:
+            break
+        end, before = start + len(sought), text[start - 1 : start] if start else ""
+        begins_inside = sought[0].isalnum() and before.isascii() and (before.isalnum() or before == "_")
+        ends_inside = sought[-1].isalnum() and sought[-1].isascii() and _GOES_ON.match(text, end)
+        if not (begins_inside or ends_inside):
+            ends.append(end)
+    return ends
