@@ -2,15 +2,15 @@
 
 import json
 import threading
+import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
 ANSWER = "The scripted model has finished."
-_CALL_ID = "call_scripted"
 
 
 class Call(NamedTuple):
-    """Made once, by the first request that has `cue` in it and offers a tool whose name ends in `tool`."""
+    """Made once, by the first request that has `cue` in it and offers a tool whose name is or ends in `tool`."""
 
     cue: str
     tool: str
@@ -47,7 +47,7 @@ class ScriptedModel(ThreadingHTTPServer):
     def call_for(self, request):
         """The name, namespace and arguments of the call that is due, if one is."""
         for call in self.calls:
-            for name, namespace in request.tools.items():
+            for name, namespace in sorted(request.tools.items(), key=lambda tool: tool[0] != call.tool):
                 if call.cue in request.text and name.endswith(call.tool):
                     self.calls.remove(call)
                     return name, namespace, call.arguments
@@ -75,14 +75,18 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
+def _new_id(kind):
+    return f"{kind}_{uuid.uuid4().hex}"
+
+
 def _anthropic(call):
     usage = {"input_tokens": 1, "output_tokens": 1}
     block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": ANSWER}
     if call:
-        block = {"type": "tool_use", "id": _CALL_ID, "name": call[0], "input": {}}
+        block = {"type": "tool_use", "id": _new_id("call"), "name": call[0], "input": {}}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(call[2])}
-    message = {"id": "m", "type": "message", "role": "assistant", "model": "scripted", "content": [], "usage": usage}
-    yield {"type": "message_start", "message": message}
+    message = {"id": _new_id("msg"), "type": "message", "role": "assistant", "model": "scripted", "content": []}
+    yield {"type": "message_start", "message": message | {"usage": usage}}
     yield {"type": "content_block_start", "index": 0, "content_block": block}
     yield {"type": "content_block_delta", "index": 0, "delta": delta}
     yield {"type": "content_block_stop", "index": 0}
@@ -93,7 +97,7 @@ def _anthropic(call):
 def _responses(call):
     item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": ANSWER}]}
     if call:
-        item = {"type": "function_call", "call_id": _CALL_ID, "name": call[0], "namespace": call[1]}
+        item = {"type": "function_call", "call_id": _new_id("call"), "name": call[0], "namespace": call[1]}
         item["arguments"] = json.dumps(call[2])
     yield {"type": "response.output_item.done", "item": item}
     yield {"type": "response.completed", "response": {"id": "r"}}
@@ -110,7 +114,7 @@ def _chat_completions(call):
         function = {"name": call[0], "arguments": json.dumps(call[2])}
         delta = {
             "role": "assistant",
-            "tool_calls": [{"index": 0, "id": _CALL_ID, "type": "function", "function": function}],
+            "tool_calls": [{"index": 0, "id": _new_id("call"), "type": "function", "function": function}],
         }
     chunk = {"id": "c", "object": "chat.completion.chunk", "created": 1, "model": "scripted"}
     yield chunk | {"choices": [{"index": 0, "delta": delta}]}

@@ -120,7 +120,8 @@ class _Window:
         while sign := self.pass_over(_TO_NEXT_BRACKET_OR_QUOTE):
             self._at += 1
             if sign == '"':
-                self._at += len(self.pass_over(_REST_OF_STRING))
+                closing_quote = self.pass_over(_REST_OF_STRING)
+                self._at += len(closing_quote)
             elif (depth := depth + (1 if sign == "{" else -1)) == 0:
                 return True
         return False

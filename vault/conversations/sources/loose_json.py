@@ -55,7 +55,8 @@ def as_time(value: Any) -> int | None:
     """From ISO 8601, or from a count since the epoch in seconds or any finer unit."""
     try:
         if isinstance(value, str) and not re.fullmatch(r"\d{9,}(\.\d*)?", value):
-            return times.milliseconds(datetime.fromisoformat(re.sub(" ?UTC$", "Z", value.strip().upper())))
+            time = times.milliseconds(datetime.fromisoformat(re.sub(" ?UTC$", "Z", value.strip().upper())))
+            return time if 0 < time <= times.NEVER else None
         if isinstance(value, bool) or not 0 < (seconds := float(value)) < _LATEST_IN_SECONDS * 10**9:
             return None
     except (ValueError, TypeError, OverflowError, OSError):
