@@ -122,4 +122,4 @@ def _waiting_passages(
                 return
             ids = tx.column(query, first, first + count - 1, base)
             pieces = indexing.passages_of(tx.entry(first >> NUMBER_BITS).fields) if ids else {}
-        yield from ((id, pieces[id & tables.LAST_PASSAGE]) for id in ids)
+        yield from ((id, pieces[id & tables.LAST_PASSAGE].text) for id in ids)

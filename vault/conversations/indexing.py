@@ -1,10 +1,10 @@
 """Turns as `search` sees them. They have tables of their own, so that they weigh on no recall of memories.
 
 A turn is two messages, the user's and the reply. Each is cut into passages, and the reply's are numbered from
-`FIRST_OF_REPLY`. A message's id is that of its first passage.
+`FIRST_OF_REPLY`. A message's id is that of its first passage. A passage's `length` is its number of terms.
 """
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from vault.base import inputs
 from vault.ledger.records import Entry, Fields
@@ -28,9 +28,14 @@ _MOST_WORDS_LOOKED_UP = 6
 _LAYOUT = tables.Layout(
     prefix=PREFIX,
     table="turns",
-    columns={"created": ("created", "int64"), "length": ("length", "int16")},
+    columns={"created": ("created", "int64"), "start": ("start", "int32"), "length": ("length", "int16")},
     has_erased=lambda _, changed: _AN_ERASE in changed,
 )
+
+
+class Passage(NamedTuple):
+    start: int  # in its message
+    text: str
 
 
 def index(tx: Transaction) -> "Index":
@@ -39,13 +44,13 @@ def index(tx: Transaction) -> "Index":
     return Index.of(tx, _LAYOUT)
 
 
-def passages_of(fields: Fields) -> dict[int, str]:
+def passages_of(fields: Fields) -> dict[int, Passage]:
     """By their numbers."""
     return {
-        number: passage
+        number: Passage(start, fields[side][start:end])
         for side, numbers in _NUMBERS.items()
         if fields[side].strip()
-        for number, passage in zip(numbers, passages.split(fields[side]), strict=False)
+        for number, (start, end) in zip(numbers, passages.spans(fields[side]), strict=False)
     }
 
 
@@ -107,14 +112,16 @@ def rows_with_all_words(tx: Transaction, text: str) -> list[int] | None:
     return tx.column(query, *(f'"{term}"' for term in (*longest, _HAS_A_CUT_WORD)))
 
 
-def _add(tx: Transaction, entry: Entry, pieces: dict[int, str]) -> None:
+def _add(tx: Transaction, entry: Entry, pieces: dict[int, Passage]) -> None:
     first, remembered = entry.n << NUMBER_BITS, tx.per_connection(terms.Remembered)
-    found = {first + number: remembered.of_text(passage) for number, passage in pieces.items()}
-    tx.db.executemany("INSERT INTO turn_passages VALUES (?, ?)", [(id, each.count(" ")) for id, each in found.items()])
-    for number, passage in pieces.items():
-        if passage[-1].isalnum() and pieces.get(number + 1, " ")[0].isalnum():
-            found[first + number] += _HAS_A_CUT_WORD
-    tx.db.executemany("INSERT INTO turn_terms (rowid, text) VALUES (?, ?)", found.items())
+    places, found = [], []
+    for number, (start, text) in pieces.items():
+        its_terms = remembered.of_text(text)
+        ends_inside_a_word = text[-1].isalnum() and number + 1 in pieces and pieces[number + 1].text[0].isalnum()
+        places.append((first + number, start, its_terms.count(" ")))
+        found.append((first + number, its_terms + _HAS_A_CUT_WORD if ends_inside_a_word else its_terms))
+    tx.db.executemany("INSERT INTO turn_passages VALUES (?, ?, ?)", places)
+    tx.db.executemany("INSERT INTO turn_terms (rowid, text) VALUES (?, ?)", found)
     of_user = sum(number < FIRST_OF_REPLY for number in pieces)
     counts = {first: of_user, first + FIRST_OF_REPLY: len(pieces) - of_user}
     tx.db.executemany("INSERT INTO turn_messages VALUES (?, ?, -1)", [each for each in counts.items() if each[1]])
@@ -122,7 +129,7 @@ def _add(tx: Transaction, entry: Entry, pieces: dict[int, str]) -> None:
         note_vectors(tx, {entry.n}, base >> MODEL_SHIFT)
 
 
-def _inherit_vectors(tx: Transaction, before: Entry, n: int, pieces: dict[int, str]) -> None:
+def _inherit_vectors(tx: Transaction, before: Entry, n: int, pieces: dict[int, Passage]) -> None:
     """A turn that has grown keeps the vectors of the passages that it had."""
     if not before.stripped:
         same = [number for number, passage in passages_of(before.fields).items() if pieces.get(number) == passage]
@@ -148,10 +155,10 @@ _OF_PASSAGE = f"turns.id, each.id & {LAST_PASSAGE}"
 _WITH_TURN = f"AS each LEFT JOIN turns ON n = each.id >> {NUMBER_BITS}"
 VIEW = View(
     name="turn_search",
-    version=2,
+    version=3,
     tables=(*(PREFIX + table for table in tables.REBUILT_TABLES), "turn_messages"),
     schema=f"""
-        {tables.schema(PREFIX, "length INTEGER NOT NULL")}
+        {tables.schema(PREFIX, "start INTEGER NOT NULL, length INTEGER NOT NULL")}
         CREATE TABLE turn_messages (id INTEGER PRIMARY KEY, passages INTEGER NOT NULL, model INTEGER NOT NULL);
         CREATE INDEX turn_messages_by_model ON turn_messages (model, passages);
         """,
@@ -160,7 +167,7 @@ VIEW = View(
     retract=_forget_in_memory,
     clear_traces=lambda tx: tables.clear_traces(tx, PREFIX),
     snapshot=(
-        f"SELECT {_OF_PASSAGE}, length FROM turn_passages {_WITH_TURN}",
+        f"SELECT {_OF_PASSAGE}, start, length FROM turn_passages {_WITH_TURN}",
         f"SELECT {_OF_PASSAGE}, passages FROM turn_messages {_WITH_TURN}",
         "SELECT term, doc FROM turn_vocabulary WHERE doc > 0",
         f"SELECT count(*) FROM turn_sketches WHERE id & {(1 << MODEL_SHIFT) - 1} NOT IN (SELECT id FROM turn_passages)",

@@ -12,30 +12,32 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from vault.conversations.excerpts import Matches
 from vault.conversations.messages import REPLY, USER, Messages
 from vault.ledger.records import Fields
 from vault.search import ranking as of_passages
 from vault.search.corpus import Positions
 from vault.search.query import Query, best_of
-from vault.search.tables import LAST_PASSAGE
-from vault.search.wording import Wording
+from vault.search.wording import IN_ANY_CASE, TO_THE_LETTER, Wording
 
 Scores = NDArray[np.float64]
 
 # What a message earns, besides the cosine of its best passage. Each is for a signal that runs from 0 to 1.
 _FOR_PASSAGE_KEYWORDS, _FOR_MESSAGE_KEYWORDS, _FOR_LITERAL_TERMS = 0.3, 0.2, 0.3
-_FOR_TOKENS, _FOR_A_RUN, _FOR_A_PHRASE = 0.3, 0.6, 0.3
-_FOR_A_QUOTATION = 2.5  # more than all the rest, so that a pasted error finds its own turn before any near twin
+_FOR_TOKENS, _FOR_A_RUN = 0.3, 0.6
+_FOR_THE_WHOLE_QUERY = 2.5  # more than all the rest, so that a pasted error finds its own turn before any near twin
 _LUCK = 0.3  # the most by which the best of many passages beats a single one by chance
 _RARE_WORDS_FOR_TRUST = 2  # one word in common may be chance, which keywords must not turn into the best match
 _REPLY_HANDICAP = 2  # times the lead of the best message of a user's over the best reply
 _WEAKER_MESSAGE = 0.15  # its share in the turn's score
 _NEIGHBOUR_SHARE, _NEIGHBOUR_REACH, _SEEDS = 0.4, 2, 5  # of the gap to one of the best turns, so many turns away
 _COSINE_OF_ALL_WORDS = 0.6  # what a passage with all of a query's words usually has
+_GUESS_FOR_A_REPLY = 0.8  # of the guessed cosine. Words alone would let replies, whose vectors come last, lead.
 _WEAK = 0.5  # the cosine, plus half the share of the query's words, below which a passage is hardly about it
 
 _CANDIDATES, _NEAREST_OF_REPLIES = 24, 64  # from each source. A reply often has several near passages.
 _SHORTLIST, _VECTORS_OF_A_MESSAGE, _READ = 24, 2, 10
+_WORTH_READING = 0.5  # the share of the query in one passage. With less, no long run of its words can be there.
 _MOST_READ_FOR_A_QUOTATION, _QUOTATIONS_ENOUGH = 64, 5
 _SIDES = ("user", "assistant")
 
@@ -44,7 +46,8 @@ class Hit(NamedTuple):
     n: int
     score: float  # from 0 to 1
     is_weak: bool
-    passages: dict[int, float]  # how well each matches, by its number
+    user: Matches
+    reply: Matches
 
 
 def rank(
@@ -56,9 +59,9 @@ def rank(
 ) -> list[Hit]:
     """`fields_of` unseals the turn in a row. `neighbours_of` gives the rows within so many turns of it."""
     search = _Search(query)
-    candidates, quoting = search.candidates(), search.quoting(wording, fields_of)
-    if not len(candidates):
+    if not len(candidates := search.candidates()):
         return []
+    quoting = candidates[:0] if wording.is_one_plain_word else search.quoting(wording, fields_of)
     rough = _Pool(search, candidates, reads_vectors=False)
     order = rough.order(search.with_time(rough.turns, _of_turns(rough.messages)))
     seeds = rough.turns[order[:_SEEDS]].tolist()
@@ -68,17 +71,18 @@ def rank(
 
     plain = _of_turns(pool.messages)
     lift = _from_neighbours(shortlist, plain, near)
-    read = {*pool.order(search.with_time(shortlist, plain))[:_READ].tolist(), *shortlist.searchsorted(quoting).tolist()}
-    worded = np.zeros_like(pool.messages)
+    best = pool.order(search.with_time(shortlist, plain))[:_READ].tolist()
+    read = {i for i in best if wording.tokens or pool.coverage(i).max() >= _WORTH_READING}
+    read.update(shortlist.searchsorted(quoting).tolist())
+    for_parts, whole = np.zeros_like(pool.messages), np.zeros(len(shortlist))
     for i in read if not wording.is_one_plain_word else ():
-        worded[i] = [_for_wording(wording, fields_of(search.row(shortlist[i]))[side]) for side in _SIDES]
-    scores = search.with_time(shortlist, _of_turns(pool.messages + worded) + lift)
-    return [pool.hit(i, scores[i], is_quoted=bool(worded[i].max() >= 1)) for i in pool.order(scores)[:count]]
-
-
-def _for_wording(wording: Wording, text: str) -> float:
-    whole = (_FOR_A_QUOTATION if wording.is_quotation else _FOR_A_PHRASE) * wording.whole_in(text)
-    return whole + _FOR_A_RUN * wording.run_in(text) ** 2 + _FOR_TOKENS * wording.tokens_in(text)
+        texts = [fields_of(search.row(shortlist[i]))[side] for side in _SIDES]
+        for_parts[i] = [
+            _FOR_A_RUN * wording.run_in(text) ** 2 + _FOR_TOKENS * wording.tokens_in(text) for text in texts
+        ]
+        whole[i] = max(map(wording.whole_in, texts))
+    scores = search.with_time(shortlist, _of_turns(pool.messages + for_parts) + lift + _FOR_THE_WHOLE_QUERY * whole)
+    return [pool.hit(i, scores[i], is_quoted=bool(whole[i] >= IN_ANY_CASE)) for i in pool.order(scores)[:count]]
 
 
 def _of_turns(messages: Scores) -> Scores:
@@ -132,16 +136,17 @@ class _Search:
 
     def quoting(self, wording: Wording, fields_of: Callable[[int], Fields]) -> Positions:
         """Turns that have the whole query. Terms know no order, flags or punctuation, so near twins must be read."""
-        found: list[int] = []
-        if wording.is_quotation:
-            has_all = self.keywords.has_every_term
-            best = self.best_passages[np.lexsort((-self.best_passages, -self.query.matched[self.best_passages]))]
-            across_passages = best_of((self.keywords.bm25 * has_all).ravel(), _READ)
-            messages = dict.fromkeys([*self.messages.of_passage[best].tolist(), *across_passages.tolist()])
-            for turn, side in (divmod(message, 2) for message in messages if has_all.flat[message]):
-                if len(found) < _QUOTATIONS_ENOUGH and wording.whole_in(fields_of(self.row(turn))[_SIDES[side]]):
-                    found.append(turn)
-        return np.array(found, np.intp)
+        has_all, found = self.keywords.has_every_term, {}
+        best = self.best_passages[np.lexsort((-self.best_passages, -self.query.matched[self.best_passages]))]
+        across_passages = best_of((self.keywords.bm25 * has_all).ravel(), _READ)
+        messages = np.concatenate([self.messages.of_passage[best], across_passages])
+        for message in dict.fromkeys(messages[has_all.ravel()[messages]].tolist()):
+            turn, side = divmod(message, 2)
+            if degree := wording.whole_in(fields_of(self.row(turn))[_SIDES[side]]):
+                found[message] = degree
+                if sum(each >= TO_THE_LETTER for each in found.values()) == _QUOTATIONS_ENOUGH:
+                    break
+        return np.array(sorted(found, key=lambda message: -found[message])[:_QUOTATIONS_ENOUGH], np.intp) >> 1
 
     @cached_property
     def cosine_of_a_word(self) -> float:
@@ -176,7 +181,10 @@ class _Pool:
         matched = query.matched[self._positions]
         for_keywords = search.trust * _FOR_PASSAGE_KEYWORDS * matched / search.best_matched
         self._is_embedded = query.index["embedded"][self._positions] & (query.pooled_vector is not None)
-        self._cosines = np.zeros(len(matched)) if self._is_embedded.all() else search.cosine_of_a_word * matched
+        self._cosines = np.zeros(len(matched))
+        if not self._is_embedded.all():
+            is_reply = search.messages.is_reply[self._positions]
+            self._cosines += search.cosine_of_a_word * matched * np.where(is_reply, _GUESS_FOR_A_REPLY, 1)
         counted = self._measure(for_keywords, counts, reads_vectors=reads_vectors)
         self._passages = self._cosines + for_keywords
 
@@ -210,18 +218,25 @@ class _Pool:
         created = self._search.query.index["created"][self._search.messages.first_of_turn[self.turns]]
         return np.asarray(np.lexsort((-self.turns, -created, -scores)))
 
+    def coverage(self, i: int) -> Scores:
+        """For each passage of the i-th turn, the share that it has of the query's words, weighed by their rarity."""
+        query = self._search.query
+        return np.asarray(query.matched[self._positions[self._starts[2 * i] : self._starts[2 * i + 2]]] / query.mass)
+
     def hit(self, i: int, score: float, *, is_quoted: bool) -> Hit:
         query, its = self._search.query, slice(self._starts[2 * i], self._starts[2 * i + 2])
         positions = self._positions[its]
         if query.asks_only_for_a_time:
             bearing = query.timeliness(query.index["created"][positions])
         else:
-            coverage = query.matched[positions] / query.mass
+            coverage = self.coverage(i)
             bearing = np.where(self._is_embedded[its], self._cosines[its] + 0.5 * coverage, 1.1 * coverage)
-        numbers = (query.index["id"][positions] & LAST_PASSAGE).tolist()
+        starts, scores = query.index["start"][positions].tolist(), self._passages[its].tolist()
+        of_user = self._starts[2 * i + 1] - its.start
         return Hit(
             self._search.row(self.turns[i]),
             float(1 - np.exp(-max(score, 0))),
             not is_quoted and bool(bearing.max() < _WEAK),
-            dict(zip(numbers, self._passages[its].tolist(), strict=True)),
+            Matches(starts[:of_user], scores[:of_user]),
+            Matches(starts[of_user:], scores[of_user:]),
         )

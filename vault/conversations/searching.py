@@ -216,7 +216,7 @@ def _cut_down(found: FoundTurns, hits: list["Hit"], sought: excerpts.Sought, cha
     for place, (turn, hit) in enumerate(zip(found.turns, hits, strict=True)):
         share = room / (len(hits) - place) * (_MORE_FOR_THE_FIRST if place == 0 else 1)
         most = int(min(share, room, _CHARACTERS_FOR_A_TURN * _FEWEST_TURNS_PAID_FOR))
-        turn.user, turn.assistant = excerpts.of_turn(*whole[place], hit.passages, sought, max(most, 0))
+        turn.user, turn.assistant = excerpts.of_turn(*whole[place], hit.user, hit.reply, sought, max(most, 0))
         room -= excerpts.cost(turn.user) + excerpts.cost(turn.assistant)
 
 

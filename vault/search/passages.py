@@ -9,15 +9,15 @@ from collections.abc import Iterator
 NUMBER_BITS = 12
 _WHOLE_BYTES = 640
 _PASSAGE_BYTES = 280  # in UTF-8 bytes, which follow a text's tokens more closely than its characters do
-_BREAKS = (re.compile(r"[.!?]\s+|[。！？\n]\s*"), re.compile(r"\s+|[，、]"), re.compile(r".{64}", re.DOTALL))
+_SENTENCE_END = re.compile(r"[.!?。！？\n](?:\s+|(?<![.!?]))")  # one set of characters in front is quick to scan for
+_BREAKS = (_SENTENCE_END, re.compile(r"\s+|[，、]"), re.compile(r".{64}", re.DOTALL))
 
 
 def spans(text: str) -> list[tuple[int, int]]:
     if len(text.encode()) <= _WHOLE_BYTES:
         return [(0, len(text))]
     found, start, size = [], 0, 0
-    for piece_start, piece_end in _pieces(text, 0, len(text), 0):
-        piece_size = len(text[piece_start:piece_end].encode())
+    for piece_start, piece_size in _pieces(text, 0, len(text), 0):
         if size and size + piece_size > _PASSAGE_BYTES:
             found.append((start, piece_start))
             start, size = piece_start, 0
@@ -30,10 +30,10 @@ def split(text: str) -> list[str]:
 
 
 def _pieces(text: str, start: int, end: int, level: int) -> Iterator[tuple[int, int]]:
-    """Sentences or, where one is too long, its words or, where one of those is, equal parts."""
+    """Sentences or, where one is too long, its words or, where one of those is, equal parts: each start and size."""
     for cut in [*(found.end() for found in _BREAKS[level].finditer(text, start, end)), end]:
-        if len(text[start:cut].encode()) > _PASSAGE_BYTES:
+        if (size := len(text[start:cut].encode())) > _PASSAGE_BYTES:
             yield from _pieces(text, start, cut, level + 1)
         elif cut > start:
-            yield start, cut
+            yield start, size
         start = cut

@@ -34,6 +34,7 @@ _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n")
 _KOREAN_WORD = "([\uac00-\ud7af]{1,16}?)(?:에서|에게|한테|으로|부터|까지|이랑|[이가을를의에로와과랑])?[은는도만]?"
 _JOINT = "·"  # not ASCII, so that the index keeps a whole identifier as one term and does not stem it
 _LONGEST = 200
+_NO_PART_OF_A_WORD = "!\"$%&'()*,-./:;<=>?@[\\]^`{|}~"  # at either end of one
 _MOST_REMEMBERED, _LONGEST_REMEMBERED = 100_000, 80  # which keeps it to some 20 MiB
 # Wide ranges of characters take milliseconds to compile, which a briefing must not pay for.
 _compiled = cache(re.compile)
@@ -68,7 +69,8 @@ class Remembered(dict[str, str]):
     """Gives the terms of `of_text` many times faster, as long texts mostly repeat words that earlier ones had."""
 
     def __missing__(self, unspaced: str) -> str:
-        found = "".join(f"{term} " for term in of_text(unspaced))
+        bare = unspaced.strip(_NO_PART_OF_A_WORD)
+        found = self[bare] if bare != unspaced else "".join([f"{term} " for term in of_text(bare)])
         if len(self) >= _MOST_REMEMBERED:
             self.clear()
         if len(unspaced) <= _LONGEST_REMEMBERED:

@@ -4,11 +4,14 @@ import re
 
 from vault.search import verbatim
 
+# How fully a text has a query. Two plain words may just name a subject, which another text puts differently.
+_A_SHORT_PHRASE, IN_ANY_CASE, TO_THE_LETTER = 0.1, 1.0, 2.0
+_AT_A_LINES_END = 0.25  # a command with more options is another command
+
 _AROUND_A_QUOTE = "\"'`“”"
 _AROUND_A_WORD = _AROUND_A_QUOTE + ".,:;!?()"
 _FEWEST_IN_A_RUN = 3  # words. Two stand side by side in any text on their subject.
 _MOST_IN_RUNS = 48  # of a long query, the first words
-_FEWEST_IN_A_QUOTATION = 4  # words, if all are plain. Fewer may just name a subject, which others put differently.
 _MOST_PLACES = 50  # where a text has the letters but goes on, as 5432 does in 54321
 _GOES_ON = re.compile(r"\w|[./-]\w")
 
@@ -21,19 +24,20 @@ class Wording:
         self.whole = self._as_typed.lower()
         self._words = self.whole.split()
         self.tokens = verbatim.tokens(query, names_a_date=names_a_date)
-        self.is_technical = is_quoted or bool(self.tokens)
-        self.is_quotation = self.is_technical or len(self._words) >= _FEWEST_IN_A_QUOTATION
-        self.is_one_plain_word = len(self._words) == 1 and not self.is_technical
+        self._is_quotation = is_quoted or bool(self.tokens) or len(self._words) >= _FEWEST_IN_A_RUN
+        self.is_one_plain_word = len(self._words) == 1 and not self._is_quotation
 
     def whole_in(self, text: str) -> float:
-        """0 unless the text has all of the query. Up to 1 if letter case agrees too, and the line ends there."""
+        """0 unless the text has all of the query, and then one of the degrees above. A line's end adds a little."""
         lowered = text.lower()
         if max(self._words, key=len) not in lowered:
             return 0
         if not (ends := _ends(self.whole, lowered) or _ends(self.whole, lowered := " ".join(lowered.split()))):
             return 0
+        if not self._is_quotation and f"$ {self.whole}" not in lowered:
+            return _A_SHORT_PHRASE
         ends_a_line = any(lowered[end : end + 1] in ("", "\n", "`") for end in ends)
-        return 0.6 + 0.25 * (self._as_typed in text) + 0.15 * ends_a_line
+        return (TO_THE_LETTER if _ends(self._as_typed, text) else IN_ANY_CASE) + _AT_A_LINES_END * ends_a_line
 
     def run_in(self, text: str) -> float:
         """The longest run of the query's words that the text has, as a share of the query."""
