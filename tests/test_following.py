@@ -138,6 +138,25 @@ def test_a_new_conversation_is_briefed_on_the_last_but_not_on_itself(following, 
         assert owners.as_agent("claude-code").text_for_session_start("s1", is_emptied=True) == ""
 
 
+@pytest.mark.parametrize("conversation", ["new", ""])
+def test_the_prompt_that_leads_to_a_briefing_is_not_taken_for_the_last_conversation(following, speak, conversation):
+    os.utime(speak("Broken off", None, session="old"), (time.time() + 1,) * 2)
+    os.utime(speak("Where were we?", None, session="new", time=ago(seconds=-9)), (time.time() + 2,) * 2)
+    with InternalVault.open() as owners:
+        assert "- [asked] Broken off" in owners.as_agent("claude-code").text_for_session_start(conversation)
+
+
+def test_a_captured_prompt_that_would_be_promoted_at_once_waits_for_its_turn(following, clock):
+    following.set_policy("capture", True)
+    with InternalVault.open(clock=clock) as owners:
+        owners.as_agent("claude-code").capture(RULE, reply=False)
+        assert owners.follow_once()
+        following.set_policy("auto_promote", True)
+        assert not owners.follow_once()
+        clock.advance(0.1)
+        assert owners.follow_once()
+
+
 def test_a_turn_that_was_also_captured_yields_one_candidate_and_the_briefing_says_so(following, speak):
     following.set_policy("capture", True)
     with InternalVault.open() as owners:

@@ -6,6 +6,7 @@ SIGNALS = ("helpful", "harmful", "outdated", "duplicate")
 SENSITIVITIES = ("public", "internal", "pii", "secret")
 INTENTS = ("resume_task", "debug_incident", "design_decision", "policy_check")
 SOURCES = ("chat", "tool", "file", "http", "system")
+FOLLOWED_HOSTS = ("claude-code", "codex", "gemini", "opencode", "cursor")  # whose transcripts can be read
 TOOL_GROUPS = ("curation", "graph", "workflow")
 
 HALF_LIFE_DAYS = {"rule": 730, "preference": 730, "procedure": 365, "fact": 365, "task": 14, "event": 30}

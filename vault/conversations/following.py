@@ -1,8 +1,9 @@
 """Keeping the turns that the hosts add to their transcripts, from the time when the owner turned that on."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from hashlib import sha256
+from math import inf
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ _BOOKMARKS, _START = "bookmark", "following"  # spaces of local rows
 # A turn that is still under way is kept as it is once its transcript has been silent for so long.
 _ABANDONED_MILLISECONDS = 5 * 60_000
 _ROUNDING_MILLISECONDS = 1000  # a source may give its times to the second
+_TICK_MILLISECONDS = 20  # by which a file's time may lag
 _WITHOUT_TIMES = ("cursor",)
 
 
@@ -34,7 +36,21 @@ class _ReachedByPath(dict[Path, _Reached]):
     """What this process knows, so that a transcript which has not changed costs no look into the vault."""
 
 
-def follow(context: Context, deadline: float, seconds_for_lock: float, *, takes_unfinished: bool) -> list[str]:
+class Briefed(NamedTuple):
+    """Who is about to be briefed. It is to hear of a turn that was broken off, but not of its own, under way."""
+
+    client: str = ""
+    conversation: str = ""  # the host's name for it, if that is known
+
+    def is_speaking_in(self, heard: Heard, listed: list[Transcript]) -> bool:
+        if not self.client.lower().startswith(heard.said.host):
+            return False
+        if self.conversation:
+            return heard.said.conversation == self.conversation
+        return all(each.modified <= heard.transcript.modified for each in listed if each.host == heard.said.host)
+
+
+def follow(context: Context, deadline: float, seconds_for_lock: float, briefed: Briefed | None = None) -> list[str]:
     """One round, the latest transcript first, until `time.monotonic` reaches `deadline`. Returns the new turns' ids."""
     with context.store.reading() as tx:
         since = policy.following_since(tx)
@@ -42,21 +58,26 @@ def follow(context: Context, deadline: float, seconds_for_lock: float, *, takes_
         return []
     listed = list(sources.of_hosts(context.settings))
     older = _undated_and_older(context, listed, since, seconds_for_lock)
-    recent = [each for each in listed if each.modified // 1_000_000 >= since]
-    abandoned = float("inf") if takes_unfinished else context.settings.now() - _ABANDONED_MILLISECONDS
+    recent = [each for each in listed if each.modified // 1_000_000 + _TICK_MILLISECONDS >= since]
+    abandoned = context.settings.now() - _ABANDONED_MILLISECONDS
+
+    def is_over(heard: Heard) -> bool:
+        if heard.said.is_finished or heard.transcript.modified // 1_000_000 <= abandoned:
+            return True
+        return briefed is not None and not briefed.is_speaking_in(heard, recent)
+
     with context.store.reading() as tx:
         known = tx.per_connection(_ReachedByPath)
         known.update({each.path: _stored(tx, each.path) for each in recent if each.path not in known})
-    due = [each for each in recent if _is_due(each, known[each.path], abandoned)]
+    due = [each for each in recent if _is_due(each, known[each.path], inf if briefed else abandoned)]
     if not due:
         return []
     run = Intake(context, seconds_for_lock=seconds_for_lock)
     for transcript in sorted(due, key=lambda each: -each.modified):
         before = known[transcript.path]
         reading = _Reading(context, transcript, before.bookmark, since)
-        is_abandoned = transcript.modified // 1_000_000 <= abandoned
         only_last = before.size < 0 and _key(transcript.path) in older
-        run.take(reading.turns(deadline, takes_unfinished=is_abandoned, only_last=only_last))
+        run.take(reading.turns(deadline, is_over, only_last=only_last))
         # While an agent is at work its transcript changes all the time, and that is not worth a write.
         if not reading.reached.has_a_turn_under_way or reading.reached.bookmark != before.bookmark:
             with context.store.writing(create=False, seconds=seconds_for_lock) as tx:
@@ -81,7 +102,7 @@ class _Reading:
         self._context, self._transcript, self._since = context, transcript, since
         self.reached = _Reached(bookmark=bookmark)
 
-    def turns(self, deadline: float, *, takes_unfinished: bool, only_last: bool) -> Iterator[Heard]:
+    def turns(self, deadline: float, is_over: Callable[[Heard], bool], *, only_last: bool) -> Iterator[Heard]:
         bookmark, is_held_up = self.reached.bookmark, False
         found = intake.dated(self._transcript, sources.read(self._transcript, bookmark))
         heard = (each for each in found if isinstance(each, Heard))
@@ -93,7 +114,7 @@ class _Reading:
                 return
             if not self._was_allowed(each):
                 continue
-            if each.said.is_finished or takes_unfinished:
+            if is_over(each):
                 yield each
             else:
                 is_held_up = True

@@ -7,6 +7,7 @@ from itertools import groupby, islice
 
 from vault import policy
 from vault.base import files, inputs, times
+from vault.base.vocabulary import FOLLOWED_HOSTS
 from vault.context import Context
 from vault.conversations import turns
 from vault.conversations import visibility as of_turns
@@ -26,16 +27,19 @@ _SENT_AT_ONCE = 10
 # A server has a model distil once more observations than this are pending, or one has waited for so long.
 _BACKLOG, _LONGEST_WAIT = 20, times.HOUR
 _TIME_TO_ASK = 3000  # milliseconds in which whoever observed a text may distil it, and learn the outcome
+_TIME_FOR_A_TURN = 15 * 60_000
 
 
-def distill(context: Context, *, memories: bool = False, conversations: bool = False) -> Distilled:
+def distill(
+    context: Context, *, memories: bool = False, conversations: bool = False, unasked: bool = False
+) -> Distilled:
     if memories and conversations:
         raise InvalidInputError("Memories and conversations are distilled apart.", "choose one of them")
     subject = "memories" if memories else "conversations" if conversations else None
     counts: Counter[str] = Counter()
     with context.store.reading() as tx:
         distiller = language_model.chosen(tx)
-        total, batches = _to_read(tx, context, subject)
+        total, batches = _to_read(tx, context, subject, only_ripe=unasked and not distiller)
         why_not = "" if total else _why_there_is_nothing(tx, context, subject)
     reason, must_be_brief = None, not context.caller.may_distil_at_length
     if not total:
@@ -86,23 +90,37 @@ def learn_from_turns(context: Context, ids: list[str], seconds_for_lock: float) 
 def is_due(context: Context) -> bool:
     """Whether it is time to distil unasked. The rules cost nothing, and a model gets many observations at once."""
     with context.store.reading() as tx:
+        if not language_model.chosen(tx):
+            return any(_ripe(tx, context))
         if not (oldest := next(observations.pending(tx, context), None)):
             return False
-        waited = context.settings.now() - oldest.created
-        if not language_model.chosen(tx):
-            return bool(oldest.host) or waited >= _TIME_TO_ASK
         is_many = observations.count_pending(tx, context) > _BACKLOG
-        return context.distil_asked.is_set() or is_many or waited >= _LONGEST_WAIT
+        return context.distil_asked.is_set() or is_many or context.settings.now() - oldest.created >= _LONGEST_WAIT
 
 
-def _to_read(tx: Transaction, context: Context, subject: str | None) -> tuple[int, Iterator[Sequence[Source]]]:
+def _ripe(tx: Transaction, context: Context) -> Iterator[Observation]:
+    """Those that the rules may take unasked."""
+    rules, now = policy.current(tx), context.settings.now()
+    for each in observations.pending(tx, context):
+        if not each.host:
+            wait = _TIME_TO_ASK
+        else:  # a memory should cite its turn, and one that is promoted at once could not
+            is_promoted_at_once = rules.auto_promote and each.is_trusted
+            wait = _TIME_FOR_A_TURN * (is_promoted_at_once and rules.keep_conversations and each.host in FOLLOWED_HOSTS)
+        if now - each.created >= wait:
+            yield each
+
+
+def _to_read(
+    tx: Transaction, context: Context, subject: str | None, *, only_ripe: bool
+) -> tuple[int, Iterator[Sequence[Source]]]:
     """How many there are, and their batches, which are read only when they are asked for."""
     if subject == "memories":
         return visibility.visible(tx, context, parents=False).active().total(tx), _memories(context)
     if subject == "conversations":
         ids = [row.id for row in of_turns.visible(tx, context, parents=False).rows(tx, NEWEST_FIRST)]
         return len(ids), _turns(context, ids)
-    return observations.count_pending(tx, context), _backlog(context)
+    return observations.count_pending(tx, context), _backlog(context, only_ripe=only_ripe)
 
 
 def _why_there_is_nothing(tx: Transaction, context: Context, subject: str | None) -> str:
@@ -123,10 +141,11 @@ def _turns(context: Context, ids: list[str]) -> Iterator[list[Source]]:
         yield sources
 
 
-def _backlog(context: Context) -> Iterator[Sequence[Source]]:
+def _backlog(context: Context, *, only_ripe: bool) -> Iterator[Sequence[Source]]:
     while True:
         with context.store.reading() as tx:
-            batch = list(islice(observations.pending(tx, context), _READ_AT_ONCE))
+            pending = _ripe(tx, context) if only_ripe else observations.pending(tx, context)
+            batch = list(islice(pending, _READ_AT_ONCE))
         if not batch:
             return
         yield batch

@@ -40,7 +40,7 @@ def start(context: Context) -> None:
 
 def start_local(context: Context) -> None:
     """The jobs that neither download nor sync, and so also run in a resident that only hooks have called."""
-    _run(context, {_follow: threading.Event(), _curate: context.observed})
+    _run(context, {_follow: threading.Event(), _destroy_expired: threading.Event(), _learn: context.observed})
 
 
 def _run(context: Context, jobs: dict[Job, threading.Event]) -> None:
@@ -82,12 +82,16 @@ def _follow(context: Context) -> float:
     return min(max(PAUSE_SECONDS, _REST_FOR_A_LOOK * (time.thread_time() - started)), _LONGEST_REST_SECONDS)
 
 
-def _curate(context: Context) -> float:
+def _destroy_expired(context: Context) -> float:
     erasure.erase_expired_if_free(context)
     context.store.clear_traces_if_free()
+    return RETRY_SECONDS
+
+
+def _learn(context: Context) -> float:
     if distilling.is_due(context):
         context.distil_asked.clear()
-        if "reason" in distilling.distill(context):
+        if "reason" in distilling.distill(context, unasked=True):
             time.sleep(RETRY_SECONDS)  # new observations must not make it hammer an endpoint that is failing
     return PAUSE_SECONDS
 

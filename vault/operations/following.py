@@ -3,6 +3,7 @@
 import time
 from contextlib import suppress
 from dataclasses import replace
+from math import inf
 
 from vault import policy
 from vault.context import Context
@@ -16,27 +17,27 @@ _SECONDS_BEFORE_A_READ = 1.0
 
 
 def in_background(context: Context) -> None:
-    _follow(context, float("inf"), PATIENTLY, takes_unfinished=False)
+    _follow(context, inf, PATIENTLY, None)
 
 
-def before_briefing(context: Context) -> None:
-    """The last conversation may have ended a moment ago, and in the middle of a turn."""
-    _briefly(context, takes_unfinished=True)
+def before_briefing(context: Context, conversation: str = "") -> None:
+    """The last conversation may have ended a moment ago, and in the middle of a turn. `conversation` is the new one."""
+    _briefly(context, conversation)
 
 
 def before_reading(context: Context) -> None:
     """Where no background thread does it."""
     if context.patience.follows_before_reading:
-        _briefly(context, takes_unfinished=False)
+        _briefly(context, None)
         erasure.erase_expired_if_free(context)
 
 
-def _briefly(context: Context, *, takes_unfinished: bool) -> None:
+def _briefly(context: Context, to_brief: str | None) -> None:
     with suppress(BusyError, StorageError):
-        _follow(context, time.monotonic() + _SECONDS_BEFORE_A_READ, BRIEFLY, takes_unfinished=takes_unfinished)
+        _follow(context, time.monotonic() + _SECONDS_BEFORE_A_READ, BRIEFLY, to_brief)
 
 
-def _follow(context: Context, deadline: float, seconds_for_lock: float, *, takes_unfinished: bool) -> None:
+def _follow(context: Context, deadline: float, seconds_for_lock: float, to_brief: str | None) -> None:
     with context.store.reading() as tx:
         if not policy.current(tx).keep_conversations:
             return
@@ -44,5 +45,6 @@ def _follow(context: Context, deadline: float, seconds_for_lock: float, *, takes
 
     # Whoever's call set it off, this is done for the owner, in every project, and nothing of it is returned.
     owners = replace(context, caller=Caller.owner("memseal"))
-    if new_turns := following.follow(owners, deadline, seconds_for_lock, takes_unfinished=takes_unfinished):
+    briefed = None if to_brief is None else following.Briefed(context.caller.client, to_brief)
+    if new_turns := following.follow(owners, deadline, seconds_for_lock, briefed):
         distilling.learn_from_turns(owners, new_turns, seconds_for_lock)

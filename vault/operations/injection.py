@@ -31,9 +31,9 @@ def for_session_start(context: Context, conversation: str, *, is_emptied: bool) 
             return ""
     if not is_emptied and injected.so_far(context, conversation).has_briefing:
         return ""
-    if "/" not in conversation:  # a subagent starts in the middle of a turn, which is not worth keeping yet
-        following.before_briefing(context)
-    composed, ids, has_news = briefing.compose(context, conversation=conversation.partition("/")[0])
+    own = conversation.partition("/")[0]  # a subagent's name begins with that of its conversation
+    following.before_briefing(context, own)
+    composed, ids, has_news = briefing.compose(context, conversation=own)
     is_ours_to_give = injected.claim_briefing(context, conversation, ids, is_emptied=is_emptied)
     return _cut(composed.text) if is_ours_to_give and has_news else ""
 
