@@ -244,6 +244,11 @@ def test_times_are_iso_or_counts_since_the_epoch(saved):
         assert created(time) is None
 
 
+def test_a_key_goes_by_the_time_and_not_by_its_spelling_or_the_devices_zone(saved):
+    times = ("2026-03-01T00:00:00Z", "2026-03-01T01:00+01:00", "2026-03-01 00:00", "2026-03-01", 1772323200)
+    assert len({found_in(saved(own_conversation([("Ask", "So.", time)])))[0].key for time in times}) == 1
+
+
 @pytest.mark.parametrize("fields", [{}, {"id": "7"}])
 @pytest.mark.parametrize("time", [None, NINE])
 def test_our_own_keys_tell_turns_apart_and_outlast_growth(fields, time, saved):

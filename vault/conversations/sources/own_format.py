@@ -1,8 +1,10 @@
 """Our own JSON Lines, which any tool can write: a conversation to a line, with `messages` of `role` and `content`."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
+from vault.base import prompts
 from vault.conversations.sources.found import Said
 from vault.conversations.sources.gathering import Gatherer, derived_id, harmless
 from vault.conversations.sources.loose_json import Object, as_objects, as_text, as_texts, as_time
@@ -10,6 +12,8 @@ from vault.conversations.sources.loose_json import Object, as_objects, as_text, 
 HOST = "jsonl"
 _USERS = ("user", "human")
 _ASSISTANTS = ("assistant", "ai", "model", "bot", "gpt")
+_OPENING = re.compile(r"\s*+(?:\S++\s*+){0,80}+")
+_WORDS_OF_AN_OUTLINE = 30
 _TIMES = ("created", "created_at", "timestamp", "time")
 
 
@@ -26,14 +30,24 @@ def turns_of(conversation: Object) -> Iterator[Said]:
         prompt, written = _text(message), _time_as_written(message) or _time_as_written(conversation)
         # A reply may be added later, so it is part of a key only where nothing else tells two turns apart.
         is_told_apart = written or (name and turns.conversation)
-        reply = "" if is_told_apart else harmless("\n".join(replies[:1]))
-        key = derived_id(key, str(written), harmless(prompt), reply)
+        reply = "" if is_told_apart else _outline("\n".join(replies[:1]))
+        key = derived_id(key, _in_any_zone(written), harmless(prompt), reply)
         turns.conversation = turns.conversation or key
         turns.user(key, prompt, as_time(written))
         for text in replies:
             turns.reply(text)
         yield from turns.ready()
     yield from turns.close()
+
+
+def _outline(reply: str) -> str:
+    """Its first words, and how many it has. To mask all of it for a key would be most of the time of reading.
+
+    Far more is masked than is used, so that a secret of several words is not cut short before it is found.
+    """
+    reply = prompts.without_private(reply)
+    opening = found[0] if (found := _OPENING.match(reply)) else ""
+    return " ".join([*harmless(opening).split()[:_WORDS_OF_AN_OUTLINE], str(len(reply.split()))])
 
 
 def _exchanges(messages: list[Object]) -> list[tuple[Object, list[str]]]:
@@ -57,5 +71,11 @@ def _text(message: Object) -> str:
 
 
 def _time_as_written(holder: Object) -> Any:
-    """Keys take it so, since a time without a zone is another one on a device in another zone."""
     return next((holder[name] for name in _TIMES if as_time(holder.get(name)) is not None), None)
+
+
+def _in_any_zone(written: Any) -> int | None:
+    """The same on every device, so a time without a zone is taken for UTC here."""
+    is_day = re.fullmatch(r"\d{4}-\d\d-\d\d", str(written))
+    in_utc = as_time(f"{written}T00:00Z" if is_day else f"{written}Z") if "-" in str(written) else None
+    return in_utc or as_time(written)
