@@ -1,5 +1,6 @@
-"""Every test gets a home folder of its own, file custody and no keychain. Only the model cache is shared."""
+"""Every test gets a home folder of its own, file custody and no keychain. Only the model is shared."""
 
+import gc
 import os
 import sys
 from pathlib import Path
@@ -11,12 +12,14 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import hypothesis
 import keychain as real_keychain
+import preloaded
 import pytest
 from support import Clock, commands_with, end_residents, wait_for
 
 from vault import Vault
 from vault.custody import passphrase as wrapping
 from vault.search.embedding import default
+from vault.search.embedding.default import DefaultEmbedder
 
 collect_ignore = ["real_hosts"]  # .ci/hosts runs those
 pytest_plugins = ["installing"]
@@ -58,6 +61,15 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture(scope="session", autouse=True)
 def model_in_cache():
     default.download(lambda *_: None)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def slow_starts_are_shared(model_in_cache):
+    preloaded.share_the_model()
+    preloaded.share_the_command_tree()
+    gc.freeze()  # or every full collection would walk all that was imported and collected
+    with preloaded.offered():
+        yield
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -123,6 +135,12 @@ def no_model(tmp_path, monkeypatch):
     monkeypatch.setattr(default, "path_of", lambda name: tmp_path / "empty-cache" / name)
     monkeypatch.setattr(default, "download", lambda progress: None)
     return lambda: monkeypatch.setattr(default, "path_of", cached)
+
+
+@pytest.fixture
+def model_loaded_anew(monkeypatch):
+    """For a test of the loading itself. Other vaults in this process share one model."""
+    monkeypatch.setattr(default, "DefaultEmbedder", DefaultEmbedder)
 
 
 @pytest.fixture

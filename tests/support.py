@@ -13,6 +13,7 @@ import time
 from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 
+import preloaded
 import psutil
 import pytest
 
@@ -58,13 +59,21 @@ def bare_environment(user_home):
     return {"USERPROFILE": str(user_home), "SYSTEMROOT": os.environ["SYSTEMROOT"], "PATH": os.environ["PATH"]}
 
 
+def command_line(arguments, env):
+    """Hooks and servers import as little as they can, and so are never preloaded."""
+    words = list(map(str, arguments))
+    stand_in = None if {"hook", "serve"}.intersection(words) else preloaded.command(env)
+    return [*(stand_in or MEMSEAL), *words]
+
+
 def run(*arguments, stdin="", env=None, **options):
+    env = {name: value for name, value in {**os.environ, **(env or {})}.items() if value is not None}
     return subprocess.run(
-        [*MEMSEAL, *map(str, arguments)],
+        command_line(arguments, env),
         input=stdin,
         capture_output=True,
         encoding="utf-8",
-        env={name: value for name, value in {**os.environ, **(env or {})}.items() if value is not None},
+        env=env,
         timeout=180,
         **options,
     )
@@ -98,7 +107,7 @@ def on_terminal(*arguments, answers=()):
 
     ours, theirs = pty.openpty()
     process = subprocess.Popen(
-        [*MEMSEAL, *arguments], stdin=theirs, stdout=theirs, stderr=theirs, start_new_session=True
+        command_line(arguments, os.environ), stdin=theirs, stdout=theirs, stderr=theirs, start_new_session=True
     )
     os.close(theirs)
     shown, answered, answers = b"", 0, list(answers)
@@ -274,7 +283,7 @@ def decrypted(vault):
         # Closing a file drops this process's locks on it, so another process makes the copies that are read.
         folder = Path(f"copy-{secrets.token_hex(4)}")
         copy = "import shutil, sys; shutil.copytree(*sys.argv[1:], ignore=shutil.ignore_patterns('*-shm', '*.lock'))"
-        subprocess.run([sys.executable, "-c", copy, store_of(vault).home, folder], check=True)
+        subprocess.run([sys.executable, "-ISc", copy, store_of(vault).home, folder], check=True)
         pages = Pages(folder / "absent", key, stack)
         for path, start, step in ((folder / "vault.db", 0, 4096), (folder / "vault.db-wal", 56, 4120)):
             if path.exists():

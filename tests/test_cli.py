@@ -71,6 +71,16 @@ def test_light_commands_load_neither_mcp_nor_a_model(vault, command):
     assert not loaded & {"mcp", "onnxruntime", "tokenizers", "numpy", "torch", "dateparser"}
 
 
+def test_a_command_that_is_not_preloaded_says_the_same_and_nothing_as_python_ends(vault):
+    vault.store("A fact")
+    vault.recovery_code()
+    for arguments in (["--project", "p", "store", "A fact about p"], ["verify"], ["export"], ["why", "ffffffff"]):
+        afresh = subprocess.run([*MEMSEAL, *arguments], input="", capture_output=True, encoding="utf-8")
+        forked = run(*arguments)
+        assert (afresh.returncode, afresh.stderr) == (forked.returncode, forked.stderr)
+        assert bool(afresh.stdout) == bool(forked.stdout) == (afresh.returncode == 0)
+
+
 def test_help_version_and_completion():
     tree = {command["name"]: command for command in data("help")["commands"]}
     assert [each["name"] for each in tree["key"]["commands"]] == ["recovery", "recover", "move", "rotate"]

@@ -1,6 +1,7 @@
 """The manual names all that there is, and what it shows still runs."""
 
 import inspect
+import os
 import re
 import shlex
 import subprocess
@@ -8,7 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import MEMSEAL, ROOT, data, posix_only, program
+from support import MEMSEAL, ROOT, command_line, data, posix_only, program
 
 import vault
 from vault import errors
@@ -117,7 +118,9 @@ def test_examples_that_cannot_run_here_use_real_commands_and_options(commands):
 def test_shell_examples_run(page):
     for name, content in re.findall(r"(?s)Save this as `(.*?)`:\n\n```\w+\n(.*?)```", PAGES[page]):
         Path(name).write_text(content, encoding="utf-8")
-    script = "\n".join([f'memseal() {{ {shlex.join(MEMSEAL)} "$@"; }}', *blocks(page, "sh")])
+    afresh, usual = shlex.join(MEMSEAL), shlex.join(command_line([], os.environ))
+    function = f'memseal() {{ case $1 in hook | serve) {afresh} "$@" ;; *) {usual} "$@" ;; esac; }}'
+    script = "\n".join([function, *blocks(page, "sh")])
     done = subprocess.run([program("bash"), "-euo", "pipefail", "-c", script], input="", capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
 

@@ -108,6 +108,7 @@ def test_a_folder_whose_name_means_something_in_a_uri_holds_a_vault(open_vault, 
     assert everything(open_vault("50%41 #é&mode=ro")) == [FACT]
 
 
+@pytest.mark.usefixtures("model_loaded_anew")
 def test_without_the_visual_cpp_runtime_storing_and_keywords_work_and_the_cause_is_named(vault, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)  # its import then fails, as with a DLL that is missing
     assert "ONNX Runtime cannot be loaded" in vault.store(FACT).warnings[0]
