@@ -290,3 +290,12 @@ def test_nor_does_a_folder_standard_input_or_another_zip(saved, tmp_path, monkey
     monkeypatch.chdir(saved(own_conversation(TURNS), "-").parent)
     for path in ("-", tmp_path, tmp_path / "missing", "a\0b", export_zip(tmp_path / "notes.zip", "Hi", "notes.md")):
         assert not sources.holds_conversations(path)
+
+
+@pytest.mark.parametrize("frame", ["{}\n{}\n", "[{},\n{}]"], ids=["lines", "array"])
+def test_a_conversation_that_is_mostly_brackets_is_skipped_unparsed(vault, tmp_path, frame):
+    good = json.dumps(own_conversation([("Why?", "Because.", None)]))
+    swarm = good[:-1] + ', "more": [' + "[]," * 3_000_000 + "[]]}"
+    (tmp_path / "chats.json").write_text(frame.format(good, swarm))
+    imported = vault.import_conversations([tmp_path / "chats.json"])
+    assert (imported["turns"], imported["duplicates"], imported["skipped"]) == (1, 0, 1)

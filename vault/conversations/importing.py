@@ -51,7 +51,11 @@ def import_conversations(
 
 
 def count_by_host(context: Context) -> dict[str, int]:
-    return dict(Counter(each.host for each in sources.of_hosts(context.settings)))
+    counts: Counter[str] = Counter()
+    listed = list(sources.of_hosts(context.settings))
+    for transcript in context.settings.track("Counting conversations", listed, len(listed)):
+        counts[transcript.host] += sources.count_conversations(transcript)
+    return dict(+counts)
 
 
 def _read(context: Context, found: Sequence[Transcript | Skipped]) -> Iterator[Heard | Skipped]:

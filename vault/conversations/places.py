@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vault.base import repository
+from vault.base.vocabulary import FOLLOWED_HOSTS
 from vault.context import Context
 from vault.masking.names import project_name
 
@@ -19,9 +20,9 @@ class Place(NamedTuple):
 def place_of(context: Context, host: str, folder: str) -> Place:
     if host in PERSONAL_CHATS:
         return Place(host)
-    if not folder:
+    if host not in FOLLOWED_HOSTS:
         return Place(context.project, context.checkout)
-    path = Path(folder)
+    path = Path(folder or host)
     if path.is_absolute() and (project := repository.project_of(path)):
         checkout = repository.checkout_of(path)
         return Place(project_name(project), checkout._replace(parents=tuple(map(project_name, checkout.parents))))

@@ -6,12 +6,12 @@ from vault.conversations.sources import exports, gemini, json_stream, opencode
 from vault.conversations.sources.claude_code import ClaudeCodeReader
 from vault.conversations.sources.codex import CodexReader
 from vault.conversations.sources.cursor import CursorReader
-from vault.conversations.sources.found import Bookmark, Found, Skipped, Transcript
+from vault.conversations.sources.found import Bookmark, Found, Said, Skipped, Transcript
 from vault.conversations.sources.growing_file import GrowingFile
 from vault.conversations.sources.listing import at, holds_conversations, of_hosts
 from vault.errors import InvalidInputError
 
-__all__ = ["at", "holds_conversations", "of_hosts", "read"]
+__all__ = ["at", "count_conversations", "holds_conversations", "of_hosts", "read"]
 
 _BY_LINES = {reader.host: reader for reader in (ClaudeCodeReader, CodexReader, CursorReader)}
 
@@ -37,3 +37,10 @@ def read(
     except InvalidInputError as error:
         yield Skipped(path, 0, f"{error.message.rstrip('.')}: {error.help}")
     progress(transcript.size)
+
+
+def count_conversations(transcript: Transcript) -> int:
+    """In a host's transcript. That of a subagent, or of a window in which nothing was said, has none."""
+    if transcript.host == opencode.HOST:
+        return opencode.count_sessions(transcript.path)
+    return int(any(isinstance(found, Said) for found in read(transcript)))

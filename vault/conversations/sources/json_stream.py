@@ -12,7 +12,7 @@ from typing import IO, Any, NamedTuple
 
 from vault.base import files
 from vault.conversations.sources import limits
-from vault.conversations.sources.loose_json import DECODER, parsed
+from vault.conversations.sources.loose_json import DECODER, is_mostly_brackets, parsed
 
 _BETWEEN_VALUES = re.compile(r"[\s,\[\]\ufeff]*+")
 _TO_NEXT_BRACKET_OR_QUOTE = re.compile(r'[^{}"]*+')
@@ -107,7 +107,8 @@ class _Window:
                 needs_more = error.msg.startswith("Unterminated") or error.pos > len(self._text) - _LONGEST_TOKEN
             except (ValueError, RecursionError):
                 needs_more = False
-            is_too_long = needs_more and len(self._text) - self._at >= limits.MAX_JSON
+            held = self._text[self._at :] if needs_more else ""
+            is_too_long = len(held) >= limits.MAX_JSON or is_mostly_brackets(held)
             if is_too_long or not needs_more or not self._grow():
                 if self._pass_over_object():
                     return None, limits.TOO_LONG if is_too_long else limits.BROKEN

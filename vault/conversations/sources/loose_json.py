@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from vault.base import times
+from vault.conversations.sources import limits
 
 Object = dict[str, Any]
 
@@ -18,9 +19,14 @@ _LATEST_IN_SECONDS = 10**11  # the year 5138, or 1973 in milliseconds
 def parsed(text: str) -> Any:
     """None for what is no JSON."""
     try:
-        return DECODER.decode(text)
+        return None if is_mostly_brackets(text) else DECODER.decode(text)
     except (ValueError, RecursionError):
         return None
+
+
+def is_mostly_brackets(text: str) -> bool:
+    most = max(limits.MANY_CONTAINERS, len(text) // limits.LEAST_CHARACTERS_A_CONTAINER)
+    return len(text) > most and text.count("{") + text.count("[") > most
 
 
 def as_object(value: Any) -> Object:

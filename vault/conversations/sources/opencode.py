@@ -84,6 +84,16 @@ def is_its_database(path: Path) -> bool:
         return False
 
 
+def count_sessions(path: Path) -> int:
+    import sqlite3
+
+    try:
+        with closing(_Database(path)) as database:
+            return int(database.rows("SELECT count(*) FROM session WHERE parent_id IS NULL")[0][0])
+    except sqlite3.Error:
+        return 0
+
+
 def read(transcript: Transcript, bookmark: Bookmark | None, progress: Callable[[int], None]) -> Iterator[Found]:
     import sqlite3
 
