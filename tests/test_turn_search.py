@@ -107,6 +107,25 @@ def test_an_error_quoted_within_a_question_finds_its_turn(no_model, vault):
     assert first(vault, f"how did we fix {error}?").user == "First."
 
 
+@pytest.mark.parametrize(
+    "question, sought, twin",
+    [
+        ("why did we change {}?", "src/app/main.py", "src/lib/main.py"),
+        ("when did we run `{}` and why?", "git branch -d old-login", "git branch -D old-login"),
+    ],
+)
+def test_a_path_or_command_within_a_question_finds_its_reply(vault, question, sought, twin):
+    say(vault, ("Carry on.", f"{LONG_REPLY[:900]}\n$ {sought}\nDone."), ("Tidy up.", f"$ {twin}"), *SMALL_TALK)
+    assert first(vault, question.format(sought)).user == "Carry on."
+
+
+def test_a_small_budget_shortens_the_best_turn(no_model, vault):
+    say(vault, ("Go through the pantry.", LONG_REPLY))
+    found = first(vault, "shelf 17", max_tokens=150)
+    assert "shelf 17" in found.assistant
+    assert len(found.assistant) < 300
+
+
 def test_the_excerpt_has_the_outcome_of_a_long_reply(vault):
     work = "".join(f"Let me look at part {i}.\n$ cat src/part{i}.py\n" for i in range(60))
     say(vault, ("The nightly export hangs.", f"{work}A lock was never released. It runs through now."))
@@ -128,7 +147,7 @@ def test_five_turns_take_at_most_4000_characters(no_model, vault, filling):
 def test_a_budget_filters_and_bad_arguments(no_model, vault):
     assert vault.search_conversations("anything").turns == []
     say(vault, ("Feed the pelican.", ""), ("Wash the pelican.", "Done."))
-    found = vault.search_conversations("pelican", max_tokens=20)
+    found = vault.search_conversations("pelican", max_tokens=100)
     assert (len(found.turns), found.omitted) == (1, 1)
     assert vault.search_conversations("pelican", host="codex").turns == []
     assert vault.search_conversations("pelican", since="2025-01-01").turns == []

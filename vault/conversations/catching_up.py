@@ -35,8 +35,8 @@ def fill_in(context: Context, seconds: float = inf, *, download: bool = True) ->
         if not tx.value(f"SELECT 1 FROM turn_messages WHERE {indexing.lacking_vectors(model.number)} LIMIT 1"):
             return []
     try:
-        embedder = context.models.embedder(model, wait=None if download else 0)
-        fill(context.store, model, embedder, seconds=seconds)
+        if seconds > 0:
+            fill(context.store, model, context.models.embedder(model, wait=None if download else 0), seconds=seconds)
     except (ModelError, RemoteError) as error:
         cause = error.message
     with context.store.reading() as tx:

@@ -1,6 +1,6 @@
 """Which message each passage in the index belongs to, and keyword scores for whole messages."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -21,30 +21,46 @@ class Keywords(NamedTuple):
     """Each has a row for each turn, with the user's message and the reply."""
 
     bm25: NDArray[np.float64]  # over the best on that side. A term's frequency is the number of passages with it.
-    literal: NDArray[np.float64]  # the share that it has of the query's identifiers, codes and paths
+    literal: NDArray[np.float64]  # the identifiers, codes and paths that it has, as a share of the whole query
     has_every_term: Mask
 
 
 class Messages:
     """Turns are numbered in the order of the index. Message 2t is the user's in turn t, and 2t + 1 is the reply."""
 
-    def __init__(self, index: Index) -> None:
-        self.size = index.size
-        rows = index["id"] >> NUMBER_BITS
-        begins_a_turn = np.concatenate([[True], rows[1:] != rows[:-1]])
-        self.first_of_turn = np.flatnonzero(begins_a_turn)
-        self.rows = rows[self.first_of_turn]
-        self.is_reply: Mask = (index["id"] & LAST_PASSAGE) >= FIRST_OF_REPLY
-        self.of_passage = 2 * (np.cumsum(begins_a_turn) - 1) + self.is_reply
-        self.passages = np.bincount(self.of_passage, minlength=2 * len(self.rows))
-        self.first = np.cumsum(self.passages) - self.passages
-        self.lengths = np.bincount(self.of_passage, index["length"], minlength=2 * len(self.rows))
+    def __init__(self) -> None:
+        self.rows = self.first_of_turn = np.zeros(0, np.intp)  # for each turn
+        self.passages = self.first = np.zeros(0, np.intp)  # for each message: how many, and where they begin
+        self.lengths: NDArray[Any] = np.zeros(0)
+        self.of_passage: Positions = np.zeros(0, np.intp)
+        self.is_reply: Mask = np.zeros(0, bool)
 
     @classmethod
     def of(cls, index: Index) -> "Messages":
-        if index not in _BY_INDEX or _BY_INDEX[index].size != index.size:
-            _BY_INDEX[index] = cls(index)
-        return _BY_INDEX[index]
+        messages = _BY_INDEX.setdefault(index, cls())
+        if len(messages.of_passage) < index.size:
+            messages._extend(index)
+        return messages
+
+    def _extend(self, index: Index) -> None:
+        """An index only grows, and by whole turns."""
+        known = len(self.of_passage)
+        ids = index["id"][known:]
+        begins_a_turn = np.diff(ids >> NUMBER_BITS, prepend=0) > 0
+        is_reply = (ids & LAST_PASSAGE) >= FIRST_OF_REPLY
+        of_passage, count = 2 * (np.cumsum(begins_a_turn) - 1) + is_reply, 2 * int(begins_a_turn.sum())
+        self.of_passage = np.append(self.of_passage, 2 * len(self.rows) + of_passage)
+        self.is_reply = np.append(self.is_reply, is_reply)
+        self.rows = np.append(self.rows, ids[begins_a_turn] >> NUMBER_BITS)
+        self.lengths = np.append(self.lengths, np.bincount(of_passage, index["length"][known:], minlength=count))
+        self.passages = np.append(self.passages, np.bincount(of_passage, minlength=count))
+        self.first = np.cumsum(self.passages) - self.passages
+        self.first_of_turn = self.first[::2].copy()
+
+    def turn_in(self, row: int) -> int | None:
+        """None for a turn with no text, which is not in the index."""
+        turn = int(self.rows.searchsorted(row))
+        return turn if turn < len(self.rows) and self.rows[turn] == row else None
 
     def positions(self, messages: Positions) -> Positions:
         """Those of all their passages."""
@@ -59,7 +75,6 @@ class Messages:
         usual_length = np.maximum(readable @ self.lengths.reshape(-1, 2) / turns, 1)
         bm25, held, literal = np.zeros((3, len(self.lengths)))
         present = [term for term in query.scored if len(term.postings)]
-        literal_mass = sum(term.rarity for term in present if term.literal)
         for term in present:
             messages, frequency = _runs(self.of_passage[term.postings])
             sides = messages & 1
@@ -69,7 +84,7 @@ class Messages:
             bm25[messages] += rarity[sides] * frequency / (frequency + _SATURATION * length)
             held[messages] += 1
             if term.literal:
-                literal[messages] += term.rarity / literal_mass
+                literal[messages] += term.rarity / query.mass
         allowed = query.allowed[self.first_of_turn, None]
         bm25 = bm25.reshape(-1, 2) * allowed
         best = [max(bm25[:, side].max(), 1e-9) for side in (USER, REPLY)]

@@ -4,8 +4,9 @@ Three rounds narrow the turns down: candidates are scored from memory, a shortli
 best of those by their text.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property
+from itertools import islice
 from math import log
 from typing import NamedTuple
 
@@ -23,8 +24,8 @@ from vault.search.wording import IN_ANY_CASE, TO_THE_LETTER, Wording
 Scores = NDArray[np.float64]
 
 # What a message earns, besides the cosine of its best passage. Each is for a signal that runs from 0 to 1.
-_FOR_PASSAGE_KEYWORDS, _FOR_MESSAGE_KEYWORDS, _FOR_LITERAL_TERMS = 0.3, 0.2, 0.3
-_FOR_TOKENS, _FOR_A_RUN = 0.3, 0.6
+_FOR_PASSAGE_KEYWORDS, _FOR_MESSAGE_KEYWORDS, _FOR_LITERAL_TERMS = 0.3, 0.2, 0.5
+_FOR_TOKENS, _FOR_A_RUN = 0.8, 0.6
 _FOR_THE_WHOLE_QUERY = 2.5  # more than all the rest, so that a pasted error finds its own turn before any near twin
 _LUCK = 0.3  # the most by which the best of many passages beats a single one by chance
 _RARE_WORDS_FOR_TRUST = 2  # one word in common may be chance, which keywords must not turn into the best match
@@ -36,7 +37,7 @@ _GUESS_FOR_A_REPLY = 0.8  # of the guessed cosine. Words alone would let replies
 _WEAK = 0.5  # the cosine, plus half the share of the query's words, below which a passage is hardly about it
 
 _CANDIDATES, _NEAREST_OF_REPLIES = 24, 64  # from each source. A reply often has several near passages.
-_SHORTLIST, _VECTORS_OF_A_MESSAGE, _READ = 24, 2, 10
+_SHORTLIST, _READ = 24, 10
 _WORTH_READING = 0.5  # the share of the query in one passage. With less, no long run of its words can be there.
 _MOST_READ_FOR_A_QUOTATION, _QUOTATIONS_ENOUGH = 64, 5
 _SIDES = ("user", "assistant")
@@ -55,17 +56,18 @@ def rank(
     wording: Wording,
     count: int,
     fields_of: Callable[[int], Fields],
-    neighbours_of: Callable[[int, int], list[int]],
+    outward_from: Callable[[int], Iterable[Iterable[int]]],
 ) -> list[Hit]:
-    """`fields_of` unseals the turn in a row. `neighbours_of` gives the rows within so many turns of it."""
+    """`fields_of` unseals the turn in a row. `outward_from` gives the rows before it, and those after it."""
     search = _Search(query)
     if not len(candidates := search.candidates()):
         return []
     quoting = candidates[:0] if wording.is_one_plain_word else search.quoting(wording, fields_of)
+
     rough = _Pool(search, candidates, reads_vectors=False)
     order = rough.order(search.with_time(rough.turns, _of_turns(rough.messages)))
     seeds = rough.turns[order[:_SEEDS]].tolist()
-    near = {seed: search.allowed_turns(neighbours_of(search.row(seed), _NEIGHBOUR_REACH)) for seed in seeds}
+    near = {seed: search.neighbours(outward_from(search.row(seed))) for seed in seeds}
     shortlist = np.unique(np.concatenate([rough.turns[order[:_SHORTLIST]], quoting, *near.values()]))
     pool = _Pool(search, shortlist, reads_vectors=True)
 
@@ -76,13 +78,16 @@ def rank(
     read.update(shortlist.searchsorted(quoting).tolist())
     for_parts, whole = np.zeros_like(pool.messages), np.zeros(len(shortlist))
     for i in read if not wording.is_one_plain_word else ():
-        texts = [fields_of(search.row(shortlist[i]))[side] for side in _SIDES]
-        for_parts[i] = [
-            _FOR_A_RUN * wording.run_in(text) ** 2 + _FOR_TOKENS * wording.tokens_in(text) for text in texts
-        ]
-        whole[i] = max(map(wording.whole_in, texts))
+        for_parts[i], whole[i] = _word_for_word(wording, fields_of(search.row(shortlist[i])))
     scores = search.with_time(shortlist, _of_turns(pool.messages + for_parts) + lift + _FOR_THE_WHOLE_QUERY * whole)
     return [pool.hit(i, scores[i], is_quoted=bool(whole[i] >= IN_ANY_CASE)) for i in pool.order(scores)[:count]]
+
+
+def _word_for_word(wording: Wording, fields: Fields) -> tuple[list[float], float]:
+    """What each message earns for parts of the query, and how fully either of them has the whole."""
+    texts = [fields[side] for side in _SIDES]
+    for_parts = [_FOR_A_RUN * wording.run_in(text) ** 2 + _FOR_TOKENS * wording.tokens_in(text) for text in texts]
+    return for_parts, max(map(wording.whole_in, texts))
 
 
 def _of_turns(messages: Scores) -> Scores:
@@ -116,10 +121,13 @@ class _Search:
     def row(self, turn: int) -> int:
         return int(self.messages.rows[turn])
 
-    def allowed_turns(self, rows: list[int]) -> Positions:
-        known = self.messages.rows
-        turns = np.minimum(known.searchsorted(rows), len(known) - 1)  # a turn with no text is not in the index
-        return np.asarray(turns[(known[turns] == rows) & self.query.allowed[self.messages.first_of_turn[turns]]])
+    def neighbours(self, ways: Iterable[Iterable[int]]) -> Positions:
+        """The nearest turns each way. One that the caller may not read does not even take up a place."""
+        first_of, found = self.messages.first_of_turn, list[int]()
+        for rows in ways:
+            turns = (turn for turn in map(self.messages.turn_in, rows) if turn is not None)
+            found += islice((turn for turn in turns if self.query.corpus.readable[first_of[turn]]), _NEIGHBOUR_REACH)
+        return np.array([turn for turn in found if self.query.allowed[first_of[turn]]], np.intp)
 
     def candidates(self) -> Positions:
         query, index, vector = self.query, self.query.index, self.query.pooled_vector
@@ -206,7 +214,7 @@ class _Pool:
             return np.ones(len(embedded), bool)
         message = np.repeat(np.arange(len(counts)), counts)
         best_first = np.lexsort((-(self._cosines + for_keywords), message))
-        read = best_first[np.arange(len(message)) - self._starts[message] < _VECTORS_OF_A_MESSAGE]
+        read = best_first[self._starts[:-1][counts > 0]]  # only the likeliest passage of each message
         read = read[embedded[read]]
         self._cosines[read] = query.legible * query.index.cosines(query.pooled_vector, self._positions[read])
         counted: NDArray[np.bool_] = ~embedded
@@ -230,7 +238,8 @@ class _Pool:
             bearing = query.timeliness(query.index["created"][positions])
         else:
             coverage = self.coverage(i)
-            bearing = np.where(self._is_embedded[its], self._cosines[its] + 0.5 * coverage, 1.1 * coverage)
+            bearing = np.where(self._is_embedded[its], self._cosines[its], _COSINE_OF_ALL_WORDS * coverage)
+            bearing += coverage / 2
         starts, scores = query.index["start"][positions].tolist(), self._passages[its].tolist()
         of_user = self._starts[2 * i + 1] - its.start
         return Hit(

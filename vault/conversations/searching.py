@@ -1,6 +1,8 @@
 """Searching turns: mask the query, rank what the caller may see, and cut the best down to what bears on it."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from dataclasses import replace
 from datetime import datetime
 from functools import cache, partial
 from itertools import combinations
@@ -13,7 +15,6 @@ from vault.base.vocabulary import MOST_TOKENS
 from vault.context import Context
 from vault.conversations import catching_up, excerpts, indexing, reading, visibility
 from vault.conversations.turns import Where
-from vault.conversations.visibility import Searched
 from vault.errors import BusyError, ModelError, RemoteError, StorageError
 from vault.memories import fold
 from vault.memories.filters import AskedFilters, Filters
@@ -35,17 +36,22 @@ MAX_TOP_K = 20
 _CHARACTERS_FOR_A_TURN = 800  # of the whole reply as JSON, so 4,000 for the usual five
 _FEWEST_TURNS_PAID_FOR = 2  # a single turn has to carry the warnings alone
 _MORE_FOR_THE_FIRST = 1.4  # times an even share of the room, as it is the likeliest to have the answer
-_LONGEST_WARNING = 400
+_TOKENS_OF_IDS, _FEWEST_CHARACTERS = 70, 100  # what a turn costs besides its text, and the least text worth that
+_LONGEST_WARNING = 400  # characters, so that an endpoint's complaint leaves room for the turns
 _MOST_EMBEDDED_IN_PASSING, _SECONDS_IN_PASSING = 256, 5
 _SHARE_LEFT_TO_THE_BACKGROUND = 0.01  # a server's search does not stop for the vectors of so few passages
-_WORDS_THAT_TELL = 5  # of a query's, for `may_have`
-_WEAK = "These matches are weak: no past conversation seems to bear on the question."
+_WORDS_THAT_TELL = 5  # `may_have` looks for so many of a query's, the longest
 
 
 class _Backlog(NamedTuple):
     model: Model
     passages: int
     without_vector: int
+
+
+class _Budget(NamedTuple):
+    characters: int  # of the whole reply as JSON
+    tokens: int | None
 
 
 def search(
@@ -64,29 +70,37 @@ def search(
     if max_tokens is not None:
         inputs.number("max_tokens", max_tokens, 1, MOST_TOKENS)
     host = inputs.text("host", host, inputs.MAX_NAME).strip().lower() if host else None
-    embedded: QueryVectors | None = None
-    backlog: _Backlog | None = None
-    warnings: list[str] = []
-    while True:  # once to learn the model, which then runs outside any transaction, and once more to search
-        with context.store.reading() as tx:
-            if backlog is None:
-                query = policy.masker(tx).text("query", query, inputs.MAX_QUERY)
-                filters = Filters.read(tx, AskedFilters(since=since, until=until))
-            where = visibility.searched(tx, context, project, all_projects=all_projects)
-            wanted = _narrowed(where.seen, filters, host)
-            if backlog is None and not wanted.first(tx):
-                return FoundTurns([], 0)
-            index = indexing.index(tx)
-            allowed = _allowed(index, where.seen, filters, host)
-            if backlog and backlog.model == index.model:  # unless the vault has just moved to another
-                prepared = _prepare(context, query, embedded, index, where, allowed)
-                found = _found(tx, prepared, query, top_k, where, warnings) if prepared else FoundTurns([], 0)
-                break
-            backlog = _Backlog(index.model, _count(allowed), _count(allowed & ~index["embedded"]))
+    with context.store.reading() as tx:
+        query = policy.masker(tx).text("query", query, inputs.MAX_QUERY)
+        filters = Filters.read(tx, AskedFilters(since=since, until=until))
+        seen = visibility.searched(tx, context, project, all_projects=all_projects).seen
+        if not (wanted := _narrowed(seen, filters, host)).first(tx):
+            return FoundTurns([], 0)
+        index = indexing.index(tx)
+        backlog = _backlog_of(index, _allowed(index, seen, filters, host))
+    while True:
         embedded, warnings = _embed(context, time_words.for_the_model(query), backlog, wanted)
-    for turn in found.turns:
+        with context.store.reading() as tx:
+            index, where = indexing.index(tx), visibility.searched(tx, context, project, all_projects=all_projects)
+            allowed = _allowed(index, where.seen, filters, host)
+            if not allowed.any():
+                return FoundTurns([], 0)
+            if index.model != backlog.model:  # the vault has just moved to another model
+                backlog = _backlog_of(index, allowed)
+                continue
+            from vault.search.query import Query
+
+            prepared = Query(query, embedded, index, index.corpus(where.corpus), allowed, context.settings.now())
+            wording = Wording(query, names_a_date=bool(prepared.dates))
+            turns, hits = _best(tx, prepared, wording, top_k, where.seen)
+            warnings = warnings or _of_missing_vectors(prepared)
+            break
+    for turn in turns:
         turn.project = turn.project if all_projects or project or turn.project != where.project else None
-    return _within(found, max_tokens)
+    if hits and all(hit.is_weak for hit in hits):
+        warnings.append("These matches are weak: no past conversation seems to bear on the question.")
+    budget = _Budget(_CHARACTERS_FOR_A_TURN * max(top_k, _FEWEST_TURNS_PAID_FOR), max_tokens)
+    return _cut_down(FoundTurns(turns, 0, warnings), hits, _sought(prepared, wording), budget)
 
 
 def may_have(tx: Transaction, context: Context, masked_query: str, project: str | None, all_projects: bool) -> bool:
@@ -96,8 +110,7 @@ def may_have(tx: Transaction, context: Context, masked_query: str, project: str 
     words = [word for word in terms.words(time_words.without_phrases(masked_query)) if not time_words.is_general(word)]
     literal = list(dict.fromkeys(term for word in words for term in word.literal))[:_WORDS_THAT_TELL]
     telling = sorted(dict.fromkeys(word.terms[0] for word in words), key=len, reverse=True)[:_WORDS_THAT_TELL]
-    enough = len(telling) if len(telling) <= 2 else max(len(telling) - 2, 2) + (len(telling) == 4)
-    groups = [group for group in (literal, *combinations(telling, enough)) if group]
+    groups = [group for group in (literal, *combinations(telling, len(telling) // 2 + 1)) if group]
     if not groups:
         return False
     match = " OR ".join("(" + " AND ".join(f'"{term}"' for term in group) + ")" for group in groups)
@@ -123,10 +136,10 @@ def _allowed(index: "Index", seen: Where, filters: Filters, host: str | None) ->
     return allowed
 
 
-def _count(mask: "Mask") -> int:
+def _backlog_of(index: "Index", allowed: "Mask") -> _Backlog:
     import numpy as np
 
-    return int(np.count_nonzero(mask))
+    return _Backlog(index.model, int(np.count_nonzero(allowed)), int(np.count_nonzero(allowed & ~index["embedded"])))
 
 
 def _embed(context: Context, query: str, backlog: _Backlog, among: Where) -> tuple["QueryVectors | None", list[str]]:
@@ -151,53 +164,40 @@ def _embed(context: Context, query: str, backlog: _Backlog, among: Where) -> tup
     return embedded, []
 
 
-def _prepare(
-    context: Context, text: str, embedded: "QueryVectors | None", index: "Index", where: Searched, allowed: "Mask"
-) -> "Query | None":
-    from vault.search.query import Query
-
-    if not allowed.any():
-        return None
-    return Query(text, embedded, index, index.corpus(where.corpus), allowed, context.settings.now())
-
-
-def _found(tx: Transaction, query: "Query", text: str, count: int, where: Searched, warnings: list[str]) -> FoundTurns:
+def _best(tx: Transaction, query: "Query", wording: Wording, count: int, seen: Where) -> tuple[list[Turn], list["Hit"]]:
     from vault.conversations import ranking
 
-    wording = Wording(text, names_a_date=bool(query.dates))
     fields_of = cache(lambda n: tx.entry(n).fields)
-    hits = ranking.rank(query, wording, count, fields_of, partial(_neighbours, tx, where.seen))
-    rows = {row.n: row for row in where.seen.among("n", [hit.n for hit in hits]).rows(tx)}
-    title_of = cache(lambda conversation: reading.title_of(tx, where.seen, conversation))
+    hits = ranking.rank(query, wording, count, fields_of, partial(_outward_from, tx))
+    rows = {row.n: row for row in seen.among("n", [hit.n for hit in hits]).rows(tx)}
+    title_of = cache(lambda conversation: reading.title_of(tx, seen, conversation))
     turns = []
     for hit in hits:
         turn = reading.show(rows[hit.n], fields_of(hit.n), title_of(rows[hit.n].conversation))
         turn.score, turn.project = round(hit.score, 3), fold.renamed(tx, rows[hit.n].project)
         turns.append(turn)
-    if not warnings and (waiting := _turns_without_vectors(query)):
-        subject = "1 turn still waits" if waiting == 1 else f"{waiting:,} turns still wait"
-        warnings = [f"{subject} for vectors, and could be searched in part by keywords only."]
-    found = FoundTurns(turns, 0, warnings + [_WEAK] * (bool(hits) and all(hit.is_weak for hit in hits)))
-    _cut_down(found, hits, _sought(query, wording), _CHARACTERS_FOR_A_TURN * max(count, _FEWEST_TURNS_PAID_FOR))
-    return found
+    return turns, hits
 
 
-def _neighbours(tx: Transaction, seen: Where, n: int, reach: int) -> list[int]:
-    """The rows of the turns that come just before and after this one in its conversation."""
-    conversation, *place = tx.db.execute(
-        "SELECT conversation, created, position FROM turns WHERE n = ?", (n,)
-    ).fetchone()
-    query = (
-        f"SELECT n FROM turns INDEXED BY turns_of_conversation WHERE {seen.sql} AND conversation = ? "
-        "AND (created, position) {0} (?, ?) ORDER BY created {1}, position {1} LIMIT ?"
-    )
-    ways = query.format("<", "DESC"), query.format(">", "ASC")
-    return [row for way in ways for row in tx.column(way, *seen.parameters, conversation, *place, reach)]
+def _outward_from(tx: Transaction, n: int) -> Iterator[Iterator[int]]:
+    """The rows of the turns before this one in its conversation, and of those after it. The nearest come first."""
+    for comparison, direction in (("<", "DESC"), (">", "ASC")):
+        query = (
+            "SELECT near.n FROM turns AS own CROSS JOIN turns AS near USING (conversation) WHERE own.n = ? "
+            f"AND (near.created, near.position) {comparison} (+own.created, +own.position) "
+            f"ORDER BY near.created {direction}, near.position {direction}"
+        )
+        with closing(tx.db.execute(query, (n,))) as rows:
+            yield (row for (row,) in rows)
 
 
-def _turns_without_vectors(query: "Query") -> int:
+def _of_missing_vectors(query: "Query") -> list[str]:
     rows = query.index["id"][query.allowed & ~query.index["embedded"]] >> NUMBER_BITS
-    return _count(rows[1:] != rows[:-1]) + 1 if len(rows) else 0
+    if not len(rows):
+        return []
+    waiting = int((rows[1:] != rows[:-1]).sum()) + 1
+    subject = "1 turn still waits" if waiting == 1 else f"{waiting:,} turns still wait"
+    return [f"{subject} for vectors. Text without them was searched by keywords only."]
 
 
 def _sought(query: "Query", wording: Wording) -> excerpts.Sought:
@@ -207,25 +207,30 @@ def _sought(query: "Query", wording: Wording) -> excerpts.Sought:
     return excerpts.Sought(stems, list(dict.fromkeys([wording.whole, *map(str.lower, wording.tokens)])))
 
 
-def _cut_down(found: FoundTurns, hits: list["Hit"], sought: excerpts.Sought, characters: int) -> None:
-    """Leaves excerpts in its turns, so that all of it as JSON has at most so many characters."""
-    whole = [(turn.user, turn.assistant) for turn in found.turns]
-    for turn in found.turns:
-        turn.user = turn.assistant = ""
-    room = characters - len(inputs.json_text(as_reply(found)))
-    for place, (turn, hit) in enumerate(zip(found.turns, hits, strict=True)):
-        share = room / (len(hits) - place) * (_MORE_FOR_THE_FIRST if place == 0 else 1)
-        most = int(min(share, room, _CHARACTERS_FOR_A_TURN * _FEWEST_TURNS_PAID_FOR))
-        turn.user, turn.assistant = excerpts.of_turn(*whole[place], hit.user, hit.reply, sought, max(most, 0))
-        room -= excerpts.cost(turn.user) + excerpts.cost(turn.assistant)
-
-
-def _within(found: FoundTurns, budget: int | None) -> FoundTurns:
-    if budget is None:
-        return found
+def _cut_down(found: FoundTurns, hits: list["Hit"], sought: excerpts.Sought, budget: _Budget) -> FoundTurns:
+    """The same with excerpts in place of whole turns, and without those turns for which no tokens are left."""
+    bare = [replace(turn, user="", assistant="") for turn in found.turns]
+    room = budget.characters - len(inputs.json_text(as_reply(replace(found, turns=bare))))
     kept: list[Turn] = []
-    for turn in found.turns:
-        if (cost := sum(map(token_estimate.estimate, (turn.title, turn.user, turn.assistant)))) <= budget:
-            kept.append(turn)
-            budget -= cost
-    return FoundTurns(kept, len(found.turns) - len(kept), found.warnings)
+    tokens = budget.tokens
+    for turn, hit in zip(found.turns, hits, strict=True):
+        share = room / (len(hits) - len(kept)) * (1 if kept else _MORE_FOR_THE_FIRST)
+        most = max(int(min(share, room, _CHARACTERS_FOR_A_TURN * _FEWEST_TURNS_PAID_FOR)), 0)
+        cut = _excerpt_of(turn, hit, sought, most)
+        if tokens is not None:
+            while _tokens_of(cut) > tokens and (most := most * 3 // 4) >= _FEWEST_CHARACTERS:
+                cut = _excerpt_of(turn, hit, sought, most)
+            if (tokens := tokens - _tokens_of(cut)) < 0:
+                break
+        kept.append(cut)
+        room -= excerpts.cost(cut.user) + excerpts.cost(cut.assistant)
+    return FoundTurns(kept, len(hits) - len(kept), found.warnings)
+
+
+def _excerpt_of(turn: Turn, hit: "Hit", sought: excerpts.Sought, characters: int) -> Turn:
+    user, assistant = excerpts.of_turn(turn.user, turn.assistant, hit.user, hit.reply, sought, characters)
+    return replace(turn, user=user, assistant=assistant)
+
+
+def _tokens_of(turn: Turn) -> int:
+    return _TOKENS_OF_IDS + sum(map(token_estimate.estimate, (turn.title, turn.user, turn.assistant)))

@@ -13,6 +13,8 @@ _AROUND_A_WORD = _AROUND_A_QUOTE + ".,:;!?()"
 _FEWEST_IN_A_RUN = 3  # words. Two stand side by side in any text on their subject.
 _MOST_IN_RUNS = 48  # of a long query, the first words
 _MOST_PLACES = 50  # where a text has the letters but goes on, as 5432 does in 54321
+_SET_OFF, _MOST_SET_OFF = re.compile(r'`([^`]+)`|"([^"]+)"'), 4
+_TELLING_LENGTH = 16  # characters. A path tells which text is meant, and "API" hardly does.
 _GOES_ON = re.compile(r"\w|[./-]\w")
 
 
@@ -23,7 +25,8 @@ class Wording:
         self._as_typed = (query[1:-1].strip() if is_quoted else query.removesuffix("?")) or query
         self.whole = self._as_typed.lower()
         self._words = self.whole.split()
-        self.tokens = verbatim.tokens(query, names_a_date=names_a_date)
+        set_off = [backticks or quotes for backticks, quotes in _SET_OFF.findall(query)[:_MOST_SET_OFF]]
+        self.tokens = [part for part in set_off if " " in part] + verbatim.tokens(query, names_a_date=names_a_date)
         self._is_quotation = is_quoted or bool(self.tokens) or len(self._words) >= _FEWEST_IN_A_RUN
         self.is_one_plain_word = len(self._words) == 1 and not self._is_quotation
 
@@ -51,10 +54,10 @@ class Wording:
         return longest / len(" ".join(words))
 
     def tokens_in(self, text: str) -> float:
-        """The share that it has of what the query spells to the letter."""
+        """The share that it has of what the query spells to the letter or puts in quotes."""
         places = [(token, text.find(token)) for token in self.tokens]
-        found = sum(place >= 0 and bool(verbatim.pattern(token).search(text, place)) for token, place in places)
-        return found / (len(places) or 1)
+        found = [token for token, place in places if place >= 0 and verbatim.pattern(token).search(text, place)]
+        return (sum(map(len, found)) / max(sum(map(len, self.tokens)), _TELLING_LENGTH)) ** 2
 
 
 def _ends(sought: str, text: str) -> list[int]:
