@@ -26,7 +26,7 @@ _FOR_A_QUESTION_OR_HEADING = -0.2
 _PASSED_ON = 0.4  # the share of its words' worth that goes to the next sentence, which often has the answer
 
 
-class Matches(NamedTuple):
+class PassageScores(NamedTuple):
     """Where each passage of a message starts, and how well it matches."""
 
     starts: list[int]
@@ -44,7 +44,9 @@ class _Sentence(NamedTuple):
     worth: float
 
 
-def of_turn(user: str, reply: str, of_user: Matches, of_reply: Matches, sought: Sought, room: int) -> tuple[str, str]:
+def of_turn(
+    user: str, reply: str, of_user: PassageScores, of_reply: PassageScores, sought: Sought, room: int
+) -> tuple[str, str]:
     """The two excerpts, which together take at most `room` characters of JSON."""
     is_matched = max(of_user.scores, default=0) >= max(of_reply.scores, default=0) / 2
     share = _MOST_FOR_THE_USER if is_matched else _MOST_FOR_AN_UNMATCHED_USER
@@ -59,7 +61,7 @@ def cost(text: str) -> int:
     return len(inputs.json_text(text)) - len('""')
 
 
-def _sentences(text: str, matches: Matches, sought: Sought, *, is_reply: bool) -> list[_Sentence]:
+def _sentences(text: str, matches: PassageScores, sought: Sought, *, is_reply: bool) -> list[_Sentence]:
     """Those in the passages that match best, hold the exact text, begin the message or tell its outcome."""
     starts, scores = matches
     outcome, lowered = _outcome_of(text) if is_reply else len(text), text.lower()
@@ -104,7 +106,7 @@ def _worth_of_form(sentence: str, *, is_reply: bool) -> float:
     return _FOR_EXPLAINING * explains + _FOR_A_FIGURE * (_FIGURE.search(sentence) is not None)
 
 
-def _excerpt(text: str, matches: Matches, sought: Sought, room: int, *, is_reply: bool) -> str:
+def _excerpt(text: str, matches: PassageScores, sought: Sought, room: int, *, is_reply: bool) -> str:
     if len(text) <= room and cost(text) <= room:
         return text.strip()
     sentences = _sentences(text, matches, sought, is_reply=is_reply) or [_Sentence(0, len(text), 0)]

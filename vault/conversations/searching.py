@@ -21,12 +21,12 @@ from vault.memories.filters import AskedFilters, Filters
 from vault.search import terms, time_words
 from vault.search.embedding.choice import Model
 from vault.search.passages import NUMBER_BITS
-from vault.search.wording import Wording
+from vault.search.word_for_word import Wording
 from vault.store.transaction import Transaction
 from vault.types import FoundTurns, Turn
 
 if TYPE_CHECKING:  # numpy is imported by the first search
-    from vault.conversations.ranking import Hit
+    from vault.conversations.scoring import ScoredTurn
     from vault.search.corpus import Mask
     from vault.search.embedding.embedder import QueryVectors
     from vault.search.index import Index
@@ -164,11 +164,13 @@ def _embed(context: Context, query: str, backlog: _Backlog, among: Where) -> tup
     return embedded, []
 
 
-def _best(tx: Transaction, query: "Query", wording: Wording, count: int, seen: Where) -> tuple[list[Turn], list["Hit"]]:
-    from vault.conversations import ranking
+def _best(
+    tx: Transaction, query: "Query", wording: Wording, count: int, seen: Where
+) -> tuple[list[Turn], list["ScoredTurn"]]:
+    from vault.conversations import scoring
 
     fields_of = cache(lambda n: tx.entry(n).fields)
-    hits = ranking.rank(query, wording, count, fields_of, partial(_outward_from, tx))
+    hits = scoring.rank(query, wording, count, fields_of, partial(_outward_from, tx))
     rows = {row.n: row for row in seen.among("n", [hit.n for hit in hits]).rows(tx)}
     title_of = cache(lambda conversation: reading.title_of(tx, seen, conversation))
     turns = []
@@ -207,7 +209,7 @@ def _sought(query: "Query", wording: Wording) -> excerpts.Sought:
     return excerpts.Sought(stems, list(dict.fromkeys([wording.whole, *map(str.lower, wording.tokens)])))
 
 
-def _cut_down(found: FoundTurns, hits: list["Hit"], sought: excerpts.Sought, budget: _Budget) -> FoundTurns:
+def _cut_down(found: FoundTurns, hits: list["ScoredTurn"], sought: excerpts.Sought, budget: _Budget) -> FoundTurns:
     """The same with excerpts in place of whole turns, and without those turns for which no tokens are left."""
     bare = [replace(turn, user="", assistant="") for turn in found.turns]
     room = budget.characters - len(inputs.json_text(as_reply(replace(found, turns=bare))))
@@ -227,7 +229,7 @@ def _cut_down(found: FoundTurns, hits: list["Hit"], sought: excerpts.Sought, bud
     return FoundTurns(kept, len(hits) - len(kept), found.warnings)
 
 
-def _excerpt_of(turn: Turn, hit: "Hit", sought: excerpts.Sought, characters: int) -> Turn:
+def _excerpt_of(turn: Turn, hit: "ScoredTurn", sought: excerpts.Sought, characters: int) -> Turn:
     user, assistant = excerpts.of_turn(turn.user, turn.assistant, hit.user, hit.reply, sought, characters)
     return replace(turn, user=user, assistant=assistant)
 

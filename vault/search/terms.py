@@ -27,6 +27,7 @@ _WORD = (
     rf"|{_LETTER}+(?:[-_.:/\\@]{{1,3}}{_LETTER}+)*(?:\+\+|#(?!\w))?"
 )
 _SEPARATORS = re.compile(r"[-_.:/\\@]+")
+_STEPS, _VERSION = re.compile(r"[/\\:@]+"), re.compile(r"[vV]\d+\.\d")
 _HUMPS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _ACCENTS = re.compile(f"[{_MARKS}]")
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "+": "⁺", "#": "♯"})
@@ -115,14 +116,17 @@ def _plain(word: str) -> str:
 
 def _compound(word: str) -> tuple[list[str], list[str]]:
     """An identifier, path or version is found whole, by each step of a path, and by the words inside it."""
-    word = re.sub(r"^[vV](?=\d+\.\d)", "", word)
+    word = word[1:] if _VERSION.match(word) else word
     parts = _SEPARATORS.split(word)
-    inner = [hump for part in parts if part.isascii() and part.isalnum() for hump in _HUMPS.findall(part)]
-    terms = [term for term in map(_plain, parts + inner) if term and term not in STOP_WORDS]
-    steps = [_SEPARATORS.split(step) for step in dict.fromkeys([word, *re.split(r"[/\\:@]+", word)])]
-    wholes = [_JOINT.join(map(_plain, step))[-_LONGEST:] + _JOINT for step in steps if len(step) > 1]
-    hyphenated_prose = all(part.isalpha() and part[1:].islower() for part in word.split("-")) and len(parts) < 3
+    inner = _HUMPS.findall(" ".join([part for part in parts if part.isascii() and part.isalnum()]))
+    plain_parts, plain_inner = list(map(_plain, parts)), [hump.lower()[:_LONGEST] for hump in inner]
+    terms = [term for term in plain_parts + plain_inner if term and term not in STOP_WORDS]
+    wholes = []
     if len(parts) > 1:
+        steps = [_SEPARATORS.split(step) for step in dict.fromkeys(_STEPS.split(word)) if step != word]
+        joined = [plain_parts, *(map(_plain, step) for step in steps if len(step) > 1)]
+        wholes = [_JOINT.join(each)[-_LONGEST:] + _JOINT for each in joined]
+        hyphenated_prose = len(parts) < 3 and all(part.isalpha() and part[1:].islower() for part in word.split("-"))
         literal = [] if hyphenated_prose else wholes
     else:  # E1042, getUser, C++ or 5432, but not a year or a small count
         coded = len(inner) > 1 or word[-1] in "+#" or (word.isdigit() and not re.fullmatch(r"\d\d?|(19|20)\d\d", word))

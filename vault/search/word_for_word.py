@@ -1,6 +1,7 @@
 """How much of a query a text has word for word, as it has the error message, command or path that someone pastes."""
 
 import re
+from collections.abc import Iterator
 
 from vault.search import verbatim
 
@@ -55,17 +56,26 @@ class Wording:
 
     def tokens_in(self, text: str) -> float:
         """The share that it has of what the query spells to the letter or puts in quotes."""
-        places = [(token, text.find(token)) for token in self.tokens]
-        found = [token for token, place in places if place >= 0 and verbatim.pattern(token).search(text, place)]
+        found = [
+            token
+            for token in self.tokens
+            if any(verbatim.pattern(token).match(text, start) for start in _starts(token, text))
+        ]
         return (sum(map(len, found)) / max(sum(map(len, self.tokens)), _TELLING_LENGTH)) ** 2
+
+
+def _starts(sought: str, text: str) -> Iterator[int]:
+    start = -1
+    for _ in range(_MOST_PLACES):
+        if (start := text.find(sought, start + 1)) < 0:
+            return
+        yield start
 
 
 def _ends(sought: str, text: str) -> list[int]:
     """Where it ends in the text, other than inside a longer word or name."""
-    ends, start = [], -1
-    for _ in range(_MOST_PLACES):
-        if (start := text.find(sought, start + 1)) < 0:
-            break
+    ends = []
+    for start in _starts(sought, text):
         end, before = start + len(sought), text[start - 1 : start] if start else ""
         begins_inside = sought[0].isalnum() and before.isascii() and (before.isalnum() or before == "_")
         ends_inside = sought[-1].isalnum() and sought[-1].isascii() and _GOES_ON.match(text, end)

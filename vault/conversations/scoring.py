@@ -13,13 +13,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from vault.conversations.excerpts import Matches
+from vault.conversations.excerpts import PassageScores
 from vault.conversations.messages import REPLY, USER, Messages
 from vault.ledger.records import Fields
 from vault.search import ranking as of_passages
 from vault.search.corpus import Positions
 from vault.search.query import Query, best_of
-from vault.search.wording import IN_ANY_CASE, TO_THE_LETTER, Wording
+from vault.search.word_for_word import IN_ANY_CASE, TO_THE_LETTER, Wording
 
 Scores = NDArray[np.float64]
 
@@ -43,12 +43,12 @@ _MOST_READ_FOR_A_QUOTATION, _QUOTATIONS_ENOUGH = 64, 5
 _SIDES = ("user", "assistant")
 
 
-class Hit(NamedTuple):
+class ScoredTurn(NamedTuple):
     n: int
     score: float  # from 0 to 1
     is_weak: bool
-    user: Matches
-    reply: Matches
+    user: PassageScores
+    reply: PassageScores
 
 
 def rank(
@@ -57,7 +57,7 @@ def rank(
     count: int,
     fields_of: Callable[[int], Fields],
     outward_from: Callable[[int], Iterable[Iterable[int]]],
-) -> list[Hit]:
+) -> list[ScoredTurn]:
     """`fields_of` unseals the turn in a row. `outward_from` gives the rows before it, and those after it."""
     search = _Search(query)
     if not len(candidates := search.candidates()):
@@ -231,7 +231,7 @@ class _Pool:
         query = self._search.query
         return np.asarray(query.matched[self._positions[self._starts[2 * i] : self._starts[2 * i + 2]]] / query.mass)
 
-    def hit(self, i: int, score: float, *, is_quoted: bool) -> Hit:
+    def hit(self, i: int, score: float, *, is_quoted: bool) -> ScoredTurn:
         query, its = self._search.query, slice(self._starts[2 * i], self._starts[2 * i + 2])
         positions = self._positions[its]
         if query.asks_only_for_a_time:
@@ -242,10 +242,10 @@ class _Pool:
             bearing += coverage / 2
         starts, scores = query.index["start"][positions].tolist(), self._passages[its].tolist()
         of_user = self._starts[2 * i + 1] - its.start
-        return Hit(
+        return ScoredTurn(
             self._search.row(self.turns[i]),
             float(1 - np.exp(-max(score, 0))),
             not is_quoted and bool(bearing.max() < _WEAK),
-            Matches(starts[:of_user], scores[:of_user]),
-            Matches(starts[of_user:], scores[of_user:]),
+            PassageScores(starts[:of_user], scores[:of_user]),
+            PassageScores(starts[of_user:], scores[of_user:]),
         )
