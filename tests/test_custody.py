@@ -43,7 +43,7 @@ def test_a_hanging_keychain_is_told_at_the_first_call_and_gone_at_the_next(keych
     data("store", "A fact")
     with keychain.hanging():
         server = Server()
-        assert len(server.tools()) == 8
+        assert len(server.tools()) == 10
         with pytest.raises(ToolError, match=r"(?s)did not answer in 10 s.*help:"):
             server.call("get_briefing")
     with server:

@@ -42,7 +42,7 @@ def test_the_sdks_client_gets_the_same_tools_with_a_project_for_each_connection(
             httpx2.AsyncClient(headers=headers, timeout=60, trust_env=False) as http,
             Client(streamable_http_client(url, http_client=http), mode=mode) as client,
         ):
-            assert len((await client.list_tools()).tools) == 8
+            assert len((await client.list_tools()).tools) == 10
             return (await client.call_tool(tool, arguments)).structured_content
 
     with http_server() as url:
@@ -76,7 +76,7 @@ def test_a_token_can_be_read_only_or_held_to_one_project(vault, open_vault):
     shared, foreign = vault.store("A global fact").id, open_vault(project="other").store("Another project's").id
     reader, held = data("token", "create", "--read-only")["token"], data("token", "create", "--project", "app")["token"]
     with http_server() as url, httpx2.Client(trust_env=False, timeout=60) as http:
-        assert len(http_post(http, url, reader, "tools/list").json()["result"]["tools"]) == 4
+        assert len(http_post(http, url, reader, "tools/list").json()["result"]["tools"]) == 6
         assert http_post(http, f"{url}?project=other", held, "ping").status_code == 403
         for token, tool, arguments, cause in [
             (reader, "store_memory", {"content": "x"}, "read-only"),
@@ -138,7 +138,7 @@ def test_the_relay_speaks_stdio_over_tls_and_holds_no_key(vault, token, tmp_path
                 relay.call("get_briefing")
             (tmp_path / "token").write_text(f"{token}\n")
             id = relay.call("store_memory", content="Through the relay")["id"]
-            assert len(relay.tools()) == 11
+            assert len(relay.tools()) == 13
             assert "Through the relay" in relay.read("memseal://context/briefing")
     story = vault.explain(id)
     assert (story.memory.project, story.chain[0].source) == ("café", "build-box")
