@@ -14,7 +14,7 @@ from support import decrypted, store_of, tamper
 from vault import errors
 from vault.base import inputs
 from vault.base.replies import as_reply
-from vault.conversations import catching_up, indexing, searching
+from vault.conversations import turn_indexing, turn_search, turn_vectors
 from vault.search import tables, terms
 from vault.search.embedding import default
 
@@ -63,7 +63,7 @@ def vectors_made(vault):
 
 def may_have(vault, query):
     with store_of(vault).reading() as tx:
-        return searching.may_have(tx, vault._context, query, None, False)
+        return turn_search.may_have(tx, vault._context, query, None, False)
 
 
 def test_coding_conversations_are_found_by_exact_text_and_by_a_cause_in_other_words(vault):
@@ -191,15 +191,15 @@ def test_another_projects_turns_have_no_effect_on_an_agent(open_vault):
 
 
 def test_a_search_makes_few_vectors_and_those_of_the_newest_user_first(vault, monkeypatch):
-    monkeypatch.setattr(searching, "_MOST_EMBEDDED_IN_PASSING", 2)
+    monkeypatch.setattr(turn_search, "_MOST_EMBEDDED_IN_PASSING", 2)
     say(vault, *SMALL_TALK)
     found = vault.search_conversations("Riesling")
     assert found.turns[0].assistant == "A dry Riesling."
     assert "3 turns still wait" in found.warnings[0]
     assert vault._context.models.behind.is_set()
     assert values(vault, "SELECT id FROM turn_vectors") == values(vault, "SELECT n << 12 FROM turns ORDER BY n")[1:]
-    assert "3 turns" in catching_up.fill_in(vault._context, 0)[0]
-    assert catching_up.fill_in(vault._context) == []
+    assert "3 turns" in turn_vectors.fill_in(vault._context, 0)[0]
+    assert turn_vectors.fill_in(vault._context) == []
     assert vault.status()["pending_vectors"] == 0
 
 
@@ -207,12 +207,12 @@ def test_a_turn_that_grows_keeps_its_vectors_and_the_index_in_memory(vault):
     say(vault, ("Count the jars.", LONG_REPLY[:900]))
     vault.search_conversations("jars")
     with store_of(vault).reading() as tx:
-        index, before = indexing.index(tx), vectors_made(vault)
+        index, before = turn_indexing.index(tx), vectors_made(vault)
     say(vault, ("Count the jars.", LONG_REPLY[:900] + "\nThere are twelve of marmalade."))
     assert vectors_made(vault) == before - 1
     assert len(vault.search_conversations("jars of marmalade").turns) == 1
     with store_of(vault).reading() as tx:
-        assert indexing.index(tx) is index
+        assert turn_indexing.index(tx) is index
     vault.verify()
 
 
@@ -227,10 +227,10 @@ def test_an_erase_leaves_no_term_or_vector_in_any_page_or_process(open_vault):
     left = decrypted(vault)
     assert [trace for trace in traces if trace in left] == []
     with store_of(vault).reading() as tx:
-        assert indexing.PREFIX not in tx.per_connection(tables.Kept).indexes
+        assert turn_indexing.PREFIX not in tx.per_connection(tables.Kept).indexes
         assert not tx.per_connection(terms.Remembered)
     with store_of(other).reading() as tx:
-        assert indexing.index(tx).size == 2 * len(SMALL_TALK)
+        assert turn_indexing.index(tx).size == 2 * len(SMALL_TALK)
     vault.verify()
 
 
@@ -290,8 +290,8 @@ def test_a_move_to_another_model_takes_turns_along(open_vault, monkeypatch):
 def test_rows_with_all_words_has_every_turn_that_holds_a_text(vault, said, quoted):
     say(vault, ("Listen.", said), *SMALL_TALK)
     with store_of(vault).reading() as tx:
-        assert indexing.rows_with_all_words(tx, quoted) == [tx.value("SELECT min(n) FROM turns")]
-        assert indexing.rows_with_all_words(tx, "it is - ") is None
+        assert turn_indexing.rows_with_all_words(tx, quoted) == [tx.value("SELECT min(n) FROM turns")]
+        assert turn_indexing.rows_with_all_words(tx, "it is - ") is None
 
 
 def test_remembered_terms_are_those_of_any_text():
@@ -307,7 +307,7 @@ def test_a_recall_can_ask_about_turns_without_loading_them(vault):
     assert not may_have(vault, "wine cellar insurance")
     assert not may_have(vault, "what is it?")
     with store_of(vault).reading() as tx:
-        assert indexing.PREFIX not in tx.per_connection(tables.Kept).indexes
+        assert turn_indexing.PREFIX not in tx.per_connection(tables.Kept).indexes
 
 
 def test_importing_turns_needs_no_numpy():

@@ -15,11 +15,8 @@ from vault.base.patience import LIBRARY, Patience
 from vault.base.settings import Progress, Settings
 from vault.base.vocabulary import BRIEFING_TOKENS, READING_TOKENS, UNLOCK_HOURS
 from vault.context import Context
-from vault.conversations import erasure as turn_erasure
 from vault.conversations import ids as turn_ids
-from vault.conversations import indexing as turn_indexing
-from vault.conversations import reading as turn_reading
-from vault.conversations import turns
+from vault.conversations import turn_erasure, turn_indexing, turn_reading, turns
 from vault.curation import destroying, distilling, language_model, observing, reviewing
 from vault.custody import keychain
 from vault.errors import explained
@@ -43,12 +40,12 @@ from vault.operations import (
     backup,
     briefing,
     erasing,
-    following,
     health,
+    keeping_up,
     keys,
+    managing_projects,
     moving,
     policies,
-    projects,
     recall,
     reembed,
     repair,
@@ -401,9 +398,9 @@ class Vault:
         A second run adds only what is new, and nothing that was erased. Each goes to the project in which it ran,
         unless `scope` is global. They are found by keywords at once, and by meaning once they have vectors.
         """
-        from vault.conversations import importing
+        from vault.conversations import turn_import
 
-        return importing.import_conversations(self._context, paths, scope, dry_run=dry_run)
+        return turn_import.import_conversations(self._context, paths, scope, dry_run=dry_run)
 
     @for_agents
     def search_conversations(
@@ -422,10 +419,10 @@ class Vault:
 
         The other arguments are as in `recall`. `host` is such as claude-code or chatgpt.
         """
-        from vault.conversations import searching
+        from vault.conversations import turn_search
 
-        following.before_reading(self._context)
-        return searching.search(
+        keeping_up.before_reading(self._context)
+        return turn_search.search(
             self._context,
             query,
             top_k,
@@ -459,7 +456,7 @@ class Vault:
         all_projects: bool = False,
     ) -> types.Conversations:
         """A page of up to 1,000 conversations that have a turn in that time, the latest first."""
-        following.before_reading(self._context)
+        keeping_up.before_reading(self._context)
         return turn_reading.list_conversations(
             self._context, since, until, host, limit, cursor, all_projects=all_projects
         )
@@ -483,15 +480,15 @@ class Vault:
 
     def projects(self) -> types.Projects:
         """Every project with its count of active memories, and which one is current."""
-        return projects.projects(self._context)
+        return managing_projects.projects(self._context)
 
     def rename_project(self, old: str, new: str) -> types.ProjectMoved:
         """Give a project a name that is not in use. The old one keeps leading to it."""
-        return projects.move(self._context, old, new, join=False)
+        return managing_projects.move(self._context, old, new, join=False)
 
     def join_projects(self, source: str, target: str) -> types.ProjectMoved:
         """Make `source` part of `target`."""
-        return projects.move(self._context, source, target, join=True)
+        return managing_projects.move(self._context, source, target, join=True)
 
     def import_file(
         self,
@@ -511,7 +508,6 @@ class Vault:
         the file said and it no longer does. `dry_run` gives a preview and changes nothing. A file of
         conversations is handed on to `import_conversations`.
         """
-        from vault.transfer import importing  # hooks load this module, and must not pay for it
 
         return importing.import_file(
             self._context, file, format, encoding, date_order, scope, replace=replace, dry_run=dry_run

@@ -15,9 +15,9 @@ from vault.custody.keychain import KeychainError
 from vault.operations import (
     background,
     briefing,
-    following,
     injected,
     injection,
+    keeping_up,
     keys,
     policies,
     reembed,
@@ -53,9 +53,9 @@ class InternalVault(Vault):
 
     def conversations_found(self) -> dict[str, int]:
         """How many each host has under the home folder. None is read in."""
-        from vault.conversations import importing
+        from vault.conversations import turn_import
 
-        return importing.count_by_host(self._context)
+        return turn_import.count_by_host(self._context)
 
     # For the server
 
@@ -126,7 +126,7 @@ class InternalVault(Vault):
 
     def follow_once(self) -> bool:
         """Keep new turns now, where no resident will. Returns whether it is also time to distil."""
-        following.before_briefing(self._context)
+        keeping_up.before_briefing(self._context)
         return distilling.is_due(self._context)
 
     @for_agents

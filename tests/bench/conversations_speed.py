@@ -17,7 +17,7 @@ import speed
 import support
 
 from vault import Vault
-from vault.conversations import indexing
+from vault.conversations import turn_indexing
 from vault.search.embedding.default import DefaultEmbedder
 
 CONVERSATIONS_APART = timedelta(hours=1)
@@ -41,7 +41,7 @@ def repeated(given):
         if passages >= given.passages:
             return
         said = list(itertools.islice(source, 10))
-        passages += sum(len(indexing.passages_of({"user": user, "assistant": reply})) for user, reply in said)
+        passages += sum(len(turn_indexing.passages_of({"user": user, "assistant": reply})) for user, reply in said)
         start = conversations.START + number * CONVERSATIONS_APART
         times = (conversations.iso(start + timedelta(minutes=minute)) for minute in itertools.count())
         yield {"id": str(number), "messages": [m for turn in said for m in conversations.messages(*turn, next(times))]}
@@ -80,7 +80,7 @@ def large_vault(given):
 def import_rate(given):
     """In CPU time, so that it holds on a busy machine. No vectors are made."""
     megabytes = sum(len(text.encode()) for turn in turns(given) for text in turn) / 1e6
-    home, indexing_seconds, replace = given.scratch / "import", [], indexing.replace
+    home, indexing_seconds, replace = given.scratch / "import", [], turn_indexing.replace
 
     def timed_replace(*arguments):
         start = time.process_time()
@@ -88,7 +88,7 @@ def import_rate(given):
         indexing_seconds.append(time.process_time() - start)
 
     shutil.rmtree(home, ignore_errors=True)
-    with Vault.open(home) as vault, mock.patch.object(indexing, "replace", timed_replace):
+    with Vault.open(home) as vault, mock.patch.object(turn_indexing, "replace", timed_replace):
         vault.init()
         start = time.process_time()
         vault.import_conversations(sorted(given.beam.glob("*.jsonl")))

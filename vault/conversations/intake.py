@@ -9,11 +9,11 @@ from typing import NamedTuple
 from vault import policy
 from vault.base.vocabulary import SENSITIVITIES
 from vault.context import Context
-from vault.conversations import cutting, places, quoting, turns, visibility
+from vault.conversations import belonging, cutting, turn_quoting, turn_visibility, turns
+from vault.conversations.belonging import Place
 from vault.conversations.ids import Ids
-from vault.conversations.places import Place
 from vault.conversations.sources.found import Found, Said, Skipped, Transcript
-from vault.conversations.turns import Row
+from vault.conversations.turns import TurnRow
 from vault.errors import InvalidInputError, RefusedError
 from vault.ledger.records import Fields
 from vault.masking.masker import Masker
@@ -45,7 +45,7 @@ class _Masked:
 class _Identity(NamedTuple):
     turn: str
     conversation: str
-    known: Row | None
+    known: TurnRow | None
 
 
 def dated(transcript: Transcript, found: Iterable[Found]) -> Iterator[Heard | Skipped]:
@@ -68,10 +68,10 @@ class Intake:
         self, context: Context, scope: str | None = None, *, dry_run: bool = False, seconds_for_lock: float = PATIENTLY
     ) -> None:
         self._context, self._scope, self._dry_run, self._seconds_for_lock = context, scope, dry_run, seconds_for_lock
-        self._place_of = cache(lambda host, folder: places.place_of(context, host, folder))
+        self._place_of = cache(lambda host, folder: belonging.place_of(context, host, folder))
         self._would_add: dict[str, int] = {}  # in a dry run, the size of each turn by its id
         with context.store.reading() as tx:
-            self._private_texts = quoting.private_texts(tx)
+            self._private_texts = turn_quoting.private_texts(tx)
         self.counts: Counter[str] = Counter()
         self.hosts: dict[str, str] = {}  # of the conversations that gained a turn, by their ids
         self.projects: set[str] = set()  # to which turns went
@@ -109,7 +109,7 @@ class Intake:
                 self._write(tx, _identify(tx, ids, each.heard.said), each)
 
     def _place_if_wanted(self, tx: Transaction, ids: Ids, heard: Heard) -> Place | None:
-        said, oldest = heard.said, visibility.oldest_kept(tx)
+        said, oldest = heard.said, turn_visibility.oldest_kept(tx)
         try:
             place = self._place_of(said.host, said.folder)
         except InvalidInputError as error:
@@ -136,7 +136,7 @@ class Intake:
             return True
         return not known.is_final and (size > known.size if is_exact else size != known.size)
 
-    def _is_to_move(self, tx: Transaction, known: Row, place: Place) -> bool:
+    def _is_to_move(self, tx: Transaction, known: TurnRow, place: Place) -> bool:
         return bool(self._scope) and fold.renamed(tx, known.project) != self._project(tx, place)
 
     def _project(self, tx: Transaction, place: Place) -> str:
@@ -158,7 +158,7 @@ class Intake:
             "work_tree": work_tree or None,
             "host": said.host,
         }
-        is_private = self._private_texts and quoting.is_quoted(self._private_texts, fields)
+        is_private = self._private_texts and turn_quoting.is_quoted(self._private_texts, fields)
         fields["sensitivity"] = "pii" if is_private else "internal"
         return _Masked(heard, place, fields, len(mask.rules) > masks_before) if user or reply else None
 

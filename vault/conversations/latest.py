@@ -2,11 +2,10 @@
 
 from vault.base import inputs, times
 from vault.context import Context
-from vault.conversations import visibility
+from vault.conversations import turn_visibility
 from vault.conversations.ids import Ids
 from vault.conversations.turns import NEWEST_FIRST, OLDEST_FIRST
-from vault.memories import handoffs, wording
-from vault.memories import visibility as of_memories
+from vault.memories import handoffs, visibility, wording
 from vault.store.transaction import Transaction
 
 _LONGEST_REQUEST, _LONGEST_ENDING = 160, 240
@@ -14,7 +13,7 @@ _LONGEST_REQUEST, _LONGEST_ENDING = 160, 240
 
 def lines(tx: Transaction, context: Context, own_conversation: str = "") -> list[str]:
     """`own_conversation` is the caller's name for the one that is being briefed, which needs no word of itself."""
-    here = visibility.in_projects(tx, visibility.visible(tx, context), [of_memories.project(tx, context)])
+    here = turn_visibility.in_projects(tx, turn_visibility.visible(tx, context), [visibility.project(tx, context)])
     here = here.also("work_tree = ?", handoffs.work_tree(tx, context))
     last = here.first(tx, NEWEST_FIRST)
     if not last or last.created < handoffs.last_change(tx, context):

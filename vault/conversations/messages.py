@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from vault.conversations.indexing import FIRST_OF_REPLY
+from vault.conversations.turn_indexing import FIRST_OF_REPLY
 from vault.search.corpus import Mask, Positions
 from vault.search.index import Index
 from vault.search.passages import NUMBER_BITS

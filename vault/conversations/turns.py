@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from vault.base.vocabulary import SENSITIVITIES
 from vault.context import Context
-from vault.conversations import indexing
+from vault.conversations import turn_indexing
 from vault.ledger.records import Entry, Fields
 from vault.store.transaction import IN_LIST, Transaction, View
 
@@ -16,7 +16,7 @@ TYPE = "turn"
 OF_TURN, OF_CONVERSATION = "turn", "conversation"  # the roles of its references
 
 
-class Row(NamedTuple):
+class TurnRow(NamedTuple):
     n: int  # that of the record which is shown
     id: str
     conversation: str
@@ -43,11 +43,11 @@ class Where(NamedTuple):
     def among(self, column: str, values: list[Any]) -> "Where":
         return self.also(f"{column} {IN_LIST}", json.dumps(values))
 
-    def rows(self, tx: Transaction, rest: str = "", *parameters: Any) -> list[Row]:
-        query = f"SELECT {', '.join(Row._fields)} FROM turns WHERE {self.sql} {rest}"
-        return [Row(*row) for row in tx.db.execute(query, (*self.parameters, *parameters))]
+    def rows(self, tx: Transaction, rest: str = "", *parameters: Any) -> list[TurnRow]:
+        query = f"SELECT {', '.join(TurnRow._fields)} FROM turns WHERE {self.sql} {rest}"
+        return [TurnRow(*row) for row in tx.db.execute(query, (*self.parameters, *parameters))]
 
-    def first(self, tx: Transaction, order: str = "") -> Row | None:
+    def first(self, tx: Transaction, order: str = "") -> TurnRow | None:
         return next(iter(self.rows(tx, f"{order} LIMIT 1")), None)
 
     def total(self, tx: Transaction) -> int:
@@ -58,7 +58,7 @@ EVERY_TURN = Where("1")
 OLDEST_FIRST, NEWEST_FIRST = "ORDER BY created, position, id", "ORDER BY created DESC, position DESC, id DESC"
 
 
-def with_id(tx: Transaction, id: str) -> Row | None:
+def with_id(tx: Transaction, id: str) -> TurnRow | None:
     return EVERY_TURN.also("id = ?", id).first(tx)
 
 
@@ -92,12 +92,12 @@ def _show_one_of(tx: Transaction, id: str, records: list[Entry]) -> None:
     tx.db.execute("DELETE FROM turns WHERE id = ?", (id,))
     if after:
         tx.db.execute(f"INSERT INTO turns VALUES ({', '.join('?' * len(after))})", after)
-    indexing.replace(tx, before.n if before else None, best)
+    turn_indexing.replace(tx, before.n if before else None, best)
 
 
-def _row(entry: Entry, sensitivity: int) -> Row:
+def _row(entry: Entry, sensitivity: int) -> TurnRow:
     fields = entry.fields
-    return Row(
+    return TurnRow(
         n=entry.n,
         id=id_of(entry),
         conversation=entry.refs[OF_CONVERSATION][0],
@@ -134,5 +134,5 @@ VIEW = View(
     types=(TYPE,),
     apply=_apply,
     retract=_retract,
-    snapshot=(f"SELECT {', '.join(Row._fields[1:])} FROM turns",),
+    snapshot=(f"SELECT {', '.join(TurnRow._fields[1:])} FROM turns",),
 )

@@ -9,8 +9,7 @@ from vault import policy
 from vault.base import files, inputs, times
 from vault.base.vocabulary import FOLLOWED_HOSTS
 from vault.context import Context
-from vault.conversations import turns
-from vault.conversations import visibility as of_turns
+from vault.conversations import turn_visibility, turns
 from vault.conversations.turns import EVERY_TURN, NEWEST_FIRST
 from vault.curation import candidates, language_model, observations, spoken
 from vault.curation.language_model import Distiller, Proposal
@@ -118,7 +117,7 @@ def _to_read(
     if subject == "memories":
         return visibility.visible(tx, context, parents=False).active().total(tx), _memories(context)
     if subject == "conversations":
-        ids = [row.id for row in of_turns.visible(tx, context, parents=False).rows(tx, NEWEST_FIRST)]
+        ids = [row.id for row in turn_visibility.visible(tx, context, parents=False).rows(tx, NEWEST_FIRST)]
         return len(ids), _turns(context, ids)
     return observations.count_pending(tx, context), _backlog(context, only_ripe=only_ripe)
 
@@ -128,7 +127,7 @@ def _why_there_is_nothing(tx: Transaction, context: Context, subject: str | None
         return f"There are no {subject} here."
     if candidates.waiting(tx, context):
         return "No observations are pending. Candidates from earlier ones wait for review."
-    if context.caller.may_distil_at_length and of_turns.visible(tx, context).first(tx):
+    if context.caller.may_distil_at_length and turn_visibility.visible(tx, context).first(tx):
         return "No observations are pending. `memseal distill --conversations` reads past conversations."
     return "No observations are pending. Observe something first."
 

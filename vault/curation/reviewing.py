@@ -8,8 +8,7 @@ from typing import Any, TypeVar
 from vault import policy
 from vault.base import inputs
 from vault.context import Context
-from vault.conversations import reading
-from vault.conversations import visibility as of_turns
+from vault.conversations import turn_reading, turn_visibility
 from vault.curation import candidates, destroying, observations, spoken
 from vault.curation.candidates import Candidate
 from vault.curation.observations import Observation, Source
@@ -121,7 +120,7 @@ def _source(tx: Transaction, context: Context, id: str) -> Source:
         visibility.require_not_only_a_parents(tx, context, row)  # a candidate goes to its source's project
         return candidates.memory_as_source(tx, row)
     with suppress(NotFoundError):
-        if turn := reading.find(tx, of_turns.changeable(tx, context), prefix).turn:
+        if turn := turn_reading.find(tx, turn_visibility.changeable(tx, context), prefix).turn:
             # The proposal may come from the assistant's part, or from nowhere, so it waits for the owner.
             said = spoken.in_turn(tx, turn)
             return replace(said, text=f"{said.text}\n{tx.entry(turn.n).fields['assistant']}", has_reply=True)

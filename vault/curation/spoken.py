@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from vault import policy
 from vault.base import inputs, times
 from vault.base.vocabulary import SENSITIVITIES
-from vault.conversations.places import PERSONAL_CHATS
-from vault.conversations.turns import Row
+from vault.conversations.belonging import PERSONAL_CHATS
+from vault.conversations.turns import TurnRow
 from vault.curation.observations import Source
 from vault.memories import fold
 from vault.store.transaction import Transaction
@@ -26,7 +26,7 @@ class Spoken(Source):
         return not (self.has_reply or inputs.seems_pasted(self.text) or self.host in PERSONAL_CHATS)
 
 
-def in_turn(tx: Transaction, row: Row) -> Spoken:
+def in_turn(tx: Transaction, row: TurnRow) -> Spoken:
     # At midnight, so that the clearing of pages, which rewrites the file, is due at most once a day.
     expires = (tx.settings.now() // times.DAY + policy.MAX_OBSERVATION_DAYS) * times.DAY
     text, project = tx.entry(row.n).fields["user"], fold.renamed(tx, row.project)

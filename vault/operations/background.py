@@ -6,12 +6,11 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from vault.context import Context
-from vault.conversations import catching_up as turn_vectors
-from vault.conversations import erasure
+from vault.conversations import turn_erasure, turn_vectors
 from vault.curation import distilling
 from vault.errors import MemsealError
 from vault.memories import catching_up
-from vault.operations import following, injection
+from vault.operations import injection, keeping_up
 from vault.search.embedding import choice
 from vault.sync import syncing
 
@@ -77,13 +76,13 @@ def _sync(context: Context) -> float:
 
 def _follow(context: Context) -> float:
     started = time.thread_time()
-    following.in_background(context)
+    keeping_up.in_background(context)
     # With many thousands of transcripts, even looking at their sizes takes a while.
     return min(max(PAUSE_SECONDS, _REST_FOR_A_LOOK * (time.thread_time() - started)), _LONGEST_REST_SECONDS)
 
 
 def _destroy_expired(context: Context) -> float:
-    erasure.erase_expired_if_free(context)
+    turn_erasure.erase_expired_if_free(context)
     context.store.clear_traces_if_free()
     return RETRY_SECONDS
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from vault.base import files
 from vault.context import Context
+from vault.conversations import turn_vectors
 from vault.custody.master_key import MasterKey
 from vault.errors import InvalidInputError, KeyAbsentError
 from vault.ledger import backup_file
@@ -41,7 +42,7 @@ def restore(context: Context, file: str | Path, code: str, custody: str | None) 
     store.clear_traces()
     differs = store.manifest().key.key_id != key.id
     warnings = ["This vault keeps its own recovery code, which is not the backup's."] if differs else []
-    warnings += catching_up.after_receiving(context)
+    warnings += catching_up.after_receiving(context) + turn_vectors.after_receiving(context)
     return {"created": created, "records": count, "added": added, "warnings": warnings}
 
 

@@ -11,7 +11,7 @@ from vault.memories import examining, flags, fold, handoffs, projects, reading, 
 from vault.memories.rows import Clause, Row
 from vault.memories.selecting import Selection
 from vault.memories.wording import CORE, RECURRING, TITLE, WORKFLOWS
-from vault.operations import following
+from vault.operations import keeping_up
 from vault.store.transaction import Transaction
 from vault.types import Briefing, Memory
 from vault.workflows import replay as workflows
@@ -27,7 +27,7 @@ class Composed(NamedTuple):
 
 
 def briefing(context: Context, max_tokens: int = BRIEFING_TOKENS) -> Briefing:
-    following.before_briefing(context)
+    keeping_up.before_briefing(context)
     return compose(context, max_tokens).briefing
 
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from vault.context import Context
-from vault.conversations import quoting as turn_quoting
-from vault.conversations.turns import Row as TurnRow
+from vault.conversations import turn_quoting
+from vault.conversations.turns import TurnRow
 from vault.curation import destroying
 from vault.curation.candidates import Candidate
 from vault.curation.observations import Observation

@@ -7,7 +7,7 @@ from vault.base import inputs, prompts
 from vault.context import Context
 from vault.memories import cues, ordering, pausing, wording
 from vault.memories.filters import Filters
-from vault.operations import briefing, following, injected, searching
+from vault.operations import briefing, injected, keeping_up, searching
 from vault.search import terms, time_words
 from vault.types import Memory
 
@@ -32,7 +32,7 @@ def for_session_start(context: Context, conversation: str, *, is_emptied: bool) 
     if not is_emptied and injected.so_far(context, conversation).has_briefing:
         return ""
     own = conversation.partition("/")[0]  # a subagent's name begins with that of its conversation
-    following.before_briefing(context, own)
+    keeping_up.before_briefing(context, own)
     composed, ids, has_news = briefing.compose(context, conversation=own)
     is_ours_to_give = injected.claim_briefing(context, conversation, ids, is_emptied=is_emptied)
     return _cut(composed.text) if is_ours_to_give and has_news else ""

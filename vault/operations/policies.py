@@ -7,10 +7,10 @@ from typing import Any, cast
 from vault import policy
 from vault.base import inputs, toml_file
 from vault.context import Context
-from vault.conversations import erasure
+from vault.conversations import turn_erasure
 from vault.errors import ConflictError, InvalidInputError
 from vault.memories import pausing, visibility
-from vault.operations import projects
+from vault.operations import managing_projects
 from vault.policy import Policy, rules, validation
 from vault.store.transaction import Transaction
 from vault.types import MaskedText, PolicySettings, ProjectPaused
@@ -43,7 +43,7 @@ def change(context: Context, setting: str, value: Any) -> PolicySettings:
 def pause_project(context: Context) -> ProjectPaused:
     with context.store.reading() as tx:
         paused, project = policy.current(tx).paused_projects, _this_project(tx, context)
-        may_be_mistyped = context.settings.project and not projects.exists(tx, project)
+        may_be_mistyped = context.settings.project and not managing_projects.exists(tx, project)
     settings = change(context, "paused_projects", [*paused, project])
     doubt = f"No memory belongs to {project}, so check that name. In a project's folder, `memseal pause` needs none."
     return {**settings, "warnings": [doubt] if may_be_mistyped else []}
@@ -74,7 +74,7 @@ def _save(context: Context, settings: dict[str, Any]) -> PolicySettings:
     with context.store.writing() as tx:
         context.append(tx, rules.TYPE, {"settings": settings})
         saved = _in_force(tx)
-    if erasure.erase_expired(context):
+    if turn_erasure.erase_expired(context):
         context.store.finish_erasing("What is older than `conversation_days`")
     return saved
 

@@ -72,7 +72,7 @@ def _about_conversations(context: Context, query: str, project: str | None, *, a
     with context.store.reading() as tx:
         if not EVERY_TURN.first(tx):
             return []
-        from vault.conversations.searching import may_have
+        from vault.conversations.turn_search import may_have
 
         if not may_have(tx, context, query, project, all_projects):
             return []

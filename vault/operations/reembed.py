@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING
 
 from vault.base import files
 from vault.context import Context
-from vault.conversations import catching_up as turn_vectors
-from vault.conversations import indexing as turn_indexing
+from vault.conversations import turn_indexing, turn_vectors
 from vault.conversations.turns import EVERY_TURN
 from vault.errors import ModelError, RemoteError
 from vault.memories import examining

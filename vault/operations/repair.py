@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from vault.context import Context
-from vault.conversations import catching_up as turn_vectors
+from vault.conversations import turn_vectors
 from vault.custody.master_key import MasterKey
 from vault.errors import DamagedError, WrongKeyError
 from vault.ledger import backup_file

@@ -5,8 +5,7 @@ from typing import Literal
 from vault import policy
 from vault.base.endpoint import Endpoint
 from vault.context import Context
-from vault.conversations import indexing as turn_indexing
-from vault.conversations import visibility as of_turns
+from vault.conversations import turn_indexing, turn_visibility
 from vault.curation import candidates, language_model, observations
 from vault.memories import indexing, pausing, visibility
 from vault.memories.rows import Clause
@@ -28,7 +27,7 @@ def status(context: Context) -> Status:
         current, upcoming, distiller = choice.current(tx), choice.upcoming(tx), language_model.chosen(tx)
         seen = visibility.visible(tx, context, all_projects=True)
         memories = seen.active(now).total(tx)
-        seen_turns = of_turns.visible(tx, context, all_projects=True)
+        seen_turns = turn_visibility.visible(tx, context, all_projects=True)
         turns, without_vectors = seen_turns.total(tx), turn_indexing.pending_vectors(tx, seen_turns, current.number)
         pending, waiting = observations.count_pending(tx, context), len(candidates.waiting(tx, context))
         report: Status = {

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from vault import policy
 from vault.base import inputs
 from vault.context import Context
-from vault.conversations import quoting
+from vault.conversations import turn_quoting
 from vault.curation import destroying
 from vault.graph import edges
 from vault.ledger.records import Entry
@@ -139,4 +139,4 @@ def _raise_quotations(tx: Transaction, context: Context, draft: Draft, supersede
     old = writing.current_version(tx, context, supersedes) if supersedes else None
     along = [tx.entry(row.n).fields["text"] for row in raising.due(tx, context, draft.text, "pii", old)]
     destroying.raise_quoting(tx, context, [draft.text, *along], "pii")
-    quoting.withhold(tx, context, [draft.text, *along])
+    turn_quoting.withhold(tx, context, [draft.text, *along])

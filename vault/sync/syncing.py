@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from vault.base import files
 from vault.context import Context
+from vault.conversations import turn_vectors
 from vault.errors import ConflictError, NotFoundError, RelinkError, RemoteError
 from vault.memories import catching_up
 from vault.store import chains
@@ -35,7 +36,7 @@ def sync(context: Context, url: str | None = None, *, push: bool = True, pull: b
         synced = _run(context, _set_up(context, replica), push=push, pull=pull)
     warnings += synced["warnings"]
     if synced["pulled"]:
-        warnings += catching_up.after_receiving(context)
+        warnings += catching_up.after_receiving(context) + turn_vectors.after_receiving(context)
     return {**synced, "warnings": warnings}
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from vault.base import inputs, times
 from vault.base.vocabulary import SENSITIVITIES
 from vault.context import Context
-from vault.conversations import ids, importing, reading, turns, visibility
+from vault.conversations import ids, turn_import, turn_reading, turn_visibility, turns
 from vault.conversations.turns import OLDEST_FIRST, Where
 from vault.errors import InvalidInputError
 from vault.ledger.records import Entry
@@ -19,7 +19,7 @@ TYPES = (ids.TYPE, turns.TYPE)
 def hand_on(context: Context, path: Path, scope: str | None, *, replace: bool, dry_run: bool) -> Imported:
     if replace:
         raise InvalidInputError("`--replace` is for memories, and this file holds conversations.", "leave it out")
-    taken = importing.import_conversations(context, [path], scope, dry_run=dry_run)
+    taken = turn_import.import_conversations(context, [path], scope, dry_run=dry_run)
     imported: Imported = {
         "format": "conversations",
         "batch": None,
@@ -38,8 +38,8 @@ def hand_on(context: Context, path: Path, scope: str | None, *, replace: bool, d
 
 
 def to_export(tx: Transaction, context: Context, project: str | None) -> Where:
-    seen = visibility.visible(tx, context, all_projects=True)
-    return seen if project is None else visibility.in_projects(tx, seen, [project])
+    seen = turn_visibility.visible(tx, context, all_projects=True)
+    return seen if project is None else turn_visibility.in_projects(tx, seen, [project])
 
 
 def entries(tx: Transaction, chosen: Where) -> Iterator[Entry]:
@@ -54,7 +54,7 @@ def entries(tx: Transaction, chosen: Where) -> Iterator[Entry]:
 
 def markdown(tx: Transaction, chosen: Where) -> Iterator[str]:
     """What was said is indented as code, so that none of it is taken for markup."""
-    for each in reversed(reading.summaries(tx, chosen, chosen)):
+    for each in reversed(turn_reading.summaries(tx, chosen, chosen)):
         yield f"\n## Conversation {each.id[:8]}\n"
         yield f"    {each.title} ({inputs.one_line(each.host)}, {inputs.one_line(each.project or 'global')})"
         for row in chosen.also("conversation = ?", each.id).rows(tx, OLDEST_FIRST):

@@ -14,7 +14,7 @@ from vault.ledger.records import ERASE, Fields
 from vault.memories import writing
 from vault.store.transaction import Transaction
 from vault.types import WorkflowEvent, WorkflowRemoved, Workflows, WorkflowStatus, WorkflowSummary
-from vault.workflows import definition, replay, turns
+from vault.workflows import definition, one_at_a_time, replay
 from vault.workflows.replay import Machine
 
 MOST_VALUE_CHARACTERS = 1_000_000
@@ -109,7 +109,7 @@ def remove(context: Context, workflow: str, *, erase: bool) -> WorkflowRemoved:
 
 
 def turn(context: Context) -> AbstractContextManager[None]:
-    return turns.taken(context.store.home)
+    return one_at_a_time.taken(context.store.home)
 
 
 def _in_project(tx: Transaction, context: Context, name: str, project: str) -> Machine:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from vault.base.vocabulary import SENSITIVITIES
 from vault.context import Context
-from vault.conversations import indexing, turns, visibility
-from vault.conversations.turns import Row, Where
+from vault.conversations import turn_indexing, turn_visibility, turns
+from vault.conversations.turns import TurnRow, Where
 from vault.ledger.records import Fields
 from vault.memories.erasure import erase_everywhere
 from vault.memories.quoting import Quotes
@@ -29,29 +29,29 @@ def private_texts(tx: Transaction) -> Quotes | None:
 def withhold(tx: Transaction, context: Context, texts: list[str]) -> None:
     """Make the turns that quote one of these pii."""
     for text in texts:
-        likely, rows = visibility.changeable(tx, context), indexing.rows_with_all_words(tx, text)
+        likely, rows = turn_visibility.changeable(tx, context), turn_indexing.rows_with_all_words(tx, text)
         likely = likely if rows is None else likely.among("n", rows)
         for row in list(_that_quote(tx, likely.also("sensitivity < ?", _PII), Quotes([text]))):
             turns.write(tx, context, row.id, row.conversation, tx.entry(row.n).fields | {"sensitivity": "pii"})
 
 
-def that_quote(tx: Transaction, context: Context, quotes: Quotes) -> list[Row]:
+def that_quote(tx: Transaction, context: Context, quotes: Quotes) -> list[TurnRow]:
     """Of those that the caller may change."""
-    return list(_that_quote(tx, visibility.changeable(tx, context), quotes))
+    return list(_that_quote(tx, turn_visibility.changeable(tx, context), quotes))
 
 
-def _that_quote(tx: Transaction, among: Where, quotes: Quotes) -> Iterator[Row]:
+def _that_quote(tx: Transaction, among: Where, quotes: Quotes) -> Iterator[TurnRow]:
     for row in among.rows(tx):
         if any(is_quoted(quotes, record.fields) for record in turns.records_of(tx, row.id)):
             yield row
 
 
-def lines_with(tx: Transaction, row: Row, quotes: Quotes) -> str:
+def lines_with(tx: Transaction, row: TurnRow, quotes: Quotes) -> str:
     fields = tx.entry(row.n).fields
     return "\n".join(line for name in _TEXTS for line in fields.get(name, "").split("\n") if quotes.are_in(line))
 
 
-def erase_lines(tx: Transaction, context: Context, rows: list[Row], quotes: Quotes) -> None:
+def erase_lines(tx: Transaction, context: Context, rows: list[TurnRow], quotes: Quotes) -> None:
     """A copy of each turn without those lines takes the place of all its records."""
     replaced = [record.id for row in rows for record in turns.records_of(tx, row.id)]
     for row in rows:

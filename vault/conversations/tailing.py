@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from vault import policy
 from vault.context import Context
-from vault.conversations import intake, places, sources
+from vault.conversations import belonging, intake, sources
 from vault.conversations.intake import Heard, Intake
 from vault.conversations.sources.found import Bookmark, Transcript
 from vault.memories import pausing
@@ -127,7 +127,7 @@ class _Reading:
         with self._context.store.reading() as tx:
             if not (paused := policy.as_of(tx, heard.time).paused_projects):
                 return True
-            place = places.place_of(self._context, heard.said.host, heard.said.folder)
+            place = belonging.place_of(self._context, heard.said.host, heard.said.folder)
             return not pausing.any_is_paused(tx, [place.project, *place.checkout.parents], paused)
 
 

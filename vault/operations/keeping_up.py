@@ -7,7 +7,7 @@ from math import inf
 
 from vault import policy
 from vault.context import Context
-from vault.conversations import erasure
+from vault.conversations import turn_erasure
 from vault.curation import distilling
 from vault.errors import BusyError, StorageError
 from vault.policy.access import Caller
@@ -29,7 +29,7 @@ def before_reading(context: Context) -> None:
     """Where no background thread does it."""
     if context.patience.follows_before_reading:
         _briefly(context, None)
-        erasure.erase_expired_if_free(context)
+        turn_erasure.erase_expired_if_free(context)
 
 
 def _briefly(context: Context, to_brief: str | None) -> None:
@@ -41,10 +41,10 @@ def _follow(context: Context, deadline: float, seconds_for_lock: float, to_brief
     with context.store.reading() as tx:
         if not policy.current(tx).keep_conversations:
             return
-    from vault.conversations import following  # its readers are slow to import
+    from vault.conversations import tailing  # its readers are slow to import
 
     # Whoever's call set it off, this is done for the owner, in every project, and nothing of it is returned.
     owners = replace(context, caller=Caller.owner("memseal"))
-    briefed = None if to_brief is None else following.Briefed(context.caller.client, to_brief)
-    if new_turns := following.follow(owners, deadline, seconds_for_lock, briefed):
+    briefed = None if to_brief is None else tailing.Briefed(context.caller.client, to_brief)
+    if new_turns := tailing.follow(owners, deadline, seconds_for_lock, briefed):
         distilling.learn_from_turns(owners, new_turns, seconds_for_lock)

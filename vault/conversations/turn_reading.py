@@ -8,12 +8,11 @@ from typing import NamedTuple
 from vault.base import inputs, times, token_estimate
 from vault.base.vocabulary import MOST_TOKENS
 from vault.context import Context
-from vault.conversations import visibility
-from vault.conversations.turns import NEWEST_FIRST, OLDEST_FIRST, Row, Where
+from vault.conversations import turn_visibility
+from vault.conversations.turns import NEWEST_FIRST, OLDEST_FIRST, TurnRow, Where
 from vault.errors import AmbiguousIdError, InvalidInputError, NotFoundError
 from vault.ledger.records import Fields
-from vault.memories import fold
-from vault.memories import visibility as of_memories
+from vault.memories import fold, visibility
 from vault.memories.filters import AskedFilters, Filters
 from vault.store.transaction import Transaction
 from vault.types import Conversation, Conversations, ReadTurns, Turn
@@ -28,10 +27,10 @@ class Named(NamedTuple):
     """What an id stands for: a turn, or else a whole conversation."""
 
     conversation: str
-    turn: Row | None
+    turn: TurnRow | None
 
 
-def show(row: Row, fields: Fields, title: str) -> Turn:
+def show(row: TurnRow, fields: Fields, title: str) -> Turn:
     return Turn(row.id, row.conversation, title, row.host, times.iso(row.created), fields["user"], fields["assistant"])
 
 
@@ -45,7 +44,7 @@ def title_of(tx: Transaction, seen: Where, conversation: str) -> str:
 
 
 def find(tx: Transaction, seen: Where, id: object) -> Named:
-    prefix = of_memories.id_prefix(id)
+    prefix = visibility.id_prefix(id)
     bounds = prefix, f"{prefix}~"
     found = [Named(row.conversation, row) for row in seen.also("id BETWEEN ? AND ?", *bounds).rows(tx, "LIMIT 2")]
     of_conversations = seen.also("conversation BETWEEN ? AND ?", *bounds).rows(tx, "GROUP BY conversation LIMIT 2")
@@ -71,7 +70,7 @@ def list_conversations(
 ) -> Conversations:
     inputs.number("limit", limit, 1, _MOST_LISTED)
     with context.store.reading() as tx:
-        seen = visibility.visible(tx, context, all_projects=all_projects)
+        seen = turn_visibility.visible(tx, context, all_projects=all_projects)
         filters = Filters.read(tx, AskedFilters(since=since, until=until))
         wanted = {"created >= ?": filters.since, "created <= ?": filters.until, "host = ?": host and host_name(host)}
         matching = seen
@@ -113,7 +112,7 @@ def read(context: Context, id: str, max_tokens: int, cursor: str | None) -> Read
     room = inputs.number("max_tokens", max_tokens, 1, MOST_TOKENS)
     shown: list[Turn] = []
     with context.store.reading() as tx:
-        seen = visibility.readable_by_id(tx, context)
+        seen = turn_visibility.readable_by_id(tx, context)
         conversation, start = find(tx, seen, id)
         rows, offset = seen.also("conversation = ?", conversation).rows(tx, OLDEST_FIRST), 0
         if cursor:

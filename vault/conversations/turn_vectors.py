@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from vault.base import inputs
 from vault.context import Context
-from vault.conversations import indexing
-from vault.conversations.indexing import FIRST_OF_REPLY, PREFIX
+from vault.conversations import turn_indexing
+from vault.conversations.turn_indexing import FIRST_OF_REPLY, PREFIX
 from vault.conversations.turns import EVERY_TURN, Where
 from vault.errors import BusyError, ModelError, RemoteError
 from vault.search import tables
@@ -32,7 +32,7 @@ def fill_in(context: Context, seconds: float = inf, *, download: bool = True) ->
     cause = "`memseal reembed` or a running server makes them."
     with context.store.reading() as tx:
         model = choice.current(tx)
-        if not tx.value(f"SELECT 1 FROM turn_messages WHERE {indexing.lacking_vectors(model.number)} LIMIT 1"):
+        if not tx.value(f"SELECT 1 FROM turn_messages WHERE {turn_indexing.lacking_vectors(model.number)} LIMIT 1"):
             return []
     try:
         if seconds > 0:
@@ -40,7 +40,7 @@ def fill_in(context: Context, seconds: float = inf, *, download: bool = True) ->
     except (ModelError, RemoteError) as error:
         cause = error.message
     with context.store.reading() as tx:
-        waiting = indexing.pending_vectors(tx, EVERY_TURN, choice.current(tx).number)
+        waiting = turn_indexing.pending_vectors(tx, EVERY_TURN, choice.current(tx).number)
     turns = "1 turn is" if waiting == 1 else f"{waiting:,} turns are"
     return [f"{turns} found by keywords until the vectors are made. {cause}"] if waiting else []
 
@@ -86,7 +86,7 @@ def fill(
                     return
                 for some, their_vectors in made:
                     vectors.save(tx, model, some, their_vectors, PREFIX)
-                indexing.note_vectors(tx, {id >> NUMBER_BITS for id in ids}, model.number)
+                turn_indexing.note_vectors(tx, {id >> NUMBER_BITS for id in ids}, model.number)
             done += len(batch)
             if most is None:
                 store.settings.progress("Embedding conversations", done, total)
@@ -101,7 +101,7 @@ def _waiting_messages(tx: Transaction, model: Model, among: Where) -> list[tuple
     """The id of each, and how many passages it has. The user's words come first, and the newest."""
     query = (
         f"SELECT turn_messages.id, passages FROM turn_messages CROSS JOIN turns ON n = turn_messages.id >> ? "
-        f"WHERE {indexing.lacking_vectors(model.number)} AND {among.sql} "
+        f"WHERE {turn_indexing.lacking_vectors(model.number)} AND {among.sql} "
         f"ORDER BY turn_messages.id & {FIRST_OF_REPLY}, created DESC, n DESC"
     )
     return tx.db.execute(query, (NUMBER_BITS, *among.parameters)).fetchall()
@@ -121,5 +121,5 @@ def _waiting_passages(
             if not _still_holds(tx, model, file):
                 return
             ids = tx.column(query, first, first + count - 1, base)
-            pieces = indexing.passages_of(tx.entry(first >> NUMBER_BITS).fields) if ids else {}
+            pieces = turn_indexing.passages_of(tx.entry(first >> NUMBER_BITS).fields) if ids else {}
         yield from ((id, pieces[id & tables.LAST_PASSAGE].text) for id in ids)

@@ -6,12 +6,11 @@ from datetime import datetime
 
 from vault.base import inputs, times
 from vault.context import Context
-from vault.conversations import reading, visibility
+from vault.conversations import turn_reading, turn_visibility
 from vault.conversations.turns import EVERY_TURN, OLDEST_FIRST, Where
 from vault.errors import BusyError, InvalidInputError, NotFoundError, StorageError
 from vault.masking.names import project_name
-from vault.memories import fold
-from vault.memories import visibility as of_memories
+from vault.memories import fold, visibility
 from vault.memories.erasure import erase_everywhere
 from vault.store.transaction import Transaction
 from vault.store.write_lock import BRIEFLY, PATIENTLY
@@ -23,17 +22,19 @@ _MOST_IDS = 1_000_000
 def erase(
     context: Context, ids: Sequence[str], project: str | None, until: str | datetime | None, *, dry_run: bool
 ) -> ConversationsErased:
-    prefixes = list(map(of_memories.id_prefix, inputs.texts("id", ids, _MOST_IDS, inputs.MAX_NAME)))
+    prefixes = list(map(visibility.id_prefix, inputs.texts("id", ids, _MOST_IDS, inputs.MAX_NAME)))
     if not prefixes and project is None and until is None:
         raise InvalidInputError("No conversations are chosen.", "give ids, a project or a time up to which to erase")
     with context.store.changing_many(dry_run=dry_run) as tx:
         chosen = _filtered(tx, project, until)
-        named = [reading.find(tx, EVERY_TURN, prefix) for prefix in prefixes if not of_memories.erased_id(tx, prefix)]
+        named = [
+            turn_reading.find(tx, EVERY_TURN, prefix) for prefix in prefixes if not visibility.erased_id(tx, prefix)
+        ]
         whole = [each.conversation for each in named if each.turn is None]
         if prefixes:
             single = [each.turn.id for each in named if each.turn]
             chosen = chosen.among("id", [*single, *(row.id for row in chosen.among("conversation", whole).rows(tx))])
-        rows, conversations = chosen.rows(tx, OLDEST_FIRST), reading.summaries(tx, chosen, EVERY_TURN)
+        rows, conversations = chosen.rows(tx, OLDEST_FIRST), turn_reading.summaries(tx, chosen, EVERY_TURN)
         # A conversation's own id also takes the turns that it gains later, or that another device has not yet sent.
         doomed = [*(whole if project is None and until is None else []), *(row.id for row in rows)]
         if not dry_run:
@@ -48,7 +49,7 @@ def _filtered(tx: Transaction, project: str | None, until: str | datetime | None
     chosen = EVERY_TURN
     if project is not None:
         name = fold.renamed(tx, project_name(project))
-        chosen = visibility.in_projects(tx, chosen, [name])
+        chosen = turn_visibility.in_projects(tx, chosen, [name])
         if not chosen.first(tx):
             raise NotFoundError(f"No project named {name} has conversations.", "`memseal projects` lists the names")
     if until is not None:
@@ -74,5 +75,5 @@ def erase_expired_if_free(context: Context) -> None:
 
 
 def _expired(tx: Transaction) -> Where:
-    oldest = visibility.oldest_kept(tx)
+    oldest = turn_visibility.oldest_kept(tx)
     return Where("0") if oldest is None else EVERY_TURN.also("created < ?", oldest)

@@ -1,7 +1,7 @@
 """Listing, renaming and joining projects, which hold memories and turns. An old name keeps leading to the new one."""
 
 from vault.context import Context
-from vault.conversations import visibility as of_turns
+from vault.conversations import turn_visibility
 from vault.errors import ConflictError, NotFoundError
 from vault.masking.names import project_name
 from vault.memories import fold, visibility
@@ -15,7 +15,7 @@ def projects(context: Context) -> Projects:
     with context.store.reading() as tx:
         active = EVERYTHING.active(context.settings.now())
         query = f"SELECT project, sum({active.sql}) FROM memories GROUP BY 1"
-        memories, turns = dict(tx.db.execute(query, active.parameters).fetchall()), of_turns.by_project(tx)
+        memories, turns = dict(tx.db.execute(query, active.parameters).fetchall()), turn_visibility.by_project(tx)
         listed: list[ProjectSize] = []
         for name in sorted({*memories, *turns} - {""}):
             listed.append({"name": name, "memories": memories.get(name, 0)})
@@ -25,7 +25,7 @@ def projects(context: Context) -> Projects:
 
 
 def exists(tx: Transaction, project: str) -> bool:
-    return bool(size(tx, project)) or project in of_turns.by_project(tx)
+    return bool(size(tx, project)) or project in turn_visibility.by_project(tx)
 
 
 def move(context: Context, old: str, new: str, *, join: bool) -> ProjectMoved:

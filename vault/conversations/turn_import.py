@@ -9,9 +9,9 @@ from vault import policy
 from vault.base import files, inputs
 from vault.base.vocabulary import SCOPES
 from vault.context import Context
-from vault.conversations import erasure, intake, sources
+from vault.conversations import intake, sources, turn_erasure
+from vault.conversations.belonging import PERSONAL_CHATS
 from vault.conversations.intake import Heard, Intake
-from vault.conversations.places import PERSONAL_CHATS
 from vault.conversations.sources.found import Skipped, Transcript
 from vault.errors import InvalidInputError
 from vault.types import ConversationsImported
@@ -32,7 +32,7 @@ def import_conversations(
     run = Intake(context, scope, dry_run=dry_run)
     run.take(_read(context, found))
     if not dry_run:
-        erasure.erase_expired_if_free(context)
+        turn_erasure.erase_expired_if_free(context)
         context.models.behind.set()
     with context.store.reading() as tx:
         mask = policy.masker(tx)

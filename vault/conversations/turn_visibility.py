@@ -8,25 +8,24 @@ from vault.base import times
 from vault.base.vocabulary import SENSITIVITIES
 from vault.context import Context
 from vault.conversations.turns import EVERY_TURN, Where
-from vault.memories import fold
-from vault.memories import visibility as of_memories
+from vault.memories import fold, visibility
 from vault.policy.access import Reach
 from vault.store.transaction import Transaction
 
 
-class Searched(NamedTuple):
+class SearchedTurns(NamedTuple):
     seen: Where  # what a search may return
     corpus: Where  # what its statistics are taken from: all that is seen, and nothing that the caller may not read
     project: str | None  # the one that it is about, or None for all
 
 
 def visible(tx: Transaction, context: Context, *, all_projects: bool = False, parents: bool = True) -> Where:
-    return _within(tx, of_memories.reach(tx, context, all_projects=all_projects, parents=parents))
+    return _within(tx, visibility.reach(tx, context, all_projects=all_projects, parents=parents))
 
 
 def readable_by_id(tx: Transaction, context: Context) -> Where:
     """All that any search of the caller's could find."""
-    reach = of_memories.reach(tx, context, all_projects=True)
+    reach = visibility.reach(tx, context, all_projects=True)
     may_search_elsewhere = context.caller.may_search_elsewhere(policy.current(tx))
     return _within(tx, reach._replace(projects=None) if may_search_elsewhere else reach)
 
@@ -44,9 +43,9 @@ def by_project(tx: Transaction) -> Counter[str]:
     return counts
 
 
-def searched(tx: Transaction, context: Context, asked: str | None, *, all_projects: bool = False) -> Searched:
-    seen, corpus, project = of_memories.reaches_of_a_search(tx, context, asked, all_projects=all_projects)
-    return Searched(_within(tx, seen), _within(tx, corpus), project)
+def searched(tx: Transaction, context: Context, asked: str | None, *, all_projects: bool = False) -> SearchedTurns:
+    seen, corpus, project = visibility.reaches_of_a_search(tx, context, asked, all_projects=all_projects)
+    return SearchedTurns(_within(tx, seen), _within(tx, corpus), project)
 
 
 def in_projects(tx: Transaction, where: Where, projects: list[str]) -> Where:

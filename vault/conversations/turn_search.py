@@ -13,7 +13,7 @@ from vault.base import inputs, token_estimate
 from vault.base.replies import as_reply
 from vault.base.vocabulary import MOST_TOKENS
 from vault.context import Context
-from vault.conversations import catching_up, excerpts, indexing, reading, visibility
+from vault.conversations import excerpts, turn_indexing, turn_reading, turn_vectors, turn_visibility
 from vault.conversations.turns import Where
 from vault.errors import BusyError, ModelError, RemoteError, StorageError
 from vault.memories import fold
@@ -73,15 +73,16 @@ def search(
     with context.store.reading() as tx:
         query = policy.masker(tx).text("query", query, inputs.MAX_QUERY)
         filters = Filters.read(tx, AskedFilters(since=since, until=until))
-        seen = visibility.searched(tx, context, project, all_projects=all_projects).seen
+        seen = turn_visibility.searched(tx, context, project, all_projects=all_projects).seen
         if not (wanted := _narrowed(seen, filters, host)).first(tx):
             return FoundTurns([], 0)
-        index = indexing.index(tx)
+        index = turn_indexing.index(tx)
         backlog = _backlog_of(index, _allowed(index, seen, filters, host))
     while True:
         embedded, warnings = _embed(context, time_words.for_the_model(query), backlog, wanted)
         with context.store.reading() as tx:
-            index, where = indexing.index(tx), visibility.searched(tx, context, project, all_projects=all_projects)
+            index = turn_indexing.index(tx)
+            where = turn_visibility.searched(tx, context, project, all_projects=all_projects)
             allowed = _allowed(index, where.seen, filters, host)
             if not allowed.any():
                 return FoundTurns([], 0)
@@ -114,7 +115,7 @@ def may_have(tx: Transaction, context: Context, masked_query: str, project: str 
     if not groups:
         return False
     match = " OR ".join("(" + " AND ".join(f'"{term}"' for term in group) + ")" for group in groups)
-    seen = visibility.searched(tx, context, project, all_projects=all_projects).seen
+    seen = turn_visibility.searched(tx, context, project, all_projects=all_projects).seen
     query = f"SELECT 1 FROM turn_terms(?) AS found CROSS JOIN turns ON n = found.rowid >> ? WHERE {seen.sql} LIMIT 1"
     return tx.value(query, match, NUMBER_BITS, *seen.parameters) is not None
 
@@ -158,7 +159,7 @@ def _embed(context: Context, query: str, backlog: _Backlog, among: Where) -> tup
     fewest = _SHARE_LEFT_TO_THE_BACKGROUND * passages if has_background else 0
     if fewest < waiting <= patience.most_to_catch_up_on:
         with suppress(ModelError, RemoteError, BusyError, StorageError):  # the reply will say what still waits
-            catching_up.fill(
+            turn_vectors.fill(
                 context.store, model, embedder, seconds=_SECONDS_IN_PASSING, most=_MOST_EMBEDDED_IN_PASSING, among=among
             )
     return embedded, []
@@ -172,10 +173,10 @@ def _best(
     fields_of = cache(lambda n: tx.entry(n).fields)
     hits = scoring.rank(query, wording, count, fields_of, partial(_outward_from, tx))
     rows = {row.n: row for row in seen.among("n", [hit.n for hit in hits]).rows(tx)}
-    title_of = cache(lambda conversation: reading.title_of(tx, seen, conversation))
+    title_of = cache(lambda conversation: turn_reading.title_of(tx, seen, conversation))
     turns = []
     for hit in hits:
-        turn = reading.show(rows[hit.n], fields_of(hit.n), title_of(rows[hit.n].conversation))
+        turn = turn_reading.show(rows[hit.n], fields_of(hit.n), title_of(rows[hit.n].conversation))
         turn.score, turn.project = round(hit.score, 3), fold.renamed(tx, rows[hit.n].project)
         turns.append(turn)
     return turns, hits
