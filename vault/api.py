@@ -508,6 +508,7 @@ class Vault:
         the file said and it no longer does. `dry_run` gives a preview and changes nothing. A file of
         conversations is handed on to `import_conversations`.
         """
+        from vault.transfer import importing  # hooks load this module, and must not pay for it
 
         return importing.import_file(
             self._context, file, format, encoding, date_order, scope, replace=replace, dry_run=dry_run
