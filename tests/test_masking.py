@@ -13,7 +13,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from vault.masking import OPTIONAL_RULES, Finder, Masked, mask, names_a_secret
+from vault.masking import OPTIONAL_RULES, Finder, Masked, engine, mask, names_a_secret
 
 ALNUM = string.ascii_letters + string.digits
 URL = ALNUM + "_-"
@@ -367,6 +367,13 @@ def test_masking_twice_changes_nothing(text: str, with_optional: bool) -> None:
     extra = OPTIONAL_RULES if with_optional else {}
     once = mask(text, extra).text
     assert mask(once, extra) == Masked(once, ())
+
+
+@seeded
+@given(st.lists(st.sampled_from(FRAGMENTS) | st.text(max_size=3), max_size=12).map("".join))
+def test_a_rule_that_is_passed_over_would_have_found_nothing(text: str) -> None:
+    for rule in (rule for rule in engine._RULES if rule.needs and any(rule.find(text))):
+        assert engine._quick(rule.needs).search(text.lower().encode()), rule.name
 
 
 @seeded

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 from types import MappingProxyType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from vault.masking import card_codes, financial, issued_keys, passwords, private_keys, recovery_codes, web_credentials
 from vault.masking.contacts import OPTIONAL_RULES
@@ -83,10 +84,20 @@ def _mask_stretch(text: str, owners: _Owners, rules: list[str], passes: int) -> 
 _COLOUR = r"(?:\x1b|\\(?:u001[bB]|x1[bB]|033|e))\[[\d;]{0,24}[mK]"
 
 
+@cache
+def _quick(pattern: str) -> Any:
+    """RE2 has no look-around, but passes over a text dozens of times faster than the rules do."""
+    import re2
+
+    return re2.compile(pattern.encode())
+
+
 def _spans(text: str, owners: _Owners) -> list[Found]:
     lowered = text.lower()
     hinted = [_RULES[rank] for rank in sorted({rank for hint in _HINTS if hint in lowered for rank in _HINTS[hint]})]
-    finders = [(rule.name, rule.find) for rule in hinted] + list(owners.extra.items())
+    encoded = lowered.encode(errors="replace")
+    likely = [rule for rule in hinted if not rule.needs or _quick(rule.needs).search(encoded)]
+    finders = [(rule.name, rule.find) for rule in likely] + list(owners.extra.items())
     found = [(max(start, 0), min(end, len(text)), name) for name, find in finders for start, end in find(text)]
     return owners.unmasked.drop_from(found, text) if found and owners.unmasked else found
 

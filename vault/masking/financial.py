@@ -36,7 +36,7 @@ def _is_card(number: str) -> bool:
 
 def _cards(text: str) -> Spans:
     # Candidates overlap, as a card may stand right beside an order number or its expiry date.
-    for layout in _CARD_LAYOUTS if regex(r"\d{4}\D?\d{4}").search(text) else ():
+    for layout in _CARD_LAYOUTS:
         number = layout.replace(" ", r"[- \xa0]")
         yield from finder(rf"{NUMBER_START}(?=({number}){NUMBER_END})", _is_card)(text)
 
@@ -59,8 +59,8 @@ def _is_hex_id(text: str, start: int, end: int) -> bool:
 
 
 RULES = (
-    Rule("credit-card", DIGITS, _cards),
-    Rule("iban", DIGITS, _ibans),
-    Rule("ssn", DIGITS, finder(_SSN)),
-    Rule("ssn", "ssn social", finder(_NAMED_SSN)),
+    Rule("credit-card", DIGITS, _cards, needs=r"\d{4}\D?\d{4}"),
+    Rule("iban", DIGITS, _ibans, needs=r"[a-z]{2}\d\d(?:[- \xa0]?[a-z0-9]){11}"),
+    Rule("ssn", DIGITS, finder(_SSN), needs=r"\d{3}[- ]\d\d[- ]\d{4}"),
+    Rule("ssn", "ssn social", finder(_NAMED_SSN), needs=r"\d{3}[-. ]?\d\d[-. ]?\d{4}"),
 )

@@ -14,6 +14,7 @@ _SECRET = (
     r"(?:api|access|secret|private|account|auth|encryption|signing|master)[ _-]?key|secret|token|credentials?|"
     + _CJK_SECRETS.replace(" ", "|")
 )
+_MAY_NAME_A_PASSWORD = f"pass(?:word|wd|phrase|code)|pwd|[_-]pass|{_CJK_PASSWORDS.replace(' ', '|')}"
 _VARIANT = r"(?:[_-]?(?:\d{1,2}|prod(?:uction)?|dev|staging|test|live|old|new|base|value|confirm(?:ation)?)){0,2}"
 _CLOSERS, _SPACE = r"""(?:\\{0,3}["'`]|[*_\]]){0,4}""", r"[ \t\xa0\u3000]"
 _SIGN = r"(?:=>|:=|={1,3}|[:\uff1a\uff1d]|%3[AD])"
@@ -154,8 +155,8 @@ def names_a_secret(key: str) -> bool:
 
 
 RULES = (
-    Rule("password", "pass pwd " + _CJK_PASSWORDS, _keyword_values(_PASSWORD, shortest=4)),
-    Rule("password", "-u @tcp(", finder(_LOGIN, _is_login)),
+    Rule("password", "pass pwd " + _CJK_PASSWORDS, _keyword_values(_PASSWORD, shortest=4), needs=_MAY_NAME_A_PASSWORD),
+    Rule("password", "-u @tcp(", finder(_LOGIN, _is_login), needs=r"(?:^|[\s\v])(?:-u|--user)|@tcp\("),
     Rule("password", "pass pw", finder(_SHORT_FOR_PASSWORD, _is_implied)),
-    Rule("secret", "key secret token credential " + _CJK_SECRETS, _keyword_values(_SECRET, shortest=6)),
+    Rule("secret", "key secret token credential " + _CJK_SECRETS, _keyword_values(_SECRET, shortest=6), needs=_SECRET),
 )

@@ -19,6 +19,8 @@ class Rule(NamedTuple):
     # It runs only if the lower-cased text holds one of these words, so that plain prose meets almost no pattern.
     hints: str
     find: Finder
+    # Where those words are common: a pattern for RE2 that the lower-cased text matches wherever there is any find.
+    needs: str = ""
 
 
 DIGITS = "0 1 2 3 4 5 6 7 8 9"

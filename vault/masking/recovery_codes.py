@@ -6,6 +6,7 @@ from vault.masking.patterns import ALNUM, DIGITS, END, START, Rule, finder, rege
 
 _CODE_GAP = r"(?:[-\s]|\\[rn]){0,8}+"
 _BARE_CODE = rf"(?={ALNUM}{{4}}{_CODE_GAP}{ALNUM}{{4}}){START}(?=((?:{ALNUM}{{4}}{_CODE_GAP}){{13}}{ALNUM}{{4}}){END})"
+_FOURTEEN_GROUPS = r"(?:[a-z0-9]{4}(?:[-\s\v]|\\[rn])*){14}"
 # 53 characters reach into the last group even if a few were dropped; the second form is a code that was cut off.
 _PREFIXED_CODE = (
     rf"(?i){START}(?=(memseal(?! recovery| code)(?:{_CODE_GAP}{ALNUM}){{53}}{ALNUM}*+(?:-{ALNUM}{{1,9}}){{0,14}}))"
@@ -30,5 +31,5 @@ def _has_code_shape(code: str) -> bool:
 RULES = (
     Rule("recovery-code", "memseal", finder(_PREFIXED_CODE, _has_code_shape)),
     Rule("recovery-code", "memseal", finder(_CUT_OFF_CODE, _has_code_shape)),
-    Rule("recovery-code", DIGITS + " -", finder(_BARE_CODE, _is_recovery_code)),
+    Rule("recovery-code", DIGITS + " -", finder(_BARE_CODE, _is_recovery_code), needs=_FOURTEEN_GROUPS),
 )
