@@ -260,7 +260,7 @@ def test_our_own_keys_tell_turns_apart_and_outlast_growth(fields, time, saved):
     assert len({said.key for said in first + second}) == 5
     assert len({said.conversation for said in first + second}) == 2
     assert read(("Deploy?", "Now?"), ("yes", "Done.")) == first[:2]
-    if time:
+    if time or fields:
         assert read(("Deploy?", None))[0].key == first[0].key
     else:
         assert read(("Deploy?", "Where?"))[0].key != first[0].key

@@ -13,6 +13,7 @@ from vault import errors
 from vault.base import token_estimate
 from vault.base.replies import as_reply
 from vault.conversations import cutting, intake
+from vault.internal import InternalVault
 from vault.memories import wording
 
 MARCH = "2026-03-01T09:00:00Z"
@@ -130,6 +131,52 @@ def test_a_transcript_belongs_to_its_folders_project_and_a_lost_folder_is_not_gl
     for project, expected in {shop.as_posix(): ["outside", "shop"], "/gone/bank": ["lost", "outside"]}.items():
         listed = open_vault(project=project).as_agent("agent").list_conversations(all_projects=True).conversations
         assert sorted(each.title for each in listed) == [f"Said in {name}" for name in expected]
+
+
+def test_a_folder_keeps_the_project_that_its_agent_had_if_that_was_named_or_the_folder_is_gone(
+    open_vault, user_home, monkeypatch
+):
+    open_vault().init()
+    named, clone = Path("named").resolve(), repository("clone")
+    subprocess.run(["git", "-C", clone, "remote", "add", "origin", "https://example.com/bank"], check=True)
+    named.mkdir()
+    for folder, project in ((named, "client"), (clone, None)):
+        with monkeypatch.context() as inside, InternalVault.open(project=project) as owners:
+            inside.chdir(folder)
+            owners.as_agent("codex").text_for_session_start()
+        transcripts.claude_code(user_home, folder, folder.name, [FIX])
+    clone.rename("moved")
+    vault = open_vault(project="client")
+    vault.pause_project()
+    assert counts(vault.import_conversations()) == (1, 1, 0, 0, 1)
+    assert [each["name"] for each in vault.projects()["projects"]] == ["example.com/bank"]
+
+
+def test_a_conversation_that_is_resumed_elsewhere_goes_on_in_that_project(vault, user_home):
+    path = transcripts.HOSTS["codex"](user_home, "/gone/shop", "s1", [FIX])
+    transcripts.append(path, [{"type": "turn_context", "payload": {"cwd": "/gone/bank"}}])
+    transcripts.HOSTS["codex"](user_home, "/gone/bank", "s1", [INDEX])
+    vault.import_conversations()
+    assert [(each["name"], each["turns"]) for each in vault.projects()["projects"]] == [
+        ("/gone/bank", 1),
+        ("/gone/shop", 1),
+    ]
+
+
+def test_json_lines_with_an_id_and_no_times_may_gain_a_reply_and_a_title(vault):
+    import_turns(vault, ("Why?", None, None), id="7")
+    import_turns(vault, ("Why?", "See\n- [task](task.md)\n- [rule 0a1b2c3d 2026-03-01] Ours", None), id="7")
+    import_turns(vault, ("Why?", "See", None), id="7", title="Named later")
+    assert [(turn.title, turn.assistant) for turn in all_turns(vault)] == [("Named later", "See\n- [task](task.md)")]
+
+
+def test_outside_a_repository_a_briefing_tells_only_of_its_own_folder(open_vault, user_home):
+    Path("taxes").mkdir()
+    transcripts.claude_code(user_home, Path.cwd(), "s1", [("Here", "Yes", MARCH)])
+    transcripts.claude_code(user_home, Path("taxes").resolve(), "s2", [("My income", "Yes", INDEX[2])])
+    transcripts.claude_code(user_home, Path.cwd(), "s3", [("A wrong clock", "Yes", "2099-01-01T00:00:00Z")])
+    open_vault().import_conversations()
+    assert "- [asked] Here" in open_vault().briefing().text
 
 
 def test_personal_chats_reach_coding_agents_only_with_the_global_scope(open_vault):

@@ -93,7 +93,7 @@ def test_what_was_said_in_a_pause_stays_out_after_it(following, speak, clock):
     assert said(following) == [("Said after it", "Done.")]
 
 
-def test_of_a_transcript_without_times_only_the_last_turn_counts_as_new(vault, user_home):
+def test_of_a_transcript_without_times_only_the_last_turn_counts_as_new(vault, user_home, clock):
     def speak(session, *prompts):
         lines = [
             {"role": role, "message": {"content": [{"type": "text", "text": text}]}}
@@ -101,13 +101,22 @@ def test_of_a_transcript_without_times_only_the_last_turn_counts_as_new(vault, u
             for role, text in (("user", f"<user_query>{prompt}</user_query>"), ("assistant", "Done."))
         ]
         path = transcripts.append(user_home / f".cursor/projects/gone/agent-transcripts/{session}.jsonl", lines)
-        os.utime(path, (time.time() + len(session),) * 2)
+        clock.shift += 2
+        os.utime(path, (clock(),) * 2)
+        clock.shift += 2
 
-    speak("old", "Said before", "Also before", "Said after")
+    speak("old", "Said before", "Also before")
     vault.set_policy("keep_conversations", True)
+    speak("old", "Said after")
     said(vault)
     speak("a-new-one", "One", "Two")
     assert [user for user, _ in said(vault)] == ["Said after", "One", "Two"]
+    vault.set_policy("paused_projects", ["gone"])
+    speak("a-new-one", "In the pause", "Also in it")
+    said(vault)
+    vault.set_policy("paused_projects", [])
+    speak("a-new-one", "After it")
+    assert [user for user, _ in said(vault)] == ["Said after", "One", "Two", "After it"]
 
 
 def test_a_server_follows_and_learns_with_no_command(following, speak):
@@ -172,7 +181,8 @@ def test_a_turn_that_was_also_captured_yields_one_candidate_and_the_briefing_say
 
 def test_an_erased_turn_takes_its_candidates_and_its_captured_copy(following, speak):
     following.set_policy("capture", True)
-    prompt = "Always use xqzebra for parsing"
+    prompt = f"Always use xqzebra for parsing.\n{RULE}\nThanks"
+    following.store(RULE)
     with InternalVault.open() as owners:
         for text in (prompt, "Something else"):
             owners.as_agent("claude-code").capture(text, reply=False)

@@ -404,3 +404,31 @@ def test_any_recovery_code_is_found_by_its_checksum(key: bytes) -> None:
 def test_an_id_that_happens_to_pass_the_iban_check_is_left_alone(template: str) -> None:
     texts = [template.replace("§", f"{check:02}") for check in range(100)]
     assert [mask(text).text for text in texts] == texts
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        *(
+            "mysql -u root -p§ shop",
+            "mysqldump -h db -p'§' shop",
+            "sshpass -p § ssh box",
+            'redis-cli -h db -a "§" ping',
+        ),
+        *("echo § | sudo -S reboot", "echo '§' | sudo -kS ls", "htpasswd -bc users dana §", "htpasswd -nb dana §"),
+        *("docker login -u dana -p § example.com", "mongosh -u dana -p §"),
+    ],
+)
+def test_a_password_that_a_command_takes_is_masked(template: str) -> None:
+    assert_masked(template, "Hunter2xyz9", "password")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("mysql -u root -p shop", "mysql -p$DB_PASSWORD", "mysql -P3306", "docker run mongo -p 27017:27017"),
+        *('sshpass -p "$PASS" ssh box', "echo 1 | sudo tee flag", "htpasswd -c users dana", "mysql; mkdir -pv logs"),
+    ],
+)
+def test_other_arguments_of_those_commands_are_left_alone(text: str) -> None:
+    assert mask(text).text == text

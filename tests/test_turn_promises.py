@@ -55,7 +55,7 @@ def test_an_erased_turn_is_in_no_page_and_no_import_brings_it_back_even_after_a_
     import_turns(vault, DOOMED)
     vault.reembed()
     its_vectors, [doomed] = vectors_in(vault), all_turns(vault)
-    import_turns(vault, DOOMED, FIX)
+    import_turns(vault, DOOMED, FIX, title="On xqzebra")
     assert has_trace(vault)
     assert vault.erase_conversations([doomed.id], dry_run=True).erased == 1
     assert vault.erase_conversations([doomed.id[:8]]).erased == 1
@@ -64,7 +64,7 @@ def test_an_erased_turn_is_in_no_page_and_no_import_brings_it_back_even_after_a_
     assert not any(vector in decrypted(vault) for vector in its_vectors)
     assert vault.erase_conversations([doomed.id]).erased == 0
     vault.rotate_key()
-    assert counts(import_turns(vault, DOOMED, FIX)) == (0, 0, 2, 0, 0)
+    assert counts(import_turns(vault, DOOMED, FIX, title="On xqzebra")) == (0, 0, 2, 0, 0)
     assert [each.title for each in vault.list_conversations().conversations] == [FIX[0]]
     vault.verify()
 
@@ -166,14 +166,14 @@ def test_an_erased_memory_takes_the_lines_that_quote_it_from_turns_on_every_devi
     secret = "The safe's code word is xqzebra"
     turn = (f"Remember: {secret.lower()}.\nAnd tidy up.", "Tidied.", MARCH)
     for device in two_devices:
-        import_turns(device, turn, FIX, id="7")
+        import_turns(device, turn, FIX, id="7", title="Xqzebra")
     memory = first.store(secret).id
     exchange(first, second)
     assert [each["text"] for each in first.preview_erase(memory)["turns"]] == [turn[0].splitlines()[0]]
     first.erase(memory)
     exchange(first, second)
     for device in two_devices:
-        import_turns(device, turn, FIX, id="7")
+        import_turns(device, turn, FIX, id="7", title="Xqzebra")
         assert said(device) == [("[erased]\nAnd tidy up.", "Tidied."), FIX[:2]]
         assert not has_trace(device)
         device.verify()
@@ -181,7 +181,7 @@ def test_an_erased_memory_takes_the_lines_that_quote_it_from_turns_on_every_devi
 
 @pytest.mark.parametrize("is_stored_first", [True, False])
 def test_a_turn_that_quotes_a_pii_memory_is_withheld_with_it(vault, is_stored_first):
-    steps = [lambda: import_turns(vault, DOOMED, FIX), lambda: vault.store(DOOMED[0], sensitivity="pii")]
+    steps = [lambda: import_turns(vault, DOOMED, FIX, title="xq"), lambda: vault.store(DOOMED[0], sensitivity="pii")]
     for step in steps[::-1] if is_stored_first else steps:
         step()
     agent = vault.as_agent("agent")
@@ -189,6 +189,24 @@ def test_a_turn_that_quotes_a_pii_memory_is_withheld_with_it(vault, is_stored_fi
     shown = [agent.list_conversations(), agent.briefing(), agent.search_conversations("who asked first?")]
     assert "xq" not in json.dumps(as_reply(shown)).lower()
     assert len(said(vault)) == 2
+
+
+def test_a_common_word_neither_withholds_nor_erases_turns_and_another_projects_memory_withholds_none(open_vault):
+    shop, bank = open_vault(project="shop"), open_vault(project="bank")
+    agent = shop.as_agent("agent")
+    bank.store(FIX[0], sensitivity="pii")
+    agent.store("orders", sensitivity="pii")
+    import_turns(shop, FIX, INDEX)
+    agent.store("the", sensitivity="pii")
+    assert "too short" in agent.erase(agent.store("checkout").id)["warnings"][0]
+    assert said(agent) == [FIX[:2], INDEX[:2]]
+
+
+def test_a_terminal_is_asked_before_conversation_days_erases(vault, say):
+    import_turns(vault, ("Old", "Yes", ago(days=50)))
+    assert "erases 1 older turn" in say("policy", "set", "conversation_days", "36", typed="n\n").err
+    assert vault.status()["turns"] == 1
+    assert "Erased 1 turn" in say("policy", "set", "conversation_days", "36").err
 
 
 def test_an_agent_gets_the_same_replies_whether_or_not_other_projects_have_turns(open_vault, tmp_path):

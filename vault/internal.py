@@ -57,15 +57,23 @@ class InternalVault(Vault):
 
         return turn_import.count_by_host(self._context)
 
+    def turns_expired_by(self, days: object) -> int:
+        """How many would be erased at once if that were the policy's `conversation_days`."""
+        return policies.turns_expired_by(self._context, days)
+
     # For the server
 
     def start_background(self) -> None:
         """Fill in vectors and sync, for as long as this process lives."""
         background.start(self._context)
 
-    def start_following(self) -> None:
+    def start_local_jobs(self) -> None:
         """Keep new turns, distil and destroy what has expired, for as long as this process lives."""
         background.start_local(self._context)
+
+    def note_folder_soon(self) -> None:
+        """Remember that conversations in this folder belong to this project."""
+        background.note_folder_soon(self._context)
 
     def close_within(self, seconds: float) -> None:
         """Close, unless a background job is deep in a model or a download. All that was acknowledged is on disk."""
@@ -126,7 +134,7 @@ class InternalVault(Vault):
 
     def follow_once(self) -> bool:
         """Keep new turns now, where no resident will. Returns whether it is also time to distil."""
-        keeping_up.before_briefing(self._context)
+        keeping_up.after_a_turn(self._context)
         return distilling.is_due(self._context)
 
     @for_agents

@@ -153,7 +153,13 @@ def set_policy(
     value: Annotated[str | None, typer.Argument(help="Default: the setting's own default.")] = None,
 ) -> None:
     """Change one setting."""
+    is_lifetime = setting.strip().lower().replace("-", "_") == "conversation_days"
+    doomed = session.vault.turns_expired_by(value) if is_lifetime else 0
+    if doomed and session.can_ask:  # a script has named the number of days, and is not asked
+        session.confirm(f"That erases {render.count(doomed, 'older turn')} now, for good. Go ahead?", yes=False)
     session.show(session.vault.set_policy(setting, value), _as_toml)
+    if doomed:
+        session.note(f"Erased {render.count(doomed, 'turn')} for good.")
 
 
 @policy.command()

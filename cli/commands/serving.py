@@ -55,7 +55,7 @@ def serve(
     vault = InternalVault(settings._replace(directory=Path.home()) if http else settings, "memseal", patience.SERVER)
     app = groups.assemble(vault, split(tools), allow_erase=allow_erase, rerank=rerank, compact=compact, briefed=briefed)
     vault.start_background()
-    vault.start_following()
+    vault.start_local_jobs()
     if http:
         from vault.server.http import Listener
 
@@ -67,6 +67,7 @@ def serve(
         session.note(f"Serving {listener.url}{advice}")
         listener.run()
     else:
+        vault.note_folder_soon()
         stdio.run(app.server)
     vault.close_within(_SECONDS_TO_CLOSE)
     os._exit(0)

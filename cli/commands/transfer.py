@@ -43,7 +43,7 @@ def import_file(
             f"{reply['skipped']:,} skipped" + (f", {reply['retired']:,} retired." if replace else ".")
         )
         if "turns" in reply:
-            yield f"And {render.count(reply['turns'], 'turn')} of conversations."
+            yield f"And {render.count(reply['turns'], 'turn')}, which only `memseal conversations erase` takes back."
         if reply["batch"]:
             yield render.dim(f"`memseal imports undo {reply['batch'][:8]}` takes it back.")
 

@@ -7,6 +7,8 @@ SENSITIVITIES = ("public", "internal", "pii", "secret")
 INTENTS = ("resume_task", "debug_incident", "design_decision", "policy_check")
 SOURCES = ("chat", "tool", "file", "http", "system")
 FOLLOWED_HOSTS = ("claude-code", "codex", "gemini", "opencode", "cursor")  # whose transcripts can be read
+PERSONAL_CHATS = ("chatgpt", "claude.ai")
+HOSTS_OF_TURNS = (*FOLLOWED_HOSTS, *PERSONAL_CHATS, "jsonl")
 TOOL_GROUPS = ("curation", "graph", "workflow")
 
 HALF_LIFE_DAYS = {"rule": 730, "preference": 730, "procedure": 365, "fact": 365, "task": 14, "event": 30}

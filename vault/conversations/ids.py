@@ -25,26 +25,27 @@ def records(tx: Transaction) -> list[Entry]:
 class Ids(NamedTuple):
     """There are several keys once another vault's export is imported, or after a rotation with devices apart."""
 
-    tx: Transaction
     keys: list[bytes]  # the oldest first
-    is_recorded: bool
 
     @classmethod
     def of(cls, tx: Transaction) -> "Ids":
-        recorded = dict.fromkeys(bytes.fromhex(entry.fields["key"]) for entry in records(tx))
-        return cls(tx, [*recorded] or [tx.seals.key.subkey("turns")], bool(recorded))
+        return cls(_recorded_keys(tx) or [tx.seals.key.subkey("turns")])
 
-    def record(self, context: Context) -> None:
-        if not self.is_recorded:
-            context.append(self.tx, TYPE, {"key": self.keys[0].hex()})
+    def record(self, tx: Transaction, context: Context) -> None:
+        if self.keys[0] not in _recorded_keys(tx):
+            context.append(tx, TYPE, {"key": self.keys[0].hex()})
 
-    def of_turn(self, host: str, key: str) -> str:
-        return self._known_or_new("turn", host, key)
+    def of_turn(self, tx: Transaction, host: str, key: str) -> str:
+        return self._known_or_new(tx, "turn", host, key)
 
-    def of_conversation(self, host: str, name: str) -> str:
-        return self._known_or_new("conversation", host, name)
+    def of_conversation(self, tx: Transaction, host: str, name: str) -> str:
+        return self._known_or_new(tx, "conversation", host, name)
 
-    def _known_or_new(self, *source: str) -> str:
+    def _known_or_new(self, tx: Transaction, *source: str) -> str:
         digests = (hmac.digest(key, json.dumps(source).encode(), "sha256") for key in self.keys)
         ids = [str(uuid.UUID(bytes=digest[:16], version=4)) for digest in digests]
-        return next(filter(self.tx.is_mentioned, ids), ids[0]) if len(ids) > 1 else ids[0]
+        return next(filter(tx.is_mentioned, ids), ids[0]) if len(ids) > 1 else ids[0]
+
+
+def _recorded_keys(tx: Transaction) -> list[bytes]:
+    return list(dict.fromkeys(bytes.fromhex(entry.fields["key"]) for entry in records(tx)))

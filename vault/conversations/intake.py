@@ -2,14 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
 from typing import NamedTuple
 
 from vault import policy
 from vault.base.vocabulary import SENSITIVITIES
 from vault.context import Context
-from vault.conversations import belonging, cutting, turn_quoting, turn_visibility, turns
+from vault.conversations import belonging, cutting, titles, turn_quoting, turn_visibility, turns
 from vault.conversations.belonging import Place
 from vault.conversations.ids import Ids
 from vault.conversations.sources.found import Found, Said, Skipped, Transcript
@@ -18,12 +18,14 @@ from vault.errors import InvalidInputError, RefusedError
 from vault.ledger.records import Fields
 from vault.masking.masker import Masker
 from vault.memories import fold, pausing, wording
+from vault.memories.quoting import Quotes
 from vault.store.transaction import Transaction
 from vault.store.write_lock import PATIENTLY
 
 # One transaction's worth. Other writers wait for it, and an interruption loses it.
 _BATCH_CHARACTERS, _BATCH_ITEMS = 400_000, 500
 _MOST_SKIPS_LISTED = 1000
+_Source = tuple[str, str]  # a host, and its name for a conversation
 
 
 class Heard(NamedTuple):
@@ -68,10 +70,9 @@ class Intake:
         self, context: Context, scope: str | None = None, *, dry_run: bool = False, seconds_for_lock: float = PATIENTLY
     ) -> None:
         self._context, self._scope, self._dry_run, self._seconds_for_lock = context, scope, dry_run, seconds_for_lock
-        self._place_of = cache(lambda host, folder: belonging.place_of(context, host, folder))
+        self._places: dict[tuple[str, str], Place] = {}  # by host and folder
+        self._private_texts: dict[str, Quotes | None] = {}  # by project
         self._would_add: dict[str, int] = {}  # in a dry run, the size of each turn by its id
-        with context.store.reading() as tx:
-            self._private_texts = turn_quoting.private_texts(tx)
         self.counts: Counter[str] = Counter()
         self.hosts: dict[str, str] = {}  # of the conversations that gained a turn, by their ids
         self.projects: set[str] = set()  # to which turns went
@@ -97,33 +98,63 @@ class Intake:
         store = self._context.store
         with store.reading() as tx:
             ids, mask = Ids.of(tx), policy.masker(tx)
-            wanted = [(heard, place) for heard in batch if (place := self._place_if_wanted(tx, ids, heard))]
-        masked = [each for heard, place in wanted if (each := self._masked(mask, heard, place))]
-        if not masked:
+            placed = [(heard, place) for heard in batch if (place := self._place_if_allowed(tx, heard))]
+            identified = [(heard, place, _identify(tx, ids, heard.said)) for heard, place in placed]
+            wanted = [each for each in identified if self._may_be_news(tx, *each)]
+            given = {(heard.said.host, heard.said.conversation): heard.said.title for heard, _ in placed}
+            named = self._new_titles(tx, ids, mask, given)
+        masked = [(who, each) for heard, place, who in wanted if (each := self._masked(mask, heard, place))]
+        if not (masked or named):
             return
         with store.reading() if self._dry_run else store.writing(seconds=self._seconds_for_lock) as tx:
-            ids = Ids.of(tx)
             if not self._dry_run:
-                ids.record(self._context)
-            for each in masked:
-                self._write(tx, _identify(tx, ids, each.heard.said), each)
+                ids.record(tx, self._context)
+            for who, each in masked:  # another process may have written it meanwhile
+                self._write(tx, who._replace(known=turns.with_id(tx, who.turn)), each)
+            for source, title in named.items():
+                conversation = ids.of_conversation(tx, *source)
+                if turns.next_position(tx, conversation) and titles.is_new(tx, conversation, title):
+                    titles.write(tx, self._context, conversation, title)
 
-    def _place_if_wanted(self, tx: Transaction, ids: Ids, heard: Heard) -> Place | None:
-        said, oldest = heard.said, turn_visibility.oldest_kept(tx)
+    def place_of(self, tx: Transaction, said: Said) -> Place:
+        if (source := (said.host, said.folder)) not in self._places:
+            self._places[source] = belonging.place_of(tx, self._context, *source)
+        return self._places[source]
+
+    def _place_if_allowed(self, tx: Transaction, heard: Heard) -> Place | None:
         try:
-            place = self._place_of(said.host, said.folder)
+            place, oldest = self.place_of(tx, heard.said), turn_visibility.oldest_kept(tx)
         except InvalidInputError as error:
             self._skip(Skipped(heard.transcript.path, 0, error.message))
             return None
-        if pausing.any_is_paused(tx, [place.project, *place.checkout.parents]):
+        if pausing.any_is_paused(tx, place.projects):
             self.counts["paused"] += 1
         elif oldest is not None and heard.time < oldest:
             self.counts["expired"] += 1
-        elif not self._is_news(tx, _identify(tx, ids, said), place, len(said.assistant), is_exact=False):
-            self.counts["duplicates"] += 1
         else:
             return place
         return None
+
+    def _may_be_news(self, tx: Transaction, heard: Heard, place: Place, identity: _Identity) -> bool:
+        is_news = self._is_news(tx, identity, place, len(heard.said.assistant), is_exact=False)
+        self.counts["duplicates"] += not is_news
+        return is_news
+
+    def _new_titles(self, tx: Transaction, ids: Ids, mask: Masker, given: dict[_Source, str]) -> dict[_Source, str]:
+        """Masked. A host may name a conversation only after its last turn."""
+        new = {}
+        for source, title in {} if self._dry_run else given.items():
+            with suppress(RefusedError):
+                title = cutting.to_fit(mask(title).strip(), cutting.TITLE_BYTES)
+                if title and titles.is_new(tx, ids.of_conversation(tx, *source), title):
+                    new[source] = title
+        return new
+
+    def _is_private(self, tx: Transaction, fields: Fields) -> bool:
+        if (project := fold.renamed(tx, fields["project"])) not in self._private_texts:
+            self._private_texts[project] = turn_quoting.private_texts(tx, project)
+        quotes = self._private_texts[project]
+        return quotes is not None and turn_quoting.is_quoted(quotes, fields)
 
     def _is_news(self, tx: Transaction, identity: _Identity, place: Place, size: int, *, is_exact: bool) -> bool:
         """A known turn is written again only to move it, or if its reply has grown. Masking changes a reply's size."""
@@ -145,8 +176,8 @@ class Intake:
     def _masked(self, mask: Masker, heard: Heard, place: Place) -> _Masked | None:
         said, masks_before = heard.said, len(mask.rules)
         try:
-            user, reply = (mask(wording.without_own_text(text)).strip() for text in (said.user, said.assistant))
-            title, work_tree = mask(said.title).strip(), mask(place.checkout.work_tree)
+            user, reply = (mask(wording.without_a_briefing(text)).strip() for text in (said.user, said.assistant))
+            had_secrets, work_tree = len(mask.rules) > masks_before, mask(place.work_tree)
         except RefusedError as error:
             self._skip(Skipped(heard.transcript.path, 0, error.message))
             return None
@@ -154,13 +185,10 @@ class Intake:
             "user": cutting.to_fit(user, cutting.USER_BYTES),
             "assistant": cutting.to_fit(reply, cutting.REPLY_BYTES),
             "size": len(reply),
-            "title": cutting.to_fit(title, cutting.TITLE_BYTES) or None,
             "work_tree": work_tree or None,
             "host": said.host,
         }
-        is_private = self._private_texts and turn_quoting.is_quoted(self._private_texts, fields)
-        fields["sensitivity"] = "pii" if is_private else "internal"
-        return _Masked(heard, place, fields, len(mask.rules) > masks_before) if user or reply else None
+        return _Masked(heard, place, fields, had_secrets) if user or reply else None
 
     def _write(self, tx: Transaction, identity: _Identity, masked: _Masked) -> None:
         id, conversation, known = identity
@@ -172,12 +200,13 @@ class Intake:
             conversation = known.conversation
             if known.is_final or known.size > fields["size"]:  # it only moves
                 fields = tx.entry(known.n).fields
-            level = max(known.sensitivity, SENSITIVITIES.index(fields["sensitivity"]))
-            fields |= {"created": known.created, "position": known.position, "sensitivity": SENSITIVITIES[level]}
+            fields |= {"created": known.created, "position": known.position}
         else:
             fields |= {"created": masked.heard.time, "position": turns.next_position(tx, conversation)}
             self.new_turns.append(id)
         fields["project"] = known.project if known and not self._scope else self._project(tx, masked.place)
+        usual = SENSITIVITIES[known.sensitivity] if known else "internal"
+        fields["sensitivity"] = "pii" if self._is_private(tx, fields) else usual
         if self._dry_run:
             self._would_add[id] = fields["size"]
         else:
@@ -193,5 +222,5 @@ class Intake:
 
 
 def _identify(tx: Transaction, ids: Ids, said: Said) -> _Identity:
-    id = ids.of_turn(said.host, said.key)
-    return _Identity(id, ids.of_conversation(said.host, said.conversation), turns.with_id(tx, id))
+    id = ids.of_turn(tx, said.host, said.key)
+    return _Identity(id, ids.of_conversation(tx, said.host, said.conversation), turns.with_id(tx, id))

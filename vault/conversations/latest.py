@@ -1,24 +1,41 @@
 """Where the last conversation in a work tree stopped, for a briefing that has no newer handoff."""
 
+import json
+from typing import NamedTuple
+
+from vault import policy
 from vault.base import inputs, times
+from vault.base.vocabulary import PERSONAL_CHATS
 from vault.context import Context
-from vault.conversations import turn_visibility
+from vault.conversations import belonging, turn_visibility
 from vault.conversations.ids import Ids
 from vault.conversations.turns import NEWEST_FIRST, OLDEST_FIRST
 from vault.memories import handoffs, visibility, wording
-from vault.store.transaction import Transaction
+from vault.store.transaction import IN_LIST, Transaction
 
 _LONGEST_REQUEST, _LONGEST_ENDING = 160, 240
 
 
-def lines(tx: Transaction, context: Context, own_conversation: str = "") -> list[str]:
-    """`own_conversation` is the caller's name for the one that is being briefed, which needs no word of itself."""
-    here = turn_visibility.in_projects(tx, turn_visibility.visible(tx, context), [visibility.project(tx, context)])
-    here = here.also("work_tree = ?", handoffs.work_tree(tx, context))
-    last = here.first(tx, NEWEST_FIRST)
+class Asker(NamedTuple):
+    """Who wants to hear of the last conversation."""
+
+    client: str
+    conversation: str = ""  # the host's name for its own, if that is known
+
+
+def lines(tx: Transaction, context: Context, asker: Asker) -> list[str]:
+    """None for the conversation itself, as when it is resumed."""
+    project = visibility.project(tx, context)
+    here = turn_visibility.in_projects(tx, turn_visibility.visible(tx, context), [project])
+    trees = [handoffs.work_tree(tx, context)]
+    if not project:
+        trees.append(policy.masker(tx)(belonging.as_work_tree(context.settings.directory)))
+    here = here.among("work_tree", trees).also(f"NOT host {IN_LIST}", json.dumps(PERSONAL_CHATS))
+    # One from a clock that was far ahead would otherwise be the last for years.
+    last = here.also("created < ?", context.settings.now() + times.DAY).first(tx, NEWEST_FIRST)
     if not last or last.created < handoffs.last_change(tx, context):
         return []
-    if own_conversation and last.conversation == Ids.of(tx).of_conversation(context.caller.client, own_conversation):
+    if asker.conversation and last.conversation == Ids.of(tx).of_conversation(tx, *asker):
         return []
     first = here.also("conversation = ?", last.conversation).first(tx, OLDEST_FIRST) or last
     requests = {"first asked": first, "last asked": last} if first != last else {"asked": last}

@@ -2,16 +2,21 @@
 
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from hashlib import sha256
+from itertools import chain, pairwise
 from math import inf
 from pathlib import Path
 from typing import NamedTuple
 
 from vault import policy
+from vault.base import times
 from vault.context import Context
-from vault.conversations import belonging, intake, sources
+from vault.conversations import intake, sources
 from vault.conversations.intake import Heard, Intake
+from vault.conversations.latest import Asker
 from vault.conversations.sources.found import Bookmark, Transcript
+from vault.errors import InvalidInputError
 from vault.memories import pausing
 from vault.store.transaction import Transaction
 
@@ -36,22 +41,11 @@ class _ReachedByPath(dict[Path, _Reached]):
     """What this process knows, so that a transcript which has not changed costs no look into the vault."""
 
 
-class Briefed(NamedTuple):
-    """Who is about to be briefed. It is to hear of a turn that was broken off, but not of its own, under way."""
+def follow(context: Context, deadline: float, seconds_for_lock: float, asker: Asker | None = None) -> list[str]:
+    """One round, the latest transcript first, until `time.monotonic` reaches `deadline`. Returns the new turns' ids.
 
-    client: str = ""
-    conversation: str = ""  # the host's name for it, if that is known
-
-    def is_speaking_in(self, heard: Heard, listed: list[Transcript]) -> bool:
-        if not self.client.lower().startswith(heard.said.host):
-            return False
-        if self.conversation:
-            return heard.said.conversation == self.conversation
-        return all(each.modified <= heard.transcript.modified for each in listed if each.host == heard.said.host)
-
-
-def follow(context: Context, deadline: float, seconds_for_lock: float, briefed: Briefed | None = None) -> list[str]:
-    """One round, the latest transcript first, until `time.monotonic` reaches `deadline`. Returns the new turns' ids."""
+    With an `asker`, unfinished turns are kept as they are, except the one in which it asks.
+    """
     with context.store.reading() as tx:
         since = policy.following_since(tx)
     if since is None:
@@ -64,20 +58,19 @@ def follow(context: Context, deadline: float, seconds_for_lock: float, briefed: 
     def is_over(heard: Heard) -> bool:
         if heard.said.is_finished or heard.transcript.modified // 1_000_000 <= abandoned:
             return True
-        return briefed is not None and not briefed.is_speaking_in(heard, recent)
+        return asker is not None and not _is_its_own(asker, heard, recent)
 
     with context.store.reading() as tx:
         known = tx.per_connection(_ReachedByPath)
         known.update({each.path: _stored(tx, each.path) for each in recent if each.path not in known})
-    due = [each for each in recent if _is_due(each, known[each.path], inf if briefed else abandoned)]
+    due = [each for each in recent if _is_due(each, known[each.path], inf if asker else abandoned)]
     if not due:
         return []
     run = Intake(context, seconds_for_lock=seconds_for_lock)
     for transcript in sorted(due, key=lambda each: -each.modified):
         before = known[transcript.path]
-        reading = _Reading(context, transcript, before.bookmark, since)
-        only_last = before.size < 0 and _key(transcript.path) in older
-        run.take(reading.turns(deadline, is_over, only_last=only_last))
+        reading = _Reading(context, run, transcript, before, since, was_there_before=_key(transcript.path) in older)
+        run.take(reading.turns(deadline, is_over))
         # While an agent is at work its transcript changes all the time, and that is not worth a write.
         if not reading.reached.has_a_turn_under_way or reading.reached.bookmark != before.bookmark:
             with context.store.writing(create=False, seconds=seconds_for_lock) as tx:
@@ -90,6 +83,15 @@ def follow(context: Context, deadline: float, seconds_for_lock: float, briefed: 
     return run.new_turns
 
 
+def _is_its_own(asker: Asker, heard: Heard, listed: list[Transcript]) -> bool:
+    """Where the asker's conversation is not known, it is taken to be the latest of its host."""
+    if not asker.client.lower().startswith(heard.said.host):
+        return False
+    if asker.conversation:
+        return heard.said.conversation == asker.conversation
+    return all(each.modified <= heard.transcript.modified for each in listed if each.host == heard.said.host)
+
+
 def _is_due(transcript: Transcript, reached: _Reached, abandoned: float) -> bool:
     has_changed = (transcript.size, transcript.modified) != (reached.size, reached.modified)
     return has_changed or (reached.has_a_turn_under_way and transcript.modified // 1_000_000 <= abandoned)
@@ -98,21 +100,33 @@ def _is_due(transcript: Transcript, reached: _Reached, abandoned: float) -> bool
 class _Reading:
     """Of one transcript, from its bookmark on."""
 
-    def __init__(self, context: Context, transcript: Transcript, bookmark: Bookmark | None, since: int) -> None:
-        self._context, self._transcript, self._since = context, transcript, since
-        self.reached = _Reached(bookmark=bookmark)
+    def __init__(
+        self,
+        context: Context,
+        run: Intake,
+        transcript: Transcript,
+        before: _Reached,
+        since: int,
+        *,
+        was_there_before: bool,
+    ) -> None:
+        self._context, self._run, self._transcript, self._since = context, run, transcript, since
+        # What has no time of its own was said after this one, as far as is known.
+        self._last_look = max(before.modified // 1_000_000, times.EARLIEST if was_there_before else since)
+        self.reached = before
 
-    def turns(self, deadline: float, is_over: Callable[[Heard], bool], *, only_last: bool) -> Iterator[Heard]:
+    def turns(self, deadline: float, is_over: Callable[[Heard], bool]) -> Iterator[Heard]:
         bookmark, is_held_up = self.reached.bookmark, False
         found = intake.dated(self._transcript, sources.read(self._transcript, bookmark))
         heard = (each for each in found if isinstance(each, Heard))
-        for count, each in enumerate(list(heard)[-1:] if only_last else heard):
+        for count, (each, following) in enumerate(pairwise(chain(heard, [None]))):
+            assert each
             if not is_held_up:
                 bookmark = each.said.bookmark
             if count > 1 and time.monotonic() > deadline:  # the first is the one that was bookmarked
-                self.reached = _Reached(bookmark=bookmark)
+                self.reached = self.reached._replace(size=-1, bookmark=bookmark)
                 return
-            if not self._was_allowed(each):
+            if not self._was_allowed(each, is_last=following is None):
                 continue
             if is_over(each):
                 yield each
@@ -120,15 +134,15 @@ class _Reading:
                 is_held_up = True
         self.reached = _Reached(self._transcript.size, self._transcript.modified, bookmark, is_held_up)
 
-    def _was_allowed(self, heard: Heard) -> bool:
-        """Not if it was said before following began, or during a pause that has ended since."""
-        if heard.time + _ROUNDING_MILLISECONDS <= self._since:
+    def _was_allowed(self, heard: Heard, *, is_last: bool) -> bool:
+        """Not if it may have been said before following began, or during a pause that has ended since."""
+        earliest = heard.time if heard.said.created is not None or is_last else self._last_look
+        if earliest + _ROUNDING_MILLISECONDS <= self._since:
             return False
-        with self._context.store.reading() as tx:
-            if not (paused := policy.as_of(tx, heard.time).paused_projects):
-                return True
-            place = belonging.place_of(self._context, heard.said.host, heard.said.folder)
-            return not pausing.any_is_paused(tx, [place.project, *place.checkout.parents], paused)
+        with self._context.store.reading() as tx, suppress(InvalidInputError):  # the intake then skips it
+            paused = policy.paused_during(tx, earliest, max(earliest, heard.time))
+            return not (paused and pausing.any_is_paused(tx, self._run.place_of(tx, heard.said).projects, paused))
+        return True
 
 
 def _undated_and_older(context: Context, listed: list[Transcript], since: int, seconds_for_lock: float) -> set[str]:

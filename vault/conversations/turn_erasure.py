@@ -6,7 +6,7 @@ from datetime import datetime
 
 from vault.base import inputs, times
 from vault.context import Context
-from vault.conversations import turn_reading, turn_visibility
+from vault.conversations import titles, turn_reading, turn_visibility
 from vault.conversations.turns import EVERY_TURN, OLDEST_FIRST, Where
 from vault.errors import BusyError, InvalidInputError, NotFoundError, StorageError
 from vault.masking.names import project_name
@@ -38,7 +38,7 @@ def erase(
         # A conversation's own id also takes the turns that it gains later, or that another device has not yet sent.
         doomed = [*(whole if project is None and until is None else []), *(row.id for row in rows)]
         if not dry_run:
-            erase_everywhere(tx, doomed)
+            erase_everywhere(tx, [*doomed, *titles.ids_of(row.conversation for row in rows)])
     if not dry_run:
         context.store.finish_erasing("What was chosen")
     warnings = ["The hosts' own transcripts still hold this in plain text."] if rows else []
@@ -57,13 +57,19 @@ def _filtered(tx: Transaction, project: str | None, until: str | datetime | None
     return chosen
 
 
+def count_older_than(context: Context, days: int) -> int:
+    with context.store.reading() as tx:
+        return EVERY_TURN.also("created < ?", turn_visibility.start_of_last(tx, days)).total(tx)
+
+
 def erase_expired(context: Context, seconds_for_lock: float = PATIENTLY) -> bool:
     """Returns whether there were any. No read shows them meanwhile."""
     with context.store.reading() as tx:
         if not _expired(tx).first(tx):
             return False
     with context.store.writing(create=False, seconds=seconds_for_lock) as tx, context.store.locked():
-        erase_everywhere(tx, [row.id for row in _expired(tx).rows(tx)])
+        rows = _expired(tx).rows(tx)
+        erase_everywhere(tx, [*(row.id for row in rows), *titles.ids_of(row.conversation for row in rows)])
     return True
 
 

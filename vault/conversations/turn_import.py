@@ -7,10 +7,9 @@ from pathlib import Path
 
 from vault import policy
 from vault.base import files, inputs
-from vault.base.vocabulary import SCOPES
+from vault.base.vocabulary import PERSONAL_CHATS, SCOPES
 from vault.context import Context
 from vault.conversations import intake, sources, turn_erasure
-from vault.conversations.belonging import PERSONAL_CHATS
 from vault.conversations.intake import Heard, Intake
 from vault.conversations.sources.found import Skipped, Transcript
 from vault.errors import InvalidInputError

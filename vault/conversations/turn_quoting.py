@@ -1,65 +1,95 @@
 """Turns that quote a memory word for word. They are as private as it is, and lose those lines when it is erased."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
+from typing import NamedTuple
 
 from vault.base.vocabulary import SENSITIVITIES
 from vault.context import Context
-from vault.conversations import turn_indexing, turn_visibility, turns
+from vault.conversations import titles, turn_indexing, turn_visibility, turns
 from vault.conversations.turns import TurnRow, Where
 from vault.ledger.records import Fields
 from vault.memories.erasure import erase_everywhere
 from vault.memories.quoting import Quotes
 from vault.memories.rows import EVERYTHING
+from vault.search import terms
 from vault.store.transaction import Transaction
 
-_TEXTS = ("title", "user", "assistant")
+_SIDES = ("user", "assistant")
 _ERASED = "[erased]"
 _PII = SENSITIVITIES.index("pii")
+_FEWEST_CHARACTERS, _FEWEST_TERMS = 12, 2
+
+
+class QuotingTurns(NamedTuple):
+    """What the erasure of some memories takes from conversations."""
+
+    quotes: Quotes
+    rows: list[TurnRow]
+    titled: list[str]  # the conversations that lose their titles
+    by_chance: int = 0  # turns that have a text which is too short to count, and stay as they are
+
+
+def can_be_quoted(text: str) -> bool:
+    """A word such as "pnpm" stands in many turns that have nothing to do with a memory of it."""
+    return len(text.strip()) >= _FEWEST_CHARACTERS and len(terms.of_text(text)) >= _FEWEST_TERMS
 
 
 def is_quoted(quotes: Quotes, fields: Fields) -> bool:
-    return any(quotes.are_in(fields.get(name) or "") for name in _TEXTS)
+    return any(quotes.are_in(fields[side]) for side in _SIDES)
 
 
-def private_texts(tx: Transaction) -> Quotes | None:
-    rows = EVERYTHING.also("sensitivity >= ?", _PII).rows(tx)
-    return Quotes(entry.fields["text"] for entry in tx.entries(row.n for row in rows)) if rows else None
+def private_texts(tx: Transaction, project: str) -> Quotes | None:
+    """Those that withhold a turn of this project. Every project's withhold a global one."""
+    private = EVERYTHING.also("sensitivity >= ?", _PII)
+    rows = (private.also("+project IN (?, '')", project) if project else private).rows(tx)
+    texts = [entry.fields["text"] for entry in tx.entries(row.n for row in rows)]
+    return Quotes(filter(can_be_quoted, texts)) if texts else None
 
 
-def withhold(tx: Transaction, context: Context, texts: list[str]) -> None:
-    """Make the turns that quote one of these pii."""
-    for text in texts:
-        likely, rows = turn_visibility.changeable(tx, context), turn_indexing.rows_with_all_words(tx, text)
-        likely = likely if rows is None else likely.among("n", rows)
-        for row in list(_that_quote(tx, likely.also("sensitivity < ?", _PII), Quotes([text]))):
-            turns.write(tx, context, row.id, row.conversation, tx.entry(row.n).fields | {"sensitivity": "pii"})
+def withhold(tx: Transaction, context: Context, texts: list[str]) -> int:
+    """Make the turns that quote one of these pii. Returns how many there were."""
+    lower = turn_visibility.changeable(tx, context).also("sensitivity < ?", _PII)
+    rows = {row for text in filter(can_be_quoted, texts) for row in _with_text(tx, lower, text)}
+    for row in rows:
+        turns.write(tx, context, row.id, row.conversation, tx.entry(row.n).fields | {"sensitivity": "pii"})
+    return len(rows)
 
 
-def that_quote(tx: Transaction, context: Context, quotes: Quotes) -> list[TurnRow]:
-    """Of those that the caller may change."""
-    return list(_that_quote(tx, turn_visibility.changeable(tx, context), quotes))
+def that_quote(tx: Transaction, context: Context, texts: list[str]) -> QuotingTurns:
+    """Of those that the caller may change. The index knows neither titles nor earlier records, so all are read."""
+    changeable, quotes = turn_visibility.changeable(tx, context), Quotes(filter(can_be_quoted, texts))
+    every = changeable.rows(tx)
+    rows = _that_quote(tx, every, quotes)
+    titled = [row.conversation for row in rows]
+    for conversation in {row.conversation for row in every}:
+        titled += [conversation] * any(quotes.are_in(each.fields["text"]) for each in titles.records(tx, conversation))
+    short = [text for text in texts if every and not can_be_quoted(text)]
+    return QuotingTurns(quotes, rows, titled, len({row for text in short for row in _with_text(tx, changeable, text)}))
 
 
-def _that_quote(tx: Transaction, among: Where, quotes: Quotes) -> Iterator[TurnRow]:
-    for row in among.rows(tx):
-        if any(is_quoted(quotes, record.fields) for record in turns.records_of(tx, row.id)):
-            yield row
+def _with_text(tx: Transaction, among: Where, text: str) -> list[TurnRow]:
+    likely = turn_indexing.rows_with_all_words(tx, text)
+    return _that_quote(tx, (among if likely is None else among.among("n", likely)).rows(tx), Quotes([text]))
+
+
+def _that_quote(tx: Transaction, rows: Iterable[TurnRow], quotes: Quotes) -> list[TurnRow]:
+    return [row for row in rows if any(is_quoted(quotes, record.fields) for record in turns.records_of(tx, row.id))]
 
 
 def lines_with(tx: Transaction, row: TurnRow, quotes: Quotes) -> str:
     fields = tx.entry(row.n).fields
-    return "\n".join(line for name in _TEXTS for line in fields.get(name, "").split("\n") if quotes.are_in(line))
+    return "\n".join(line for side in _SIDES for line in fields[side].split("\n") if quotes.are_in(line))
 
 
-def erase_lines(tx: Transaction, context: Context, rows: list[TurnRow], quotes: Quotes) -> None:
+def erase_lines(tx: Transaction, context: Context, quoting: QuotingTurns) -> None:
     """A copy of each turn without those lines takes the place of all its records."""
-    replaced = [record.id for row in rows for record in turns.records_of(tx, row.id)]
-    for row in rows:
+    replaced = [record.id for row in quoting.rows for record in turns.records_of(tx, row.id)]
+    for row in quoting.rows:
         fields = tx.entry(row.n).fields
-        fields |= {name: _without(quotes, fields[name]) for name in _TEXTS if name in fields}
+        fields |= {side: _without(quoting.quotes, fields[side]) for side in _SIDES}
         fields |= {"final": True, "sensitivity": SENSITIVITIES[row.sensitivity]}
         turns.write(tx, context, row.id, row.conversation, fields)
-    erase_everywhere(tx, replaced)
+    erase_everywhere(tx, [*replaced, *titles.ids_of(quoting.titled)])
 
 
 def _without(quotes: Quotes, text: str) -> str:

@@ -6,10 +6,10 @@ from datetime import datetime
 from typing import NamedTuple
 
 from vault.base import inputs, times, token_estimate
-from vault.base.vocabulary import MOST_TOKENS
+from vault.base.vocabulary import HOSTS_OF_TURNS, MOST_TOKENS
 from vault.context import Context
-from vault.conversations import turn_visibility
-from vault.conversations.turns import NEWEST_FIRST, OLDEST_FIRST, TurnRow, Where
+from vault.conversations import titles, turn_visibility
+from vault.conversations.turns import OLDEST_FIRST, TurnRow, Where
 from vault.errors import AmbiguousIdError, InvalidInputError, NotFoundError
 from vault.ledger.records import Fields
 from vault.memories import fold, visibility
@@ -17,7 +17,6 @@ from vault.memories.filters import AskedFilters, Filters
 from vault.store.transaction import Transaction
 from vault.types import Conversation, Conversations, ReadTurns, Turn
 
-_LONGEST_TITLE = 60
 _MOST_LISTED = 1000
 _TOKENS_AROUND_A_TURN = 120  # its ids, title, host and time
 _CURSOR = re.compile(r"([0-9a-f-]{36})_(-?\d{1,16})")  # an id, and a place in its turn or its conversation's time
@@ -32,15 +31,6 @@ class Named(NamedTuple):
 
 def show(row: TurnRow, fields: Fields, title: str) -> Turn:
     return Turn(row.id, row.conversation, title, row.host, times.iso(row.created), fields["user"], fields["assistant"])
-
-
-def title_of(tx: Transaction, seen: Where, conversation: str) -> str:
-    """The latest that its source gave, or else its first words. Those are never copied, so they go with their turn."""
-    its_turns = seen.also("conversation = ?", conversation)
-    row = its_turns.also("is_titled").first(tx, NEWEST_FIRST) or its_turns.first(tx, OLDEST_FIRST)
-    fields = tx.entry(row.n).fields if row else {}
-    start = (fields.get("title") or fields.get("user") or "")[: 4 * _LONGEST_TITLE]
-    return inputs.shortened(inputs.one_line(start), _LONGEST_TITLE)
 
 
 def find(tx: Transaction, seen: Where, id: object) -> Named:
@@ -71,11 +61,7 @@ def list_conversations(
     inputs.number("limit", limit, 1, _MOST_LISTED)
     with context.store.reading() as tx:
         seen = turn_visibility.visible(tx, context, all_projects=all_projects)
-        filters = Filters.read(tx, AskedFilters(since=since, until=until))
-        wanted = {"created >= ?": filters.since, "created <= ?": filters.until, "host = ?": host and host_name(host)}
-        matching = seen
-        for condition, value in wanted.items():
-            matching = matching if value is None else matching.also(condition, value)
+        matching = narrowed(seen, Filters.read(tx, AskedFilters(since=since, until=until)), host_name(host))
         query = f"SELECT max(created), conversation FROM turns WHERE {matching.sql} GROUP BY 2 ORDER BY 1 DESC, 2 DESC"
         every = tx.db.execute(query, matching.parameters).fetchall()
         after = cursor and _read_cursor(cursor)[::-1]
@@ -85,8 +71,15 @@ def list_conversations(
     return Conversations(listed, len(every), f"{last_id}_{last_time}" if last_id else None)
 
 
-def host_name(host: object) -> str:
-    return inputs.text("host", host, inputs.MAX_NAME).strip().lower()
+def host_name(host: object) -> str | None:
+    return inputs.choice("host", host, HOSTS_OF_TURNS) if host else None
+
+
+def narrowed(seen: Where, filters: Filters, host: str | None) -> Where:
+    for condition, value in (("host = ?", host), ("created >= ?", filters.since), ("created <= ?", filters.until)):
+        if value is not None:
+            seen = seen.also(condition, value)
+    return seen
 
 
 def summaries(tx: Transaction, chosen: Where, seen: Where) -> list[Conversation]:
@@ -96,7 +89,7 @@ def summaries(tx: Transaction, chosen: Where, seen: Where) -> list[Conversation]
     return [
         Conversation(
             id,
-            title_of(tx, seen, id),
+            titles.shown(tx, seen, id),
             host,
             fold.renamed(tx, project) or None,
             times.iso(first),
@@ -119,7 +112,7 @@ def read(context: Context, id: str, max_tokens: int, cursor: str | None) -> Read
             turn_id, offset = _read_cursor(cursor)
             if not (start := next((row for row in rows if row.id == turn_id), None)) or offset < 0:
                 raise _bad_cursor()
-        title = title_of(tx, seen, conversation)
+        title = titles.shown(tx, seen, conversation)
         for row in rows[rows.index(start) if start else 0 :]:
             turn = _part(show(row, tx.entry(row.n).fields, title), offset)
             text = turn.user + turn.assistant

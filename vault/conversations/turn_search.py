@@ -13,7 +13,7 @@ from vault.base import inputs, token_estimate
 from vault.base.replies import as_reply
 from vault.base.vocabulary import MOST_TOKENS
 from vault.context import Context
-from vault.conversations import excerpts, turn_indexing, turn_reading, turn_vectors, turn_visibility
+from vault.conversations import excerpts, titles, turn_indexing, turn_reading, turn_vectors, turn_visibility
 from vault.conversations.turns import Where
 from vault.errors import BusyError, ModelError, RemoteError, StorageError
 from vault.memories import fold
@@ -69,12 +69,12 @@ def search(
     inputs.number("topK", top_k, 1, MAX_TOP_K)
     if max_tokens is not None:
         inputs.number("max_tokens", max_tokens, 1, MOST_TOKENS)
-    host = inputs.text("host", host, inputs.MAX_NAME).strip().lower() if host else None
+    host = turn_reading.host_name(host)
     with context.store.reading() as tx:
         query = policy.masker(tx).text("query", query, inputs.MAX_QUERY)
         filters = Filters.read(tx, AskedFilters(since=since, until=until))
         seen = turn_visibility.searched(tx, context, project, all_projects=all_projects).seen
-        if not (wanted := _narrowed(seen, filters, host)).first(tx):
+        if not (wanted := turn_reading.narrowed(seen, filters, host)).first(tx):
             return FoundTurns([], 0)
         index = turn_indexing.index(tx)
         backlog = _backlog_of(index, _allowed(index, seen, filters, host))
@@ -120,15 +120,8 @@ def may_have(tx: Transaction, context: Context, masked_query: str, project: str 
     return tx.value(query, match, NUMBER_BITS, *seen.parameters) is not None
 
 
-def _narrowed(seen: Where, filters: Filters, host: str | None) -> Where:
-    for condition, value in (("host = ?", host), ("created >= ?", filters.since), ("created <= ?", filters.until)):
-        if value is not None:
-            seen = seen.also(condition, value)
-    return seen
-
-
 def _allowed(index: "Index", seen: Where, filters: Filters, host: str | None) -> "Mask":
-    """As `_narrowed`, for passages. Times differ from call to call, so they are compared here and not kept."""
+    """As `narrowed`, for passages. Times differ from call to call, so they are compared here and not kept."""
     allowed = index.mask(seen.also("host = ?", host) if host else seen)
     if filters.since is not None:
         allowed = allowed & (index["created"] >= filters.since)
@@ -173,7 +166,7 @@ def _best(
     fields_of = cache(lambda n: tx.entry(n).fields)
     hits = scoring.rank(query, wording, count, fields_of, partial(_outward_from, tx))
     rows = {row.n: row for row in seen.among("n", [hit.n for hit in hits]).rows(tx)}
-    title_of = cache(lambda conversation: turn_reading.title_of(tx, seen, conversation))
+    title_of = cache(lambda conversation: titles.shown(tx, seen, conversation))
     turns = []
     for hit in hits:
         turn = turn_reading.show(rows[hit.n], fields_of(hit.n), title_of(rows[hit.n].conversation))

@@ -54,9 +54,14 @@ def in_projects(tx: Transaction, where: Where, projects: list[str]) -> Where:
 
 
 def oldest_kept(tx: Transaction) -> int | None:
-    """Earlier turns have expired. It moves once a day, since each erase rewrites the file."""
+    """Earlier turns have expired."""
     days = policy.current(tx).conversation_days
-    return None if days is None else (tx.settings.now() // times.DAY - days) * times.DAY
+    return None if days is None else start_of_last(tx, days)
+
+
+def start_of_last(tx: Transaction, days: int) -> int:
+    """It moves once a day, since each erase rewrites the file."""
+    return (tx.settings.now() // times.DAY - days) * times.DAY
 
 
 def _within(tx: Transaction, reach: Reach) -> Where:

@@ -28,7 +28,6 @@ class TurnRow(NamedTuple):
     sensitivity: int
     size: int  # the characters of its reply, before any were left out
     is_final: bool  # words were erased from it, so that its source must never replace it
-    is_titled: bool
 
 
 class Where(NamedTuple):
@@ -109,7 +108,6 @@ def _row(entry: Entry, sensitivity: int) -> TurnRow:
         sensitivity=sensitivity,
         size=fields["size"],
         is_final="final" in fields,
-        is_titled="title" in fields,
     )
 
 
@@ -120,13 +118,13 @@ def _retract(tx: Transaction, stripped: list[Entry]) -> None:
 
 VIEW = View(
     name="turns",
-    version=1,
+    version=2,
     tables=("turns",),
     schema="""
         CREATE TABLE turns (
             n INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, conversation TEXT NOT NULL, project TEXT NOT NULL,
             work_tree TEXT NOT NULL, host TEXT NOT NULL, created INTEGER NOT NULL, position INTEGER NOT NULL,
-            sensitivity INTEGER NOT NULL, size INTEGER NOT NULL, is_final INTEGER NOT NULL, is_titled INTEGER NOT NULL);
+            sensitivity INTEGER NOT NULL, size INTEGER NOT NULL, is_final INTEGER NOT NULL);
         CREATE INDEX turns_of_conversation ON turns (conversation, created, position);
         CREATE INDEX turns_of_project ON turns (project, work_tree, created);
         CREATE INDEX turns_by_time ON turns (created);

@@ -84,7 +84,8 @@ def _related_to_turns(tx: Transaction, records: list[Entry]) -> list[Kept]:
         start = record.fields["created"]
         if near := [each for each in captured if abs(each.created - start) <= _LONGEST_TURN]:
             said = inputs.folded(f"{record.fields['user']} {record.fields['assistant']}")
-            ids |= {each.id for each in near if inputs.folded(each.text) in said}
+            # By lines, since capture leaves some out.
+            ids |= {each.id for each in near if all(inputs.folded(line) in said for line in each.text.splitlines())}
     return related(tx, ids, Quotes([]))
 
 

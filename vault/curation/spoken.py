@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 from vault import policy
 from vault.base import inputs, times
-from vault.base.vocabulary import SENSITIVITIES
-from vault.conversations.belonging import PERSONAL_CHATS
+from vault.base.vocabulary import PERSONAL_CHATS, SENSITIVITIES
 from vault.conversations.turns import TurnRow
 from vault.curation.observations import Source
 from vault.memories import fold
@@ -30,4 +29,5 @@ def in_turn(tx: Transaction, row: TurnRow) -> Spoken:
     # At midnight, so that the clearing of pages, which rewrites the file, is due at most once a day.
     expires = (tx.settings.now() // times.DAY + policy.MAX_OBSERVATION_DAYS) * times.DAY
     text, project = tx.entry(row.n).fields["user"], fold.renamed(tx, row.project)
-    return Spoken(row.id, text, TURN, project, SENSITIVITIES[row.sensitivity], expires, row.created, row.host)
+    created = min(row.created, tx.settings.now())  # its source's clock may be wrong
+    return Spoken(row.id, text, TURN, project, SENSITIVITIES[row.sensitivity], expires, created, row.host)

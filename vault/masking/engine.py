@@ -7,7 +7,16 @@ from functools import cache
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from vault.masking import card_codes, financial, issued_keys, passwords, private_keys, recovery_codes, web_credentials
+from vault.masking import (
+    card_codes,
+    command_lines,
+    financial,
+    issued_keys,
+    passwords,
+    private_keys,
+    recovery_codes,
+    web_credentials,
+)
 from vault.masking.contacts import OPTIONAL_RULES
 from vault.masking.patterns import Finder, Found, regex
 from vault.masking.unmasked import Unmasked
@@ -37,6 +46,7 @@ _RULES = (
     *web_credentials.RULES,
     *financial.RULES,
     *passwords.RULES,
+    *command_lines.RULES,
     *card_codes.RULES,
 )
 

@@ -16,6 +16,7 @@ _OWN_LINE = re.compile(
     r"|- \[(?:fact|preference|procedure|rule|task|event|summary|next step|open question|other work tree|workflow)"
     r"(?:[],]| [0-9a-f]{8} )).*$"
 )
+_MEMORY_LINE = re.compile(r"(?m)^[ \t>]*- \[[a-z]+ [0-9a-f]{8} \d{4}-\d\d-\d\d[],].*$")
 
 
 def line(label: str, text: str) -> str:
@@ -44,6 +45,13 @@ def waiting(candidates: int) -> list[str]:
 
 def without_own_text(text: str) -> str:
     return _OWN_LINE.sub("", text)
+
+
+def without_a_briefing(text: str) -> str:
+    """For text that lasts, where a line such as "- [task](task.md)" must stay unless it is plainly ours."""
+    if any(heading in text for heading in (TITLE, CORE, "## Handoff of ", LAST_CONVERSATION)):
+        return without_own_text(text)
+    return _MEMORY_LINE.sub("", text)
 
 
 def handoff_lines(handoff: Handoff) -> list[str]:

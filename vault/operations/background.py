@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from vault.context import Context
-from vault.conversations import turn_erasure, turn_vectors
+from vault.conversations import belonging, turn_erasure, turn_vectors
 from vault.curation import distilling
 from vault.errors import MemsealError
 from vault.memories import catching_up
@@ -45,6 +45,16 @@ def start_local(context: Context) -> None:
 def _run(context: Context, jobs: dict[Job, threading.Event]) -> None:
     for job, nudge in jobs.items():
         threading.Thread(target=_repeat, args=(context, job, nudge), daemon=True).start()
+
+
+def note_folder_soon(context: Context) -> None:
+    def note() -> None:
+        while not context.store.is_open:  # which `start` or a call sees to
+            time.sleep(PAUSE_SECONDS / 2)
+        with suppress(Exception):  # the client's own call tells of a fault
+            belonging.note_folder(context)
+
+    threading.Thread(target=note, daemon=True).start()
 
 
 def warm_up_soon(context: Context) -> None:
@@ -109,7 +119,7 @@ def _repeat(context: Context, job: Job, nudge: threading.Event) -> None:
     while True:
         nudge.clear()
         pause = RETRY_SECONDS
-        with suppress(Exception):  # `status` and the next call tell of a fault; the job only tries again
+        with suppress(Exception):  # the same work, asked for by a command, tells of a fault; the job only tries again
             pause = job(context) if context.store.is_open else PAUSE_SECONDS
         nudge.wait(pause)
         time.sleep(PAUSE_SECONDS)

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from vault.context import Context
 from vault.conversations import turn_quoting
-from vault.conversations.turns import TurnRow
 from vault.curation import destroying
 from vault.curation.candidates import Candidate
 from vault.curation.observations import Observation
@@ -26,8 +25,7 @@ class _Doomed(NamedTuple):
     records: list[Entry]  # those of the memories, and all that is about them
     noted: list[Entry]  # records of other memories, which lose only their evidence and reason
     kept: list[destroying.Kept]
-    turns: list[TurnRow]  # they lose only the lines that hold one of `quotes`
-    quotes: quoting.Quotes
+    turns: turn_quoting.QuotingTurns
 
 
 def preview(context: Context, id: str) -> ErasePreview:
@@ -49,7 +47,7 @@ def erase(context: Context, id: str, no_more_than: Sequence[str] | None) -> Eras
                 "state": "erased",
                 "text": tx.entry(row.n).fields["text"],
                 "erased": len(doomed.memories),
-                "warnings": _about_other_scopes(tx, context, doomed.memories),
+                "warnings": _about_what_stays(tx, context, doomed) + _about_lines(doomed),
             }
             _destroy(tx, context, doomed, no_more_than)
             has_redacted = bool(doomed.noted)
@@ -64,10 +62,15 @@ def erase_many(
 ) -> ErasedMany:
     with context.store.changing_many(dry_run=dry_run) as tx:
         rows, warnings = _chosen(tx, context, selection)
-        doomed = _doomed(tx, context, rows) if rows else _Doomed([], [], [], [], [], quoting.Quotes([]))
+        doomed = (
+            _doomed(tx, context, rows)
+            if rows
+            else _Doomed([], [], [], [], turn_quoting.QuotingTurns(quoting.Quotes([]), [], []))
+        )
         described = _described(tx, context, doomed)
         described["warnings"] += warnings
         if rows and not dry_run:
+            described["warnings"] += _about_lines(doomed)
             _destroy(tx, context, doomed, no_more_than)
     if not dry_run:
         context.store.finish_erasing("What was chosen")
@@ -100,30 +103,46 @@ def _destroy(tx: Transaction, context: Context, doomed: _Doomed, no_more_than: S
     erasure.erase(tx, context, doomed.memories)
     quoting.destroy_notes(tx, doomed.noted)
     destroying.destroy(tx, doomed.kept)
-    turn_quoting.erase_lines(tx, context, doomed.turns, doomed.quotes)
+    turn_quoting.erase_lines(tx, context, doomed.turns)
 
 
 def _described(tx: Transaction, context: Context, doomed: _Doomed) -> ErasePreview:
-    kept = [each for _, each in doomed.kept]
+    kept, quotes, quoting_turns = [each for _, each in doomed.kept], doomed.turns.quotes, doomed.turns.rows
     return {
         "memories": reading.affected(tx, doomed.memories),
         "relations": [relating.sentence(each.fields) for each in doomed.records if each.type in edges.VIEW.types],
         "evidence": [{"id": quoting.subject_of(each), "text": quoting.notes_of(each)} for each in doomed.noted],
         "observations": [{"id": each.id, "text": each.text} for each in kept if isinstance(each, Observation)],
         "candidates": [{"id": each.id, "text": each.text} for each in kept if isinstance(each, Candidate)],
-        "turns": [{"id": row.id, "text": turn_quoting.lines_with(tx, row, doomed.quotes)} for row in doomed.turns],
-        "warnings": _about_other_scopes(tx, context, doomed.memories),
+        "turns": [{"id": row.id, "text": turn_quoting.lines_with(tx, row, quotes)} for row in quoting_turns],
+        "warnings": _about_what_stays(tx, context, doomed),
     }
 
 
 def _doomed(tx: Transaction, context: Context, rows: list[Row]) -> _Doomed:
     memories = erasure.taken_with(tx, context, rows)
     resting = {entry.id: entry for entry in tx.resting_on(each.id for each in memories) if not entry.stripped}
-    quotes = quoting.Quotes(resting[each.id].fields["text"] for each in memories)
+    texts = [resting[each.id].fields["text"] for each in memories]
+    quotes = quoting.Quotes(texts)
     noted = [entry for entry in quoting.records_that_quote(tx, context, quotes) if entry.id not in resting]
     written = [entry for entry in resting.values() if entry.type in (fold.STORE, fold.REINFORCE)]
     kept = destroying.within_reach(tx, context, destroying.related_to_memories(tx, written))
-    return _Doomed(memories, list(resting.values()), noted, kept, turn_quoting.that_quote(tx, context, quotes), quotes)
+    return _Doomed(memories, list(resting.values()), noted, kept, turn_quoting.that_quote(tx, context, texts))
+
+
+def _about_lines(doomed: _Doomed) -> list[str]:
+    count = len(doomed.turns.rows)
+    return [f"Turns of conversations that quoted it, and have lost those lines: {count:,}."] if count else []
+
+
+def _about_what_stays(tx: Transaction, context: Context, doomed: _Doomed) -> list[str]:
+    warnings = _about_other_scopes(tx, context, doomed.memories)
+    if count := doomed.turns.by_chance:
+        warnings.append(
+            f"Turns that have this text, which is too short to count as a quotation: {count:,}. "
+            "`memseal conversations search` finds them, and `memseal conversations erase` destroys them."
+        )
+    return warnings
 
 
 def _about_other_scopes(tx: Transaction, context: Context, taken: list[Row]) -> list[str]:

@@ -5,6 +5,7 @@ import re
 from vault import policy
 from vault.base import inputs, prompts
 from vault.context import Context
+from vault.conversations import belonging
 from vault.memories import cues, ordering, pausing, wording
 from vault.memories.filters import Filters
 from vault.operations import briefing, injected, keeping_up, searching
@@ -26,6 +27,7 @@ _STEERING = frozenset(
 
 def for_session_start(context: Context, conversation: str, *, is_emptied: bool) -> str:
     """`is_emptied` says that the model has lost what it was given, as it does in a compaction."""
+    belonging.note_folder(context)
     with context.store.reading() as tx:
         if pausing.is_paused(tx, context):
             return ""

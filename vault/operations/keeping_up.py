@@ -8,6 +8,7 @@ from math import inf
 from vault import policy
 from vault.context import Context
 from vault.conversations import turn_erasure
+from vault.conversations.latest import Asker
 from vault.curation import distilling
 from vault.errors import BusyError, StorageError
 from vault.policy.access import Caller
@@ -22,7 +23,12 @@ def in_background(context: Context) -> None:
 
 def before_briefing(context: Context, conversation: str = "") -> None:
     """The last conversation may have ended a moment ago, and in the middle of a turn. `conversation` is the new one."""
-    _briefly(context, conversation)
+    _briefly(context, Asker(context.caller.client, conversation))
+
+
+def after_a_turn(context: Context) -> None:
+    """The host may not yet have written that the turn is finished, and no process stays to wait for that."""
+    _briefly(context, Asker(context.caller.client))
 
 
 def before_reading(context: Context) -> None:
@@ -32,12 +38,12 @@ def before_reading(context: Context) -> None:
         turn_erasure.erase_expired_if_free(context)
 
 
-def _briefly(context: Context, to_brief: str | None) -> None:
+def _briefly(context: Context, asker: Asker | None) -> None:
     with suppress(BusyError, StorageError):
-        _follow(context, time.monotonic() + _SECONDS_BEFORE_A_READ, BRIEFLY, to_brief)
+        _follow(context, time.monotonic() + _SECONDS_BEFORE_A_READ, BRIEFLY, asker)
 
 
-def _follow(context: Context, deadline: float, seconds_for_lock: float, to_brief: str | None) -> None:
+def _follow(context: Context, deadline: float, seconds_for_lock: float, asker: Asker | None) -> None:
     with context.store.reading() as tx:
         if not policy.current(tx).keep_conversations:
             return
@@ -45,6 +51,5 @@ def _follow(context: Context, deadline: float, seconds_for_lock: float, to_brief
 
     # Whoever's call set it off, this is done for the owner, in every project, and nothing of it is returned.
     owners = replace(context, caller=Caller.owner("memseal"))
-    briefed = None if to_brief is None else tailing.Briefed(context.caller.client, to_brief)
-    if new_turns := tailing.follow(owners, deadline, seconds_for_lock, briefed):
+    if new_turns := tailing.follow(owners, deadline, seconds_for_lock, asker):
         distilling.learn_from_turns(owners, new_turns, seconds_for_lock)

@@ -40,6 +40,12 @@ def change(context: Context, setting: str, value: Any) -> PolicySettings:
     return _save(context, {f"{name}.{key}": checked[name].get(key)} if key else {name: checked[name]})
 
 
+def turns_expired_by(context: Context, days: object) -> int:
+    checked = asdict(Policy())
+    validation.put(checked, "conversation_days", None, days)
+    return turn_erasure.count_older_than(context, checked["conversation_days"]) if checked["conversation_days"] else 0
+
+
 def pause_project(context: Context) -> ProjectPaused:
     with context.store.reading() as tx:
         paused, project = policy.current(tx).paused_projects, _this_project(tx, context)

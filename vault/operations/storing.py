@@ -74,7 +74,7 @@ def _keep(context: Context, model: Model, mask: Masker, draft: Draft, supersedes
     with context.store.writing() as tx:
         warnings += projects.near_names(tx, context)
         if draft.sensitivity == "pii":
-            _raise_quotations(tx, context, draft, supersedes)
+            warnings += _raise_quotations(tx, context, draft, supersedes)
         id, entry = writing.add(tx, context, draft, supersedes)
         [row] = EVERYTHING.also("id = ?", id).rows(tx)
         if embedded is not None and entry.type == fold.STORE:
@@ -134,9 +134,10 @@ def _about_what_was_kept(tx: Transaction, context: Context, draft: Draft, entry:
         )
 
 
-def _raise_quotations(tx: Transaction, context: Context, draft: Draft, supersedes: str | None) -> None:
+def _raise_quotations(tx: Transaction, context: Context, draft: Draft, supersedes: str | None) -> list[str]:
     """Observations, candidates and turns that quote the text, or anything else that this store is about to withhold."""
     old = writing.current_version(tx, context, supersedes) if supersedes else None
     along = [tx.entry(row.n).fields["text"] for row in raising.due(tx, context, draft.text, "pii", old)]
     destroying.raise_quoting(tx, context, [draft.text, *along], "pii")
-    turn_quoting.withhold(tx, context, [draft.text, *along])
+    count = turn_quoting.withhold(tx, context, [draft.text, *along])
+    return [f"Turns of conversations that quote it, and are now pii too: {count:,}."] if count else []

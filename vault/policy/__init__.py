@@ -1,5 +1,5 @@
 """What the owner has decided, and what follows from it for each caller."""
 
-from vault.policy.rules import MAX_OBSERVATION_DAYS, Policy, as_of, current, following_since, masker
+from vault.policy.rules import MAX_OBSERVATION_DAYS, Policy, current, following_since, masker, paused_during
 
-__all__ = ["MAX_OBSERVATION_DAYS", "Policy", "as_of", "current", "following_since", "masker"]
+__all__ = ["MAX_OBSERVATION_DAYS", "Policy", "current", "following_since", "masker", "paused_during"]

@@ -81,8 +81,12 @@ def current(tx: Transaction) -> Policy:
     return latest.policy
 
 
-def as_of(tx: Transaction, time: int) -> Policy:
-    return _folded([entry for entry in _entries(tx) if entry.fields.get("at", 0) <= time])
+def paused_during(tx: Transaction, start: int, end: int) -> list[str]:
+    """The projects that were paused at any time from `start` to `end`."""
+    entries = _entries(tx)
+    paused = _folded([entry for entry in entries if entry.fields.get("at", 0) <= start]).paused_projects
+    later = (entry.fields["settings"] for entry in entries if start < entry.fields.get("at", 0) <= end)
+    return [*paused, *(name for settings in later for name in settings.get("paused_projects", []))]
 
 
 def following_since(tx: Transaction) -> int | None:

@@ -65,7 +65,7 @@ class Attendant:
 
     def _vault_for(self, greeting: dict[str, Any], waits: patience.Patience) -> "InternalVault":
         if self._first_client.acquire(blocking=False):
-            self._stay.vault().start_following()
+            self._stay.vault().start_local_jobs()
         return self._stay.vault().in_surroundings(greeting["project"], Path(greeting["directory"]), waits)
 
     def _serve(self, channel: Channel, greeting: dict[str, Any]) -> None:
@@ -79,6 +79,7 @@ class Attendant:
                 stdio.silence_logs()
                 if self._first_server.acquire(blocking=False):  # and not for a hook, which never downloads
                     self._stay.vault().start_background()
+                vault.note_folder_soon()
                 vault.warm_up_soon()
                 session.serve(groups.assemble(vault, greeting["tools"], **greeting["flags"]))
 

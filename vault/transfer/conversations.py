@@ -6,20 +6,22 @@ from pathlib import Path
 from vault.base import inputs, times
 from vault.base.vocabulary import SENSITIVITIES
 from vault.context import Context
-from vault.conversations import ids, turn_import, turn_reading, turn_visibility, turns
+from vault.conversations import ids, titles, turn_import, turn_reading, turn_visibility, turns
 from vault.conversations.turns import OLDEST_FIRST, Where
 from vault.errors import InvalidInputError
 from vault.ledger.records import Entry
 from vault.store.transaction import Transaction
 from vault.types import Imported
 
-TYPES = (ids.TYPE, turns.TYPE)
+TYPES = (ids.TYPE, titles.TYPE, turns.TYPE)
 
 
 def hand_on(context: Context, path: Path, scope: str | None, *, replace: bool, dry_run: bool) -> Imported:
     if replace:
         raise InvalidInputError("`--replace` is for memories, and this file holds conversations.", "leave it out")
     taken = turn_import.import_conversations(context, [path], scope, dry_run=dry_run)
+    if "claude.ai" in taken["hosts"]:
+        taken["warnings"].append("For Claude's own memories, import the export's memories.json too.")
     imported: Imported = {
         "format": "conversations",
         "batch": None,
@@ -43,13 +45,15 @@ def to_export(tx: Transaction, context: Context, project: str | None) -> Where:
 
 
 def entries(tx: Transaction, chosen: Where) -> Iterator[Entry]:
-    """One record for each turn, and the keys of their ids, by which another vault knows their transcripts again."""
+    """One record for each turn and title, and the keys of their ids, by which another vault knows their transcripts again."""
     rows = chosen.rows(tx, "ORDER BY n")
     yield from ids.records(tx) if rows else []
     for row in tx.settings.track("Exporting conversations", rows, len(rows)):
         entry = tx.entry(row.n)
         entry.fields["sensitivity"] = SENSITIVITIES[row.sensitivity]
         yield entry
+    for conversation in dict.fromkeys(row.conversation for row in rows):
+        yield from titles.records(tx, conversation)[-1:]
 
 
 def markdown(tx: Transaction, chosen: Where) -> Iterator[str]:

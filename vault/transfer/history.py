@@ -16,8 +16,8 @@ from pydantic import (
 )
 
 from vault.base import inputs, times
-from vault.base.vocabulary import KINDS, SENSITIVITIES, SIGNALS
-from vault.conversations import cutting, ids, turns
+from vault.base.vocabulary import HOSTS_OF_TURNS, KINDS, SENSITIVITIES, SIGNALS
+from vault.conversations import cutting, ids, titles, turns
 from vault.errors import InvalidInputError
 from vault.graph import edges
 from vault.ledger.records import Entry, Fields
@@ -141,8 +141,7 @@ class _StepContent(_Content):
 class _TurnContent(_Content):
     user: Annotated[str, _masked(partial(_said, cutting.USER_BYTES))]
     assistant: Annotated[str, _masked(partial(_said, cutting.REPLY_BYTES))]
-    title: Annotated[str, _masked(partial(_said, cutting.TITLE_BYTES))] | None = None
-    host: Annotated[str, Field(pattern=r"^[a-z.-]{1,32}$")]
+    host: Annotated[str, _one_of(HOSTS_OF_TURNS)]
     project: Project
     work_tree: Text | None = None
     sensitivity: Annotated[str, _one_of(SENSITIVITIES[:-1])]
@@ -150,6 +149,10 @@ class _TurnContent(_Content):
     position: Annotated[StrictInt, Field(ge=0, le=_MOST_EARNED)]
     size: Annotated[StrictInt, Field(ge=0, le=_MOST_EARNED)]
     final: Literal[True] | None = None
+
+
+class _TitleContent(_Content):
+    text: Annotated[str, _masked(partial(_said, cutting.TITLE_BYTES))]
 
 
 class _TurnKeyContent(_Content):
@@ -173,6 +176,7 @@ CONTENT_OF: dict[str, type[_Content]] = {
     replay.DEFINE: _WorkflowContent,
     replay.STEP: _StepContent,
     turns.TYPE: _TurnContent,
+    titles.TYPE: _TitleContent,
     ids.TYPE: _TurnKeyContent,
 }
 

@@ -43,7 +43,7 @@ def import_file(
     from vault.transfer import readers
 
     path = files.user_path(file)
-    if format == "conversations" or (not format and sources.holds_conversations(path)):
+    if not format and sources.holds_conversations(path):
         return conversations.hand_on(context, path, scope, replace=replace, dry_run=dry_run)
     source = readers.read(path, format=format, encoding=encoding, date_order=date_order)
     batch = batches.Batch(context, path)

@@ -8,7 +8,7 @@ from vault.conversations.sources.growing_file import GrowingFile, LineReader
 from vault.conversations.sources.loose_json import Object, as_object, as_objects, as_text, as_texts, as_time, parsed
 
 _LEFT_OUT = {
-    *("turn_context", "world_state", "token_usage_record", "security_risk_score", "dynamic_tools_updated"),
+    *("world_state", "token_usage_record", "security_risk_score", "dynamic_tools_updated"),
     *("inter_agent_communication", "inter_agent_communication_metadata", "realtime_item"),
 }
 _ITEMS_LEFT_OUT = {
@@ -41,6 +41,8 @@ class CodexReader(LineReader):
         kind, payload = as_text(record.get("type")), as_object(record.get("payload"))
         if kind == "session_meta":
             self._begin(payload)
+        elif kind == "turn_context":  # a conversation may be resumed in another folder
+            self.turns.move_to(as_text(payload.get("cwd")))
         elif kind == "response_item":
             return self._item(payload, as_time(record.get("timestamp")))
         elif kind == "event_msg":

@@ -53,6 +53,12 @@ class Gatherer:
             self._add(deed)
         self.at_work()
 
+    def move_to(self, folder: str) -> None:
+        """For later turns, and for one that has only just begun."""
+        self.folder = folder or self.folder
+        if self._open and not self._pieces:
+            self._open.folder = self.folder
+
     def take_back(self, id: str, *kinds: str) -> None:
         if id:
             self._pieces = [piece for piece in self._pieces if piece.id != id or piece.kind not in kinds]

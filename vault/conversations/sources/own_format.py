@@ -29,7 +29,7 @@ def turns_of(conversation: Object) -> Iterator[Said]:
     for message, replies in _exchanges(as_objects(conversation.get("messages"))):
         prompt, written = _text(message), _time_as_written(message) or _time_as_written(conversation)
         # A reply may be added later, so it is part of a key only where nothing else tells two turns apart.
-        is_told_apart = written or (name and turns.conversation)
+        is_told_apart = written or name
         reply = "" if is_told_apart else _outline("\n".join(replies[:1]))
         key = derived_id(key, _in_any_zone(written), harmless(prompt), reply)
         turns.conversation = turns.conversation or key
