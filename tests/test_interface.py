@@ -12,6 +12,7 @@ pytestmark = pytest.mark.xdist_group("interface")
 
 GIVE_NO_REPLY = {
     # These only group other commands.
+    "command memseal conversations",
     "command memseal key",
     "command memseal token",
     "command memseal workflow",

@@ -72,7 +72,7 @@ def test_the_listing_is_small_plain_and_hinted():
     assert "anyOf" not in listing
     assert "$ref" not in listing
     assert '"erase"' not in listing
-    assert [tool["name"] for tool in tools if tool["annotations"]["readOnlyHint"]] == TOOLS[1:5]
+    assert [tool["name"] for tool in tools if tool["annotations"]["readOnlyHint"]] == [*TOOLS[1:5], *TOOLS[-2:]]
     assert [tool["name"] for tool in tools if tool["annotations"]["destructiveHint"]] == ["forget_memory"]
 
 

@@ -10,12 +10,12 @@ from support import Server
 
 from vault import errors
 from vault.base import files
-from vault.workflows import turns
+from vault.workflows import one_at_a_time
 
 APPLICATION = """
 from vault.workflow import Workflow
-from vault.workflows import turns
-turns.STOPPED_SECONDS = 20
+from vault.workflows import one_at_a_time
+one_at_a_time.STOPPED_SECONDS = 20
 flow = Workflow("flow", initial="a", states={"a": []})
 
 @flow.tool()
@@ -46,18 +46,18 @@ def test_an_application_that_starts_again_reads_without_the_write_lock(vault, ho
 
 
 def test_a_slow_tool_is_waited_for_and_a_stopped_one_is_named(tmp_path, monkeypatch):
-    monkeypatch.setattr(turns, "STOPPED_SECONDS", 0.8)
+    monkeypatch.setattr(one_at_a_time, "STOPPED_SECONDS", 0.8)
     monkeypatch.setattr("vault.base.files._BEAT_SECONDS", 0.05)
     had_turn = threading.Event()
 
     def take_turn():
-        with turns.taken(tmp_path):
+        with one_at_a_time.taken(tmp_path):
             had_turn.set()
 
     with ThreadPoolExecutor(1) as pool:
         with files.locked(tmp_path / "workflow.lock", 5, "testing"), pytest.raises(errors.BusyError, match="stopped"):
             pool.submit(take_turn).result(20)
-        with turns.taken(tmp_path):
+        with one_at_a_time.taken(tmp_path):
             waiting = pool.submit(take_turn)
             assert not had_turn.wait(2)
         waiting.result(20)

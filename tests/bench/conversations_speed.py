@@ -15,6 +15,7 @@ import conversations
 import numpy as np
 import speed
 import support
+import transcripts
 
 from vault import Vault
 from vault.conversations import turn_indexing
@@ -78,24 +79,31 @@ def large_vault(given):
 
 
 def import_rate(given):
-    """In CPU time, so that it holds on a busy machine. No vectors are made."""
-    megabytes = sum(len(text.encode()) for turn in turns(given) for text in turn) / 1e6
-    home, indexing_seconds, replace = given.scratch / "import", [], turn_indexing.replace
+    """The best of three, with no vectors made. BEAM as it is, and its text cut into Claude Code's shorter turns."""
+    text = " ".join(text for turn in turns(given) for text in turn)
+    sources = {"BEAM, 4 KB a turn": (sorted(given.beam.glob("*.jsonl")), len(text.encode()))}
+    for size in (1000, 300):
+        folder, pieces = (
+            given.scratch / f"transcripts-{size}",
+            [text[at : at + size] for at in range(0, 5000 * size, size)],
+        )
+        shutil.rmtree(folder, ignore_errors=True)
+        for first in range(0, len(pieces), 10):
+            said = [
+                (each[: size // 5], each[size // 5 :], "2026-03-01T09:00:00Z") for each in pieces[first : first + 10]
+            ]
+            transcripts.claude_code(folder, "/gone", str(first), said)
+        sources[f"{size:,} bytes a turn"] = [folder], len("".join(pieces).encode())
+    common.header("Import", "MB of kept text a second")
+    for name, (paths, size) in sources.items():
+        common.row(name, f"{size / 1e6 / min(seconds_to_import(given, paths) for _ in range(3)):.2f}")
 
-    def timed_replace(*arguments):
-        start = time.process_time()
-        replace(*arguments)
-        indexing_seconds.append(time.process_time() - start)
 
-    shutil.rmtree(home, ignore_errors=True)
-    with Vault.open(home) as vault, mock.patch.object(turn_indexing, "replace", timed_replace):
+def seconds_to_import(given, paths):
+    shutil.rmtree(given.scratch / "import", ignore_errors=True)
+    with Vault.open(given.scratch / "import") as vault:
         vault.init()
-        start = time.process_time()
-        vault.import_conversations(sorted(given.beam.glob("*.jsonl")))
-        seconds = time.process_time() - start
-    common.header(f"Importing {megabytes:.1f} MB of text", "MB a second")
-    common.row("In all", f"{megabytes / seconds:.2f}")
-    common.row("Indexing alone", f"{megabytes / sum(indexing_seconds):.2f}")
+        return speed.timed(vault.import_conversations, paths)
 
 
 def calls(given, home, home_without_turns):
@@ -128,6 +136,8 @@ def calls(given, home, home_without_turns):
             "search, a pasted line": lambda: search(next(pasted)),
             "recall, with no turns": lambda: speed.timed(other.call, "recall_memory", query=next(without_turns)),
             "recall, beside the turns": lambda: speed.timed(server.call, "recall_memory", query=next(with_turns)),
+            "briefing, with no turns": lambda: speed.timed(other.call, "get_briefing"),
+            "briefing, beside the turns": lambda: speed.timed(server.call, "get_briefing"),
             "search, just after a new turn": after_a_new_turn,
         }
         first = {name: measure() for name, measure in measures.items()}["search"]

@@ -29,11 +29,11 @@ def records(tx: Transaction, conversation: str) -> list[Entry]:
 
 def is_new(tx: Transaction, conversation: str, masked: str) -> bool:
     is_barred = tx.is_erased(id_of(conversation)) or tx.is_erased(conversation)
-    return not is_barred and all(entry.fields["text"] != masked for entry in records(tx, conversation))
+    return not is_barred and all(entry.fields["title"] != masked for entry in records(tx, conversation))
 
 
 def write(tx: Transaction, context: Context, conversation: str, masked: str) -> None:
-    context.append(tx, TYPE, {"text": masked}, {OF_TITLE: [id_of(conversation)], OF_CONVERSATION: [conversation]})
+    context.append(tx, TYPE, {"title": masked}, {OF_TITLE: [id_of(conversation)], OF_CONVERSATION: [conversation]})
 
 
 def shown(tx: Transaction, seen: Where, conversation: str) -> str:
@@ -41,7 +41,7 @@ def shown(tx: Transaction, seen: Where, conversation: str) -> str:
     its_turns = EVERY_TURN.also("conversation = ?", conversation)
     given = records(tx, conversation)
     if given and not its_turns.also(f"NOT ({seen.sql})", *seen.parameters).first(tx):
-        text = given[-1].fields["text"]
+        text = given[-1].fields["title"]
     else:
         first = seen.also("conversation = ?", conversation).first(tx, OLDEST_FIRST)
         text = tx.entry(first.n).fields["user"] if first else ""

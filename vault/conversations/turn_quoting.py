@@ -62,7 +62,7 @@ def that_quote(tx: Transaction, context: Context, texts: list[str]) -> QuotingTu
     rows = _that_quote(tx, every, quotes)
     titled = [row.conversation for row in rows]
     for conversation in {row.conversation for row in every}:
-        titled += [conversation] * any(quotes.are_in(each.fields["text"]) for each in titles.records(tx, conversation))
+        titled += [conversation] * any(quotes.are_in(each.fields["title"]) for each in titles.records(tx, conversation))
     short = [text for text in texts if every and not can_be_quoted(text)]
     return QuotingTurns(quotes, rows, titled, len({row for text in short for row in _with_text(tx, changeable, text)}))
 

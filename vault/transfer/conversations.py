@@ -45,7 +45,7 @@ def to_export(tx: Transaction, context: Context, project: str | None) -> Where:
 
 
 def entries(tx: Transaction, chosen: Where) -> Iterator[Entry]:
-    """One record for each turn and title, and the keys of their ids, by which another vault knows their transcripts again."""
+    """One record for each turn and title, and the keys by which another vault knows their transcripts again."""
     rows = chosen.rows(tx, "ORDER BY n")
     yield from ids.records(tx) if rows else []
     for row in tx.settings.track("Exporting conversations", rows, len(rows)):

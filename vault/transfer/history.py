@@ -152,7 +152,7 @@ class _TurnContent(_Content):
 
 
 class _TitleContent(_Content):
-    text: Annotated[str, _masked(partial(_said, cutting.TITLE_BYTES))]
+    title: Annotated[str, _masked(partial(_said, cutting.TITLE_BYTES))]
 
 
 class _TurnKeyContent(_Content):
