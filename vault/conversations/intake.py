@@ -1,9 +1,10 @@
 """Taking in what a reader found: each turn is placed, masked and written, unless it is there already or was erased."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 from vault import policy
@@ -98,7 +99,9 @@ class Intake:
         store = self._context.store
         with store.reading() as tx:
             ids, mask = Ids.of(tx), policy.masker(tx)
-            placed = [(heard, place) for heard in batch if (place := self._place_if_allowed(tx, heard))]
+            is_paused = cache(lambda place: pausing.any_is_paused(tx, place.projects))
+            oldest = turn_visibility.oldest_kept(tx)
+            placed = [(heard, place) for heard in batch if (place := self._if_allowed(tx, heard, is_paused, oldest))]
             identified = [(heard, place, _identify(tx, ids, heard.said)) for heard, place in placed]
             wanted = [each for each in identified if self._may_be_news(tx, *each)]
             given = {(heard.said.host, heard.said.conversation): heard.said.title for heard, _ in placed}
@@ -121,13 +124,16 @@ class Intake:
             self._places[source] = belonging.place_of(tx, self._context, *source)
         return self._places[source]
 
-    def _place_if_allowed(self, tx: Transaction, heard: Heard) -> Place | None:
+    def _if_allowed(
+        self, tx: Transaction, heard: Heard, is_paused: Callable[[Place], bool], oldest: int | None
+    ) -> Place | None:
+        """Its place, unless the policy keeps it out."""
         try:
-            place, oldest = self.place_of(tx, heard.said), turn_visibility.oldest_kept(tx)
+            place = self.place_of(tx, heard.said)
         except InvalidInputError as error:
             self._skip(Skipped(heard.transcript.path, 0, error.message))
             return None
-        if pausing.any_is_paused(tx, place.projects):
+        if is_paused(place):
             self.counts["paused"] += 1
         elif oldest is not None and heard.time < oldest:
             self.counts["expired"] += 1

@@ -31,13 +31,13 @@ _LUCK = 0.3  # the most by which the best of many passages beats a single one by
 _RARE_WORDS_FOR_TRUST = 2  # one word in common may be chance, which keywords must not turn into the best match
 _REPLY_HANDICAP = 2  # times the lead of the best message of a user's over the best reply
 _WEAKER_MESSAGE = 0.15  # its share in the turn's score
-_NEIGHBOUR_SHARE, _NEIGHBOUR_REACH, _SEEDS = 0.4, 2, 5  # of the gap to one of the best turns, so many turns away
+_NEIGHBOUR_SHARE, _NEIGHBOUR_REACH, _SEEDS = 0.4, 2, 3  # of the gap to one of the best turns, so many turns away
 _COSINE_OF_ALL_WORDS = 0.6  # what a passage with all of a query's words usually has
 _GUESS_FOR_A_REPLY = 0.8  # of the guessed cosine. Words alone would let replies, whose vectors come last, lead.
 _WEAK = 0.5  # the cosine, plus half the share of the query's words, below which a passage is hardly about it
 
-_CANDIDATES, _NEAREST_OF_REPLIES = 24, 64  # from each source. A reply often has several near passages.
-_SHORTLIST, _READ = 24, 10
+_CANDIDATES, _NEAREST_OF_REPLIES = 20, 40  # from each source. A reply often has several near passages.
+_SHORTLIST, _READ = 24, 6
 _WORTH_READING = 0.5  # the share of the query in one passage. With less, no long run of its words can be there.
 _MOST_READ_FOR_A_QUOTATION, _QUOTATIONS_ENOUGH = 64, 5
 _SIDES = ("user", "assistant")

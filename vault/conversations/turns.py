@@ -30,6 +30,9 @@ class TurnRow(NamedTuple):
     is_final: bool  # words were erased from it, so that its source must never replace it
 
 
+_COLUMNS = ", ".join(TurnRow._fields)
+
+
 class Where(NamedTuple):
     """A condition on the `turns` table."""
 
@@ -43,7 +46,7 @@ class Where(NamedTuple):
         return self.also(f"{column} {IN_LIST}", json.dumps(values))
 
     def rows(self, tx: Transaction, rest: str = "", *parameters: Any) -> list[TurnRow]:
-        query = f"SELECT {', '.join(TurnRow._fields)} FROM turns WHERE {self.sql} {rest}"
+        query = f"SELECT {_COLUMNS} FROM turns WHERE {self.sql} {rest}"
         return [TurnRow(*row) for row in tx.db.execute(query, (*self.parameters, *parameters))]
 
     def first(self, tx: Transaction, order: str = "") -> TurnRow | None:
@@ -58,7 +61,8 @@ OLDEST_FIRST, NEWEST_FIRST = "ORDER BY created, position, id", "ORDER BY created
 
 
 def with_id(tx: Transaction, id: str) -> TurnRow | None:
-    return EVERY_TURN.also("id = ?", id).first(tx)
+    row = tx.db.execute(f"SELECT {_COLUMNS} FROM turns WHERE id = ?", (id,)).fetchone()
+    return TurnRow(*row) if row else None
 
 
 def id_of(record: Entry) -> str:
@@ -78,17 +82,17 @@ def write(tx: Transaction, context: Context, id: str, conversation: str, fields:
 
 
 def _apply(tx: Transaction, entry: Entry) -> None:
-    is_known = with_id(tx, id_of(entry)) is not None
-    _show_one_of(tx, id_of(entry), records_of(tx, id_of(entry)) if is_known else [entry])
+    before = with_id(tx, id_of(entry))
+    _show_one_of(tx, before, records_of(tx, before.id) if before else [entry])
 
 
-def _show_one_of(tx: Transaction, id: str, records: list[Entry]) -> None:
-    before = with_id(tx, id)
+def _show_one_of(tx: Transaction, before: TurnRow | None, records: list[Entry]) -> None:
     best = max(records, key=lambda each: ("final" in each.fields, each.fields["size"], each.stamp), default=None)
     after = best and _row(best, max(SENSITIVITIES.index(each.fields["sensitivity"]) for each in records))
     if before == after:
         return
-    tx.db.execute("DELETE FROM turns WHERE id = ?", (id,))
+    if before:
+        tx.db.execute("DELETE FROM turns WHERE n = ?", (before.n,))
     if after:
         tx.db.execute(f"INSERT INTO turns VALUES ({', '.join('?' * len(after))})", after)
     turn_indexing.replace(tx, before.n if before else None, best)
@@ -113,7 +117,7 @@ def _row(entry: Entry, sensitivity: int) -> TurnRow:
 
 def _retract(tx: Transaction, stripped: list[Entry]) -> None:
     for id in {id_of(entry) for entry in stripped if entry.type == TYPE}:
-        _show_one_of(tx, id, records_of(tx, id))
+        _show_one_of(tx, with_id(tx, id), records_of(tx, id))
 
 
 VIEW = View(
