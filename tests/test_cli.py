@@ -111,6 +111,7 @@ def test_the_demo_runs_a_real_server_and_leaves_nothing(user_home, tmp_path):
     )
     assert "[REDACTED:github-token]" in shown["masked"]
     assert "Thursdays" in shown["found"]
+    assert "froze the clock" in shown["conversation"]["assistant"]
     assert "Core Mind State" in shown["briefing"]
     assert shown["file"]["words_found"] == 0
     assert not commands_with(str(tmp_path))
