@@ -77,7 +77,8 @@ def import_a_line_to_drop(import_file):
 def a_file_of_conversations():
     """With a turn that quotes a memory, and a line that is skipped."""
     talk = transcripts.own_conversation([(QUESTION, f"{FACT} at noon", "2026-03-01T09:00:00Z")], title="Ports")
-    return str(transcripts.append(Path("chats.jsonl"), [talk, {"messages": 7}]))
+    other = transcripts.own_conversation([("Hello", "Hello", "2026-02-01T09:00:00Z")], title="A greeting")
+    return str(transcripts.append(Path("chats.jsonl"), [talk, other, {"messages": 7}]))
 
 
 def of_methods():

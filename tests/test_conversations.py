@@ -122,6 +122,12 @@ def test_a_bad_line_and_a_bad_file_are_counted_and_stop_nothing(vault):
     assert [Path(skip["file"]).name for skip in imported["skips"]] == ["broken.zip", "chats.jsonl"]
 
 
+def test_a_message_with_an_unknown_role_is_not_lost_in_silence(vault):
+    messages = [{"role": role, "content": "Words"} for role in ("system", "user", "assistant", "customer")]
+    [skip] = vault.import_conversations([own_file({"messages": messages})])["skips"]
+    assert "`role`" in skip["reason"]
+
+
 def test_a_transcript_belongs_to_its_folders_project_and_a_lost_folder_is_not_global(open_vault, user_home):
     shop, outside = repository("shop"), Path("notes").resolve()
     outside.mkdir()

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import transcripts
 from support import Server, decrypted, everything, run, wait_for
-from test_conversations import ago, all_turns, import_turns, repository, said
+from test_conversations import ago, all_turns, import_turns, said
 
 from vault import errors
 from vault.conversations import sources
@@ -20,7 +20,8 @@ RULE = "From now on always run ruff before committing"
 
 @pytest.fixture
 def following(open_vault, monkeypatch):
-    monkeypatch.chdir(repository("shop"))
+    Path("shop/.git").mkdir(parents=True)
+    monkeypatch.chdir("shop")
     vault = open_vault()
     vault.set_policy("keep_conversations", True)
     return vault

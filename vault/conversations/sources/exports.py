@@ -29,5 +29,7 @@ def _conversations(path: Path, values: Iterable[json_stream.Parsed]) -> Iterator
             yield from claude_ai.turns_of(value)
         elif own_format.is_conversation(value):
             yield from own_format.turns_of(value)
+            if own_format.has_an_unknown_role(value):
+                yield Skipped(path, number, "a message in it has no `role` such as user, assistant, system or tool")
         else:
             yield Skipped(path, number, limits.NO_MESSAGES)

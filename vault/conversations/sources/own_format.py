@@ -12,6 +12,7 @@ from vault.conversations.sources.loose_json import Object, as_objects, as_text, 
 HOST = "jsonl"
 _USERS = ("user", "human")
 _ASSISTANTS = ("assistant", "ai", "model", "bot", "gpt")
+_LEFT_OUT = ("system", "developer", "tool", "function", "tool_result", "ipython", "observation")
 _OPENING = re.compile(r"\s*+(?:\S++\s*+){0,80}+")
 _WORDS_OF_AN_OUTLINE = 30
 _TIMES = ("created", "created_at", "timestamp", "time")
@@ -19,6 +20,11 @@ _TIMES = ("created", "created_at", "timestamp", "time")
 
 def is_conversation(value: Object) -> bool:
     return any(_role(message) in _USERS and "content" in message for message in as_objects(value.get("messages")))
+
+
+def has_an_unknown_role(conversation: Object) -> bool:
+    roles = map(_role, as_objects(conversation.get("messages")))
+    return any(role not in (*_USERS, *_ASSISTANTS, *_LEFT_OUT) for role in roles)
 
 
 def turns_of(conversation: Object) -> Iterator[Said]:
