@@ -83,6 +83,7 @@ class Session:
         print(inputs.printable(text), file=sys.stderr)
 
     def confirm(self, question: str, yes: bool, *, why: str = "This cannot be undone") -> None:
+        self.end_progress()
         if not yes and not self.can_ask:
             raise UsageError(f"{why}, and there is no terminal to ask on.", "add --yes to go ahead")
         if not yes and not typer.confirm(inputs.printable(question), err=True):

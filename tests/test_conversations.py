@@ -158,6 +158,25 @@ def test_a_folder_keeps_the_project_that_its_agent_had_if_that_was_named_or_the_
     assert [each["name"] for each in vault.projects()["projects"]] == ["example.com/bank"]
 
 
+def test_a_named_project_takes_no_older_turn_of_a_repository_and_outlasts_a_plain_hook_elsewhere(
+    open_vault, user_home, monkeypatch
+):
+    open_vault().init()
+    shop, outside = repository("shop"), Path.cwd()
+    for folder, project in ((outside, "acme"), (outside, None), (shop, "scratch")):
+        monkeypatch.chdir(folder)
+        with InternalVault.open(project=project) as owners:
+            owners.as_agent("codex").text_for_session_start()
+    transcripts.claude_code(user_home, outside, "s1", [FIX])
+    transcripts.claude_code(user_home, shop, "s2", [FIX, ("Now", "Yes", ago(seconds=1))])
+    vault = open_vault()
+    vault.pause_project()
+    assert counts(vault.import_conversations()) == (1, 1, 0, 0, 2)
+    vault.resume_project()
+    vault.import_conversations()
+    assert [each["name"] for each in vault.projects()["projects"]] == sorted([shop.as_posix(), "acme", "scratch"])
+
+
 def test_a_conversation_that_is_resumed_elsewhere_goes_on_in_that_project(vault, user_home):
     path = transcripts.HOSTS["codex"](user_home, "/gone/shop", "s1", [FIX])
     transcripts.append(path, [{"type": "turn_context", "payload": {"cwd": "/gone/bank"}}])

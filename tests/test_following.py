@@ -116,8 +116,11 @@ def test_of_a_transcript_without_times_only_the_last_turn_counts_as_new(vault, u
     speak("a-new-one", "In the pause", "Also in it")
     said(vault)
     vault.set_policy("paused_projects", [])
+    speak("a-new-one")  # only its time changes
+    assert len(said(vault)) == 3
     speak("a-new-one", "After it")
-    assert [user for user, _ in said(vault)] == ["Said after", "One", "Two", "After it"]
+    speak("a-third", "Three", "Four")
+    assert [user for user, _ in said(vault)] == ["Said after", "One", "Two", "After it", "Three", "Four"]
 
 
 def test_a_server_follows_and_learns_with_no_command(following, speak):

@@ -417,6 +417,13 @@ def test_an_id_that_happens_to_pass_the_iban_check_is_left_alone(template: str) 
         ),
         *("echo § | sudo -S reboot", "echo '§' | sudo -kS ls", "htpasswd -bc users dana §", "htpasswd -nb dana §"),
         *("docker login -u dana -p § example.com", "mongosh -u dana -p §"),
+        *(
+            "htpasswd -nbBC 10 bob §",
+            "htpasswd -c -b .htpasswd bob §",
+            "mysql \\\n  -u root  -p§",
+            "echo -n § | sudo -S ls",
+        ),
+        *('mysql -e "select 1;" -uroot -p§', "/usr/bin/mysql.exe shop -uroot -p§", "redis-cli --pass §"),
     ],
 )
 def test_a_password_that_a_command_takes_is_masked(template: str) -> None:
@@ -428,6 +435,8 @@ def test_a_password_that_a_command_takes_is_masked(template: str) -> None:
     [
         *("mysql -u root -p shop", "mysql -p$DB_PASSWORD", "mysql -P3306", "docker run mongo -p 27017:27017"),
         *('sshpass -p "$PASS" ssh box', "echo 1 | sudo tee flag", "htpasswd -c users dana", "mysql; mkdir -pv logs"),
+        *("find /var/lib/mysql -name x -print", "docker run --name mongo -p 127.0.0.1:1:1", "mysql -p<dump.sql"),
+        *("mysql -p$1", "Run mysql with -p, then", "After docker login I ran mkdir -p out", "redis-cli the -a flag"),
     ],
 )
 def test_other_arguments_of_those_commands_are_left_alone(text: str) -> None:

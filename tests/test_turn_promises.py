@@ -69,6 +69,18 @@ def test_an_erased_turn_is_in_no_page_and_no_import_brings_it_back_even_after_a_
     vault.verify()
 
 
+def test_a_forks_title_does_not_outlast_the_turn_that_it_tells_of(vault, user_home):
+    original = transcripts.claude_code(user_home, "/gone", "s1", [DOOMED])
+    transcripts.append(original, [{"type": "ai-title", "aiTitle": "On xqzebra"}])
+    original.with_name("s2.jsonl").write_text(original.read_text().replace('"s1"', '"s2"'))
+    transcripts.claude_code(user_home, "/gone", "s2", [FIX])
+    vault.import_conversations()
+    vault.erase_conversations(until="2026-02-15")
+    vault.import_conversations()
+    assert said(vault) == [FIX[:2]]
+    assert not has_trace(vault)
+
+
 def test_turns_are_erased_by_project_or_by_time(open_vault):
     shop, bank = open_vault(project="shop"), open_vault(project="bank")
     import_turns(shop, DOOMED, FIX)
@@ -181,14 +193,18 @@ def test_an_erased_memory_takes_the_lines_that_quote_it_from_turns_on_every_devi
 
 @pytest.mark.parametrize("is_stored_first", [True, False])
 def test_a_turn_that_quotes_a_pii_memory_is_withheld_with_it(vault, is_stored_first):
-    steps = [lambda: import_turns(vault, DOOMED, FIX, title="xq"), lambda: vault.store(DOOMED[0], sensitivity="pii")]
+    def import_both():
+        import_turns(vault, DOOMED, FIX, title="xq")
+        import_turns(vault, INDEX, title=DOOMED[0])
+
+    steps = [import_both, lambda: vault.store(DOOMED[0], sensitivity="pii")]
     for step in steps[::-1] if is_stored_first else steps:
         step()
     agent = vault.as_agent("agent")
-    assert said(agent) == [FIX[:2]]
+    assert said(agent) == [FIX[:2], INDEX[:2]]
     shown = [agent.list_conversations(), agent.briefing(), agent.search_conversations("who asked first?")]
     assert "xq" not in json.dumps(as_reply(shown)).lower()
-    assert len(said(vault)) == 2
+    assert len(said(vault)) == 3
 
 
 def test_a_common_word_neither_withholds_nor_erases_turns_and_another_projects_memory_withholds_none(open_vault):

@@ -89,6 +89,7 @@ def _may_ask() -> bool:
 
 
 def _confirm(question: str, by_default: bool) -> bool:
+    session.end_progress()  # a bar would be drawn over the question
     return _may_ask() and typer.confirm(printable(question), default=by_default, err=True)
 
 

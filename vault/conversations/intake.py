@@ -19,6 +19,7 @@ from vault.errors import InvalidInputError, RefusedError
 from vault.ledger.records import Fields
 from vault.masking.masker import Masker
 from vault.memories import fold, pausing, wording
+from vault.memories.erasure import erase_everywhere
 from vault.memories.quoting import Quotes
 from vault.store.transaction import Transaction
 from vault.store.write_lock import PATIENTLY
@@ -26,7 +27,6 @@ from vault.store.write_lock import PATIENTLY
 # One transaction's worth. Other writers wait for it, and an interruption loses it.
 _BATCH_CHARACTERS, _BATCH_ITEMS = 400_000, 500
 _MOST_SKIPS_LISTED = 1000
-_Source = tuple[str, str]  # a host, and its name for a conversation
 
 
 class Heard(NamedTuple):
@@ -71,7 +71,7 @@ class Intake:
         self, context: Context, scope: str | None = None, *, dry_run: bool = False, seconds_for_lock: float = PATIENTLY
     ) -> None:
         self._context, self._scope, self._dry_run, self._seconds_for_lock = context, scope, dry_run, seconds_for_lock
-        self._places: dict[tuple[str, str], Place] = {}  # by host and folder
+        self._folders: dict[tuple[str, str], belonging.Folder] = {}  # by host and path
         self._private_texts: dict[str, Quotes | None] = {}  # by project
         self._would_add: dict[str, int] = {}  # in a dry run, the size of each turn by its id
         self.counts: Counter[str] = Counter()
@@ -104,32 +104,38 @@ class Intake:
             placed = [(heard, place) for heard in batch if (place := self._if_allowed(tx, heard, is_paused, oldest))]
             identified = [(heard, place, _identify(tx, ids, heard.said)) for heard, place in placed]
             wanted = [each for each in identified if self._may_be_news(tx, *each)]
-            given = {(heard.said.host, heard.said.conversation): heard.said.title for heard, _ in placed}
-            named = self._new_titles(tx, ids, mask, given)
+            given = {who.conversation: (heard.said.title, place) for heard, place, who in identified}
+            named = {} if self._dry_run else self._new_titles(tx, mask, given)
+            untitled = (
+                set() if self._dry_run else {who.conversation for *_, who in identified if _bars_a_title(tx, who)}
+            )
         masked = [(who, each) for heard, place, who in wanted if (each := self._masked(mask, heard, place))]
-        if not (masked or named):
+        if not (masked or named or untitled):
             return
         with store.reading() if self._dry_run else store.writing(seconds=self._seconds_for_lock) as tx:
             if not self._dry_run:
                 ids.record(tx, self._context)
-            for who, each in masked:  # another process may have written it meanwhile
-                self._write(tx, who._replace(known=turns.with_id(tx, who.turn)), each)
-            for source, title in named.items():
-                conversation = ids.of_conversation(tx, *source)
+            for who, each in masked:
+                who = who._replace(known=turns.with_id(tx, who.turn))  # it may have been written meanwhile
+                self._write(tx, who, each)
+                if not self._dry_run and _bars_a_title(tx, who):
+                    untitled.add(who.conversation)
+            erase_everywhere(tx, titles.ids_of(untitled))
+            for conversation, title in named.items():
                 if turns.next_position(tx, conversation) and titles.is_new(tx, conversation, title):
                     titles.write(tx, self._context, conversation, title)
 
-    def place_of(self, tx: Transaction, said: Said) -> Place:
-        if (source := (said.host, said.folder)) not in self._places:
-            self._places[source] = belonging.place_of(tx, self._context, *source)
-        return self._places[source]
+    def place_of(self, tx: Transaction, heard: Heard) -> Place:
+        if (source := (heard.said.host, heard.said.folder)) not in self._folders:
+            self._folders[source] = belonging.folder_of(tx, self._context, *source)
+        return self._folders[source].place_at(heard.time)
 
     def _if_allowed(
         self, tx: Transaction, heard: Heard, is_paused: Callable[[Place], bool], oldest: int | None
     ) -> Place | None:
         """Its place, unless the policy keeps it out."""
         try:
-            place = self.place_of(tx, heard.said)
+            place = self.place_of(tx, heard)
         except InvalidInputError as error:
             self._skip(Skipped(heard.transcript.path, 0, error.message))
             return None
@@ -146,21 +152,22 @@ class Intake:
         self.counts["duplicates"] += not is_news
         return is_news
 
-    def _new_titles(self, tx: Transaction, ids: Ids, mask: Masker, given: dict[_Source, str]) -> dict[_Source, str]:
-        """Masked. A host may name a conversation only after its last turn."""
+    def _new_titles(self, tx: Transaction, mask: Masker, given: dict[str, tuple[str, Place]]) -> dict[str, str]:
+        """Masked, by conversation. A host may name one only after its last turn."""
         new = {}
-        for source, title in {} if self._dry_run else given.items():
+        for conversation, (title, place) in given.items():
             with suppress(RefusedError):
                 title = cutting.to_fit(mask(title).strip(), cutting.TITLE_BYTES)
-                if title and titles.is_new(tx, ids.of_conversation(tx, *source), title):
-                    new[source] = title
+                is_new = title and titles.is_new(tx, conversation, title)
+                if is_new and not self._is_private(tx, self._project(tx, place), title):
+                    new[conversation] = title
         return new
 
-    def _is_private(self, tx: Transaction, fields: Fields) -> bool:
-        if (project := fold.renamed(tx, fields["project"])) not in self._private_texts:
+    def _is_private(self, tx: Transaction, project: str, *texts: str) -> bool:
+        if (project := fold.renamed(tx, project)) not in self._private_texts:
             self._private_texts[project] = turn_quoting.private_texts(tx, project)
         quotes = self._private_texts[project]
-        return quotes is not None and turn_quoting.is_quoted(quotes, fields)
+        return quotes is not None and any(map(quotes.are_in, texts))
 
     def _is_news(self, tx: Transaction, identity: _Identity, place: Place, size: int, *, is_exact: bool) -> bool:
         """A known turn is written again only to move it, or if its reply has grown. Masking changes a reply's size."""
@@ -212,7 +219,8 @@ class Intake:
             self.new_turns.append(id)
         fields["project"] = known.project if known and not self._scope else self._project(tx, masked.place)
         usual = SENSITIVITIES[known.sensitivity] if known else "internal"
-        fields["sensitivity"] = "pii" if self._is_private(tx, fields) else usual
+        is_private = self._is_private(tx, fields["project"], fields["user"], fields["assistant"])
+        fields["sensitivity"] = "pii" if is_private else usual
         if self._dry_run:
             self._would_add[id] = fields["size"]
         else:
@@ -230,3 +238,9 @@ class Intake:
 def _identify(tx: Transaction, ids: Ids, said: Said) -> _Identity:
     id = ids.of_turn(tx, said.host, said.key)
     return _Identity(id, ids.of_conversation(tx, said.host, said.conversation), turns.with_id(tx, id))
+
+
+def _bars_a_title(tx: Transaction, who: _Identity) -> bool:
+    """A fork's title may tell of a turn that is filed with the original, and would not go when that is erased."""
+    is_elsewhere = who.known.conversation != who.conversation if who.known else tx.is_erased(who.turn)
+    return is_elsewhere and not tx.is_erased(titles.id_of(who.conversation))

@@ -17,10 +17,11 @@ from vault.conversations.intake import Heard, Intake
 from vault.conversations.latest import Asker
 from vault.conversations.sources.found import Bookmark, Transcript
 from vault.errors import InvalidInputError
+from vault.ledger.records import Fields
 from vault.memories import pausing
 from vault.store.transaction import Transaction
 
-_BOOKMARKS, _START = "bookmark", "following"  # spaces of local rows
+_BOOKMARKS, _CENSUS = "bookmark", "census"  # spaces of local rows
 # A turn that is still under way is kept as it is once its transcript has been silent for so long.
 _ABANDONED_MILLISECONDS = 5 * 60_000
 _ROUNDING_MILLISECONDS = 1000  # a source may give its times to the second
@@ -35,6 +36,7 @@ class _Reached(NamedTuple):
     modified: int = 0
     bookmark: Bookmark | None = None
     has_a_turn_under_way: bool = False
+    is_refused: bool = False  # the turn at the bookmark is not to be kept, whatever its file's time becomes
 
 
 class _ReachedByPath(dict[Path, _Reached]):
@@ -51,7 +53,7 @@ def follow(context: Context, deadline: float, seconds_for_lock: float, asker: As
     if since is None:
         return []
     listed = list(sources.of_hosts(context.settings))
-    older = _undated_and_older(context, listed, since, seconds_for_lock)
+    census = _census(context, listed, since, seconds_for_lock)
     recent = [each for each in listed if each.modified // 1_000_000 + _TICK_MILLISECONDS >= since]
     abandoned = context.settings.now() - _ABANDONED_MILLISECONDS
 
@@ -69,7 +71,9 @@ def follow(context: Context, deadline: float, seconds_for_lock: float, asker: As
     run = Intake(context, seconds_for_lock=seconds_for_lock)
     for transcript in sorted(due, key=lambda each: -each.modified):
         before = known[transcript.path]
-        reading = _Reading(context, run, transcript, before, since, was_there_before=_key(transcript.path) in older)
+        is_newer = _key(transcript.path) not in census["present"]
+        last_look = max(before.modified // 1_000_000, census["at"] if is_newer else times.EARLIEST)
+        reading = _Reading(context, run, transcript, before, since, last_look)
         run.take(reading.turns(deadline, is_over))
         # While an agent is at work its transcript changes all the time, and that is not worth a write.
         if not reading.reached.has_a_turn_under_way or reading.reached.bookmark != before.bookmark:
@@ -101,38 +105,33 @@ class _Reading:
     """Of one transcript, from its bookmark on."""
 
     def __init__(
-        self,
-        context: Context,
-        run: Intake,
-        transcript: Transcript,
-        before: _Reached,
-        since: int,
-        *,
-        was_there_before: bool,
+        self, context: Context, run: Intake, transcript: Transcript, before: _Reached, since: int, last_look: int
     ) -> None:
-        self._context, self._run, self._transcript, self._since = context, run, transcript, since
-        # What has no time of its own was said after this one, as far as is known.
-        self._last_look = max(before.modified // 1_000_000, times.EARLIEST if was_there_before else since)
+        """A turn with no time of its own was said after `last_look`, as far as is known."""
+        self._context, self._run, self._transcript = context, run, transcript
+        self._since, self._last_look = since, last_look
         self.reached = before
 
     def turns(self, deadline: float, is_over: Callable[[Heard], bool]) -> Iterator[Heard]:
-        bookmark, is_held_up = self.reached.bookmark, False
-        found = intake.dated(self._transcript, sources.read(self._transcript, bookmark))
+        before, is_held_up = self.reached, False
+        found = intake.dated(self._transcript, sources.read(self._transcript, before.bookmark))
         heard = (each for each in found if isinstance(each, Heard))
         for count, (each, following) in enumerate(pairwise(chain(heard, [None]))):
             assert each
+            was_refused = before.is_refused and each.said.bookmark == before.bookmark and each.said.created is None
+            is_refused = was_refused or not self._was_allowed(each, is_last=following is None)
             if not is_held_up:
-                bookmark = each.said.bookmark
+                self.reached = before._replace(size=-1, bookmark=each.said.bookmark, is_refused=is_refused)
             if count > 1 and time.monotonic() > deadline:  # the first is the one that was bookmarked
-                self.reached = self.reached._replace(size=-1, bookmark=bookmark)
                 return
-            if not self._was_allowed(each, is_last=following is None):
+            if is_refused:
                 continue
             if is_over(each):
                 yield each
             else:
                 is_held_up = True
-        self.reached = _Reached(self._transcript.size, self._transcript.modified, bookmark, is_held_up)
+        size, modified = self._transcript.size, self._transcript.modified
+        self.reached = self.reached._replace(size=size, modified=modified, has_a_turn_under_way=is_held_up)
 
     def _was_allowed(self, heard: Heard, *, is_last: bool) -> bool:
         """Not if it may have been said before following began, or during a pause that has ended since."""
@@ -141,22 +140,29 @@ class _Reading:
             return False
         with self._context.store.reading() as tx, suppress(InvalidInputError):  # the intake then skips it
             paused = policy.paused_during(tx, earliest, max(earliest, heard.time))
-            return not (paused and pausing.any_is_paused(tx, self._run.place_of(tx, heard.said).projects, paused))
+            return not (paused and pausing.any_is_paused(tx, self._run.place_of(tx, heard).projects, paused))
         return True
 
 
-def _undated_and_older(context: Context, listed: list[Transcript], since: int, seconds_for_lock: float) -> set[str]:
-    """The keys of the transcripts without times that the first round met. All but their last turn may be older."""
+def _census(context: Context, listed: list[Transcript], since: int, seconds_for_lock: float) -> Fields:
+    """Which transcripts without times were `present` `at` the first round since following or a pause last changed.
+
+    Any other is newer than that, and so is all that it holds.
+    """
     with context.store.reading() as tx:
-        start = tx.local.get(_START, "start")
-    if not start or start["since"] != since:
-        start = {"since": since, "older": [_key(each.path) for each in listed if each.host in _WITHOUT_TIMES]}
+        census = tx.local.get(_CENSUS, "latest") or {}
+        rules = {"since": since, "paused": policy.current(tx).paused_projects}
+        rules["ever_paused"] = policy.paused_during(tx, since, times.NEVER)
+    if any(census.get(name) != value for name, value in rules.items()):
+        present = dict.fromkeys(_key(each.path) for each in listed if each.host in _WITHOUT_TIMES)
         with context.store.writing(create=False, seconds=seconds_for_lock) as tx:
-            tx.local.put(_START, "start", start)
-            for key in start["older"]:  # what was added while following was off stays out
-                tx.local.delete(_BOOKMARKS, key)
-            tx.per_connection(_ReachedByPath).clear()
-    return set(start["older"])
+            if census.get("since") != since:  # what was added while following was off stays out
+                for key in present:
+                    tx.local.delete(_BOOKMARKS, key)
+                tx.per_connection(_ReachedByPath).clear()
+            census = {**rules, "at": context.settings.now(), "present": present}
+            tx.local.put(_CENSUS, "latest", census)
+    return census
 
 
 def _stored(tx: Transaction, path: Path) -> _Reached:

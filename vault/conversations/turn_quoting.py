@@ -34,7 +34,7 @@ def can_be_quoted(text: str) -> bool:
     return len(text.strip()) >= _FEWEST_CHARACTERS and len(terms.of_text(text)) >= _FEWEST_TERMS
 
 
-def is_quoted(quotes: Quotes, fields: Fields) -> bool:
+def _is_quoted(quotes: Quotes, fields: Fields) -> bool:
     return any(quotes.are_in(fields[side]) for side in _SIDES)
 
 
@@ -47,11 +47,12 @@ def private_texts(tx: Transaction, project: str) -> Quotes | None:
 
 
 def withhold(tx: Transaction, context: Context, texts: list[str]) -> int:
-    """Make the turns that quote one of these pii. Returns how many there were."""
+    """Make the turns that quote one of these pii, and erase the titles that do. Returns how many turns there were."""
     lower = turn_visibility.changeable(tx, context).also("sensitivity < ?", _PII)
     rows = {row for text in filter(can_be_quoted, texts) for row in _with_text(tx, lower, text)}
     for row in rows:
         turns.write(tx, context, row.id, row.conversation, tx.entry(row.n).fields | {"sensitivity": "pii"})
+    erase_everywhere(tx, titles.ids_of(_titled_with(tx, lower.rows(tx), Quotes(filter(can_be_quoted, texts)))))
     return len(rows)
 
 
@@ -60,11 +61,17 @@ def that_quote(tx: Transaction, context: Context, texts: list[str]) -> QuotingTu
     changeable, quotes = turn_visibility.changeable(tx, context), Quotes(filter(can_be_quoted, texts))
     every = changeable.rows(tx)
     rows = _that_quote(tx, every, quotes)
-    titled = [row.conversation for row in rows]
-    for conversation in {row.conversation for row in every}:
-        titled += [conversation] * any(quotes.are_in(each.fields["title"]) for each in titles.records(tx, conversation))
+    titled = [*(row.conversation for row in rows), *_titled_with(tx, every, quotes)]
     short = [text for text in texts if every and not can_be_quoted(text)]
     return QuotingTurns(quotes, rows, titled, len({row for text in short for row in _with_text(tx, changeable, text)}))
+
+
+def _titled_with(tx: Transaction, rows: list[TurnRow], quotes: Quotes) -> list[str]:
+    return [
+        conversation
+        for conversation in {row.conversation for row in rows}
+        if any(quotes.are_in(record.fields["title"]) for record in titles.records(tx, conversation))
+    ]
 
 
 def _with_text(tx: Transaction, among: Where, text: str) -> list[TurnRow]:
@@ -73,7 +80,7 @@ def _with_text(tx: Transaction, among: Where, text: str) -> list[TurnRow]:
 
 
 def _that_quote(tx: Transaction, rows: Iterable[TurnRow], quotes: Quotes) -> list[TurnRow]:
-    return [row for row in rows if any(is_quoted(quotes, record.fields) for record in turns.records_of(tx, row.id))]
+    return [row for row in rows if any(_is_quoted(quotes, record.fields) for record in turns.records_of(tx, row.id))]
 
 
 def lines_with(tx: Transaction, row: TurnRow, quotes: Quotes) -> str:
