@@ -256,7 +256,7 @@ def test_claude_code_keeps_only_what_was_said_and_done(tmp_path):
     path = append(tmp_path / "s1.jsonl", lines)
     expected = [("Fix it", "Looking.\n$ make\nchanged: a.py"), ("/review 12", "Fine."), ("And 13", "$ gh pr view 13")]
     assert texts_in(path) == expected
-    assert {(said.folder, said.title) for said in found_in(path)} == {("/work/shop", "A fix")}
+    assert {(said.folder, said.title) for said in found_in(path)} == {("/srv/shop", "A fix")}
     assert [said.is_finished for said in found_in(path)] == [True, True, False]
     fork = append(tmp_path / "s2.jsonl", [line | {"sessionId": "s2"} for line in lines])
     assert [said.key for said in found_in(fork)] == [said.key for said in found_in(path)]
@@ -356,14 +356,14 @@ def test_geminis_compaction_neither_loses_nor_repeats_a_turn(form, write):
 
 def test_geminis_older_sessions_are_one_object_in_a_folder_named_by_a_hash(user_home):
     messages = [gemini_message(kind, kind) for kind in ("user", "gemini", "user")]
-    name = hashlib.sha256(b"/work/shop").hexdigest()
+    name = hashlib.sha256(b"/srv/shop").hexdigest()
     path = append(user_home / f".gemini/tmp/{name}/chats/session-1.json", [])
     path.write_text(json.dumps({"sessionId": "s1", "projectHash": name, "messages": messages}, indent=2))
     assert texts_in(path) == [("user", "gemini"), ("user", "")]
     assert texts_in(path, found_in(path)[-1].bookmark) == [("user", "")]
     assert found_in(path)[0].folder == name
-    append(user_home / ".gemini/projects.json", [{"projects": {"/work/other": "other", "/work/shop": "shop"}}])
-    assert {said.folder for said in sources.read(*listed())} == {"/work/shop"}
+    append(user_home / ".gemini/projects.json", [{"projects": {"/srv/other": "other", "/srv/shop": "shop"}}])
+    assert {said.folder for said in sources.read(*listed())} == {"/srv/shop"}
 
 
 def test_a_long_gemini_session_is_given_out_as_it_is_read(write, monkeypatch):
@@ -418,7 +418,7 @@ def test_a_derived_key_confirms_no_guess_at_a_secret(host, write):
 
 def test_opencode_keeps_only_what_was_said_and_done(user_home):
     path, database = transcripts.opencode_database(user_home)
-    say = partial(opencode_message, database, "/work/shop", "s1")
+    say = partial(opencode_message, database, "/srv/shop", "s1")
 
     def tool(name, status="completed", **arguments):
         return {"type": "tool", "tool": name, "state": {"status": status, "input": arguments, "output": "Out"}}
@@ -431,10 +431,10 @@ def test_opencode_keeps_only_what_was_said_and_done(user_home):
     say("assistant", ["Out"], summary=True)
     say("user", [{"type": "text", "text": "Continue", "synthetic": True}])
     say("assistant", ["Fixed."], finish="stop")
-    opencode_message(database, "/work/shop", "subagent", "user", ["Out"])
+    opencode_message(database, "/srv/shop", "subagent", "user", ["Out"])
     database.execute("UPDATE session SET parent_id = 's1' WHERE id = 'subagent'")
     assert texts_in(path) == [("Fix it", "$ make\nchanged: a.py\nLooking.\nFixed.")]
-    opencode_message(database, "/work/shop", "fork", "user", ["Fix it"], EIGHT)
+    opencode_message(database, "/srv/shop", "fork", "user", ["Fix it"], EIGHT)
     database.execute("UPDATE session SET time_created = time_created + 1 WHERE id = 'fork'")
     assert [said.key for said in found_in(path)] == [found_in(path)[0].key] * 2
     say("assistant", [{"type": "walrus"}])
@@ -465,7 +465,7 @@ def test_opencodes_files_are_never_changed_and_its_checkpoints_never_wait(write,
     assert read_without_a_trace(path) == [("One", "1")]
     _, database = transcripts.opencode_database(user_home)
     [before] = listed()
-    opencode_message(database, "/work/shop", "s1", "user", ["Two"], TEN)
+    opencode_message(database, "/srv/shop", "s1", "user", ["Two"], TEN)
     os.utime(f"{path}-wal", ns=(before.modified + 1000,) * 2)
     [after] = listed()
     assert after.size > before.size

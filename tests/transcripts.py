@@ -26,7 +26,7 @@ def seconds(time):
     return datetime.fromisoformat(time).timestamp()
 
 
-def claude_line(kind, content, folder="/work/shop", session="s1", time="2026-03-01T09:00:00Z", **more):
+def claude_line(kind, content, folder="/srv/shop", session="s1", time="2026-03-01T09:00:00Z", **more):
     line = {"parentUuid": None, "isSidechain": False, "type": kind, "message": {"role": kind, "content": content}}
     return line | {"uuid": new_id(), "timestamp": time, "cwd": str(folder), "sessionId": session} | more
 

@@ -32,6 +32,7 @@ _TIME_FOR_A_TURN = 15 * 60_000
 def distill(
     context: Context, *, memories: bool = False, conversations: bool = False, unasked: bool = False
 ) -> Distilled:
+    """`unasked` is for the background, where the rules leave an observation that is not yet ripe."""
     if memories and conversations:
         raise InvalidInputError("Memories and conversations are distilled apart.", "choose one of them")
     subject = "memories" if memories else "conversations" if conversations else None

@@ -16,8 +16,9 @@ from vault.sync import syncing
 
 PAUSE_SECONDS = 1.0  # lets the handshake, or a burst of writes, finish first
 RETRY_SECONDS = 30.0
-_SLICE_SECONDS = 10.0
-_REST_FOR_A_LOOK, _LONGEST_REST_SECONDS = 50, 5.0  # the former is a factor on the time that a look took
+_SLICE_SECONDS = 10.0  # of embedding turns, after which new memories get their vectors first
+_REST_FOR_A_LOOK = 50  # times as long as it took, so that following uses about 2% of a core at most
+_LONGEST_REST_SECONDS = 4.0
 _ANY_QUESTION = "What did we decide last week about the release of v2.1?"
 
 Job = Callable[[Context], float]
