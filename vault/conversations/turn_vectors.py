@@ -1,8 +1,6 @@
 """Making the vectors that turns lack. Until then they are found by keywords."""
 
-import time
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import islice
 from math import inf
 from typing import TYPE_CHECKING
@@ -12,14 +10,13 @@ from vault.context import Context
 from vault.conversations import turn_indexing
 from vault.conversations.turn_indexing import FIRST_OF_REPLY, PREFIX
 from vault.conversations.turns import EVERY_TURN, Where
-from vault.errors import BusyError, ModelError, RemoteError
+from vault.errors import ModelError, RemoteError
 from vault.search import tables
 from vault.search.embedding import choice
 from vault.search.embedding.choice import Model
 from vault.search.passages import NUMBER_BITS
 from vault.store.store import Store
 from vault.store.transaction import Transaction
-from vault.store.write_lock import BRIEFLY, PATIENTLY
 
 if TYPE_CHECKING:
     from vault.search.embedding.embedder import Embedder
@@ -27,13 +24,18 @@ if TYPE_CHECKING:
 _BATCH = 128  # passages: about half a second of the default model, by which a slice of time may run over
 
 
+def any_are_missing(tx: Transaction) -> bool:
+    lacking = turn_indexing.lacking_vectors(choice.current(tx).number)
+    return bool(tx.value(f"SELECT 1 FROM turn_messages WHERE {lacking} LIMIT 1"))
+
+
 def fill_in(context: Context, seconds: float = inf, *, download: bool = True) -> list[str]:
     """Make missing vectors, if the model can be had. Returns a warning if any are still missing."""
     cause = "`memseal reembed` or a running server makes them."
     with context.store.reading() as tx:
-        model = choice.current(tx)
-        if not tx.value(f"SELECT 1 FROM turn_messages WHERE {turn_indexing.lacking_vectors(model.number)} LIMIT 1"):
+        if not any_are_missing(tx):
             return []
+        model = choice.current(tx)
     try:
         if seconds > 0:
             fill(context.store, model, context.models.embedder(model, wait=None if download else 0), seconds=seconds)
@@ -61,40 +63,19 @@ def fill(
     most: int | None = None,
     among: Where = EVERY_TURN,
 ) -> None:
-    """Embed at most so many passages, a batch to a transaction, so a kill loses little and others can write.
-
-    With a limit of `seconds` it is a side job, and is left undone rather than wait for a writer.
-    """
+    """Embed at most so many passages, as `vectors.fill_from` does."""
     from vault.search import vectors
 
-    is_patient, deadline = seconds == inf, time.monotonic() + seconds
-    seconds_for_lock = PATIENTLY if is_patient else BRIEFLY
-    with store.reading() as tx:
-        file, messages = tx.meta("file"), _waiting_messages(tx, model, among)
-    done, total = 0, sum(count for _, count in messages)
-    with suppress(*(() if is_patient else (BusyError,))):
-        for batch in inputs.batches(islice(_waiting_passages(store, model, file, messages), most), _BATCH):
-            if time.monotonic() >= deadline:
-                return
-            if not done:
-                with store.writing(create=False, seconds=seconds_for_lock):
-                    pass  # embedding a batch takes long, and is wasted if it cannot be kept
-            ids, texts = [id for id, _ in batch], [text for _, text in batch]
-            made = list(vectors.accepted(embedder, ids, texts, patient=is_patient))
-            with store.writing(create=False, seconds=seconds_for_lock) as tx:
-                if not _still_holds(tx, model, file):
-                    return
-                for some, their_vectors in made:
-                    vectors.save(tx, model, some, their_vectors, PREFIX)
-                turn_indexing.note_vectors(tx, {id >> NUMBER_BITS for id in ids}, model.number)
-            done += len(batch)
-            if most is None:
-                store.settings.progress("Embedding conversations", done, total)
+    def waiting(tx: Transaction) -> vectors.Waiting:
+        messages = _waiting_messages(tx, model, among)
+        passages = islice(_waiting_passages(store, model, tx.meta("file"), messages), most)
+        return vectors.Waiting(sum(count for _, count in messages), inputs.batches(passages, _BATCH))
 
+    def note(tx: Transaction, ids: list[int]) -> None:
+        turn_indexing.note_vectors(tx, {id >> NUMBER_BITS for id in ids}, model.number)
 
-def _still_holds(tx: Transaction, model: Model, file: object) -> bool:
-    """A repair numbers the rows anew, and the vault may have moved to another model."""
-    return tx.meta("file") == file and (model == choice.current(tx) or model == choice.upcoming(tx))
+    step = "Embedding conversations" if most is None else None
+    vectors.fill_from(waiting, store, model, embedder, seconds, step=step, prefix=PREFIX, after_saving=note)
 
 
 def _waiting_messages(tx: Transaction, model: Model, among: Where) -> list[tuple[int, int]]:
@@ -111,6 +92,8 @@ def _waiting_passages(
     store: Store, model: Model, file: object, messages: list[tuple[int, int]]
 ) -> Iterator[tuple[int, str]]:
     """The id and text of each. No transaction is open while the caller has one."""
+    from vault.search import vectors
+
     base = tables.model_range(model.number)[0]
     query = (
         "SELECT id FROM turn_passages WHERE id BETWEEN ? AND ? "
@@ -118,7 +101,7 @@ def _waiting_passages(
     )
     for first, count in messages:
         with store.reading() as tx:
-            if not _still_holds(tx, model, file):
+            if not vectors.still_holds(tx, model, file):
                 return
             ids = tx.column(query, first, first + count - 1, base)
             pieces = turn_indexing.passages_of(tx.entry(first >> NUMBER_BITS).fields) if ids else {}

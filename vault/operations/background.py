@@ -21,8 +21,8 @@ _REST_FOR_A_LOOK = 50  # times as long as it took, so that following uses about 
 _LONGEST_REST_SECONDS = 4.0
 _ANY_QUESTION = "What did we decide last week about the release of v2.1?"
 
-Job = Callable[[Context], float]
-"""It returns the seconds until it is due again, unless its event is set before."""
+Job = Callable[[Context], float | None]
+"""It returns the seconds until it is due again, or None if only its event can make it so."""
 
 
 def start(context: Context) -> None:
@@ -33,7 +33,10 @@ def start(context: Context) -> None:
         # Once a keychain has refused, only a call asks it again: each try may put a dialog on the owner's screen.
         with suppress(MemsealError), context.store.reading():
             pass
-        _run(context, {_fill_vectors: context.models.behind, _sync: context.store.appended})
+        _run(
+            context,
+            {_fill_vectors: context.models.behind, _notice_turns: threading.Event(), _sync: context.store.appended},
+        )
 
     threading.Thread(target=begin, daemon=True).start()
 
@@ -106,20 +109,28 @@ def _learn(context: Context) -> float:
     return PAUSE_SECONDS
 
 
-def _fill_vectors(context: Context) -> float:
+def _notice_turns(context: Context) -> float:
+    """Another process may have imported some. This look is cheap, while one at the memories' vectors reads them all."""
+    with context.store.reading() as tx:
+        if turn_vectors.any_are_missing(tx):
+            context.models.behind.set()
+    return RETRY_SECONDS
+
+
+def _fill_vectors(context: Context) -> float | None:
     """Memories first, and again between the slices of a long backlog of turns."""
     if catching_up.fill_in(context):
         return RETRY_SECONDS
     started = time.monotonic()
     if not turn_vectors.fill_in(context, _SLICE_SECONDS):
-        return RETRY_SECONDS  # another process may import turns
+        return None
     return 0 if time.monotonic() - started >= _SLICE_SECONDS else RETRY_SECONDS
 
 
 def _repeat(context: Context, job: Job, nudge: threading.Event) -> None:
     while True:
         nudge.clear()
-        pause = RETRY_SECONDS
+        pause: float | None = RETRY_SECONDS
         with suppress(Exception):  # the same work, asked for by a command, tells of a fault; the job only tries again
             pause = job(context) if context.store.is_open else PAUSE_SECONDS
         nudge.wait(pause)

@@ -2,8 +2,10 @@
 
 import json
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext, suppress
+from math import inf
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,7 +39,7 @@ def sketched(vectors: Vectors) -> NDArray[np.uint64]:
 
 def save(tx: Transaction, model: Model, ids: Sequence[int], vectors: Vectors, prefix: str = "") -> None:
     """Keep vectors, unless their passages were erased or their model replaced while they were being made."""
-    if model != choice.current(tx) and model != choice.upcoming(tx):
+    if not _is_in_use(tx, model):
         return
     present = set(tx.column(f"SELECT id FROM {prefix}passages WHERE id {IN_LIST}", json.dumps(ids)))
     base = tables.model_range(model.number)[0]
@@ -48,46 +50,83 @@ def save(tx: Transaction, model: Model, ids: Sequence[int], vectors: Vectors, pr
         tx.db.executemany(f"INSERT INTO {prefix}changes (n) VALUES (?)", {(id >> NUMBER_BITS,) for id in present})
 
 
-def fill(store: Store, model: Model, embedder: Embedder, *, seconds: float = float("inf")) -> None:
-    """Embed passages that have no vector, a batch to a transaction, so a kill loses little and others can write.
+class Waiting(NamedTuple):
+    """Passages that have no vector."""
+
+    total: int
+    batches: Iterator[list[tuple[int, str]]]  # ids and texts. No transaction is open while the caller has a batch.
+
+
+def fill(store: Store, model: Model, embedder: Embedder, *, seconds: float = inf) -> None:
+    """`fill_from` the tables that have no prefix, in the order of their passages."""
+
+    def waiting(tx: Transaction) -> Waiting:
+        total = tx.value(f"SELECT count(*) FROM passages WHERE {tables.lacking_vector(model.number)}")
+        return Waiting(total, _batches(store, model))
+
+    fill_from(waiting, store, model, embedder, seconds, step="Embedding")
+
+
+def _batches(store: Store, model: Model) -> Iterator[list[tuple[int, str]]]:
+    query, last = f"SELECT id FROM passages WHERE id > ? AND {tables.lacking_vector(model.number)} LIMIT {_BATCH}", -1
+    while True:
+        with store.reading() as tx:
+            ids = tx.column(query, last)
+            if not ids or not _is_in_use(tx, model):
+                return
+            entries = tx.entries({id >> NUMBER_BITS for id in ids})
+        pieces = {entry.n: passages.split(entry.fields["text"]) for entry in entries}
+        yield [(id, pieces[id >> NUMBER_BITS][id & tables.LAST_PASSAGE]) for id in ids]
+        last = ids[-1]
+
+
+def fill_from(
+    waiting: Callable[[Transaction], Waiting],
+    store: Store,
+    model: Model,
+    embedder: Embedder,
+    seconds: float,
+    *,
+    step: str | None,
+    prefix: str = "",
+    after_saving: Callable[[Transaction, list[int]], None] = lambda tx, ids: None,
+) -> None:
+    """Embed a batch to a transaction, so a kill loses little and others can write. `step` names it in the progress.
 
     With a limit of `seconds` it is a side job of a read or a write, and is left undone rather than wait for a writer.
     """
-    if seconds == float("inf"):
-        _fill(store, model, embedder, seconds, PATIENTLY)
-        return
-    with suppress(BusyError):
-        _fill(store, model, embedder, seconds, BRIEFLY)
-
-
-def _fill(store: Store, model: Model, embedder: Embedder, seconds: float, seconds_for_lock: float) -> None:
-    with store.reading() as tx:
-        file = tx.meta("file")
-        total = tx.value(f"SELECT count(*) FROM passages WHERE {tables.lacking_vector(model.number)}")
-    deadline, done, last = time.monotonic() + seconds, 0, -1
-    while total and time.monotonic() < deadline:
+    is_patient, deadline, done = seconds == inf, time.monotonic() + seconds, 0
+    seconds_for_lock = PATIENTLY if is_patient else BRIEFLY
+    with nullcontext() if is_patient else suppress(BusyError):
         with store.reading() as tx:
-            query = f"SELECT id FROM passages WHERE id > ? AND {tables.lacking_vector(model.number)} LIMIT {_BATCH}"
-            ids = tx.column(query, last)
-            if not ids or model not in (choice.current(tx), choice.upcoming(tx)):
-                return
-            entries = tx.entries({id >> NUMBER_BITS for id in ids})
-        if not done:
-            with store.writing(create=False, seconds=seconds_for_lock):
-                pass  # embedding a batch takes long, and is wasted if it cannot be kept
-        pieces = {entry.n: passages.split(entry.fields["text"]) for entry in entries}
-        texts = [pieces[id >> NUMBER_BITS][id & tables.LAST_PASSAGE] for id in ids]
-        made = list(accepted(embedder, ids, texts, patient=seconds == float("inf")))
-        with store.writing(create=False, seconds=seconds_for_lock) as tx:
-            if tx.meta("file") != file:  # a repair has numbered the rows anew
-                return
-            for some, vectors in made:
-                save(tx, model, some, vectors)
-        done, last = done + len(ids), ids[-1]
-        store.settings.progress("Embedding", done, max(total, done))
+            file, (total, batches) = tx.meta("file"), waiting(tx)
+        while total and time.monotonic() < deadline and (batch := next(batches, None)):
+            if not done:
+                with store.writing(create=False, seconds=seconds_for_lock):
+                    pass  # embedding a batch takes long, and is wasted if it cannot be kept
+            ids, texts = [id for id, _ in batch], [text for _, text in batch]
+            made = list(_accepted(embedder, ids, texts, patient=is_patient))
+            with store.writing(create=False, seconds=seconds_for_lock) as tx:
+                if not still_holds(tx, model, file):
+                    return
+                for some, vectors in made:
+                    save(tx, model, some, vectors, prefix)
+                after_saving(tx, ids)
+            done += len(ids)
+            if step:
+                store.settings.progress(step, done, max(total, done))
 
 
-def accepted(
+def still_holds(tx: Transaction, model: Model, file: object) -> bool:
+    """A repair numbers the rows anew, and the vault may have moved to another model."""
+    return tx.meta("file") == file and _is_in_use(tx, model)
+
+
+def _is_in_use(tx: Transaction, model: Model) -> bool:
+    return model == choice.current(tx) or model == choice.upcoming(tx)
+
+
+def _accepted(
     embedder: Embedder, ids: list[int], texts: list[str], *, patient: bool
 ) -> Iterator[tuple[list[int], Vectors]]:
     """A text that an endpoint rejects stays without a vector, and holds up no other."""
@@ -96,4 +135,4 @@ def accepted(
     except RejectedError:
         embedder.passages(["a probe"], patient=patient)  # it may reject everything
         for half in (slice(len(ids) // 2), slice(len(ids) // 2, None)) if len(ids) > 1 else ():
-            yield from accepted(embedder, ids[half], texts[half], patient=patient)
+            yield from _accepted(embedder, ids[half], texts[half], patient=patient)
