@@ -83,8 +83,8 @@ def import_undone(reply: Reply) -> Iterator[str]:
 
 
 def once_seen(lines: Lines) -> Lines:
-    """For the result of a change whose memories the owner has just been shown."""
-    return lambda reply: lines({**reply, "memories": []})
+    """For the result of a change whose memories or conversations the owner has just been shown."""
+    return lambda reply: lines({**reply, "memories": [], "conversations": []})
 
 
 def all_that_is_erased(preview: Mapping[str, Any], *, is_whole: bool = True) -> Iterator[str]:

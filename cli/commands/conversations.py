@@ -141,7 +141,7 @@ def erase(
     session.note("\n".join(lines(as_reply(result))))
     session.confirm("Erase all this for good?", yes)
     erased = session.vault.erase_conversations(result.ids)
-    session.show(erased, lambda reply: lines({**reply, "conversations": []}))
+    session.show(erased, previews.once_seen(lines))
 
 
 def _said(turn: Reply) -> Iterator[str]:

@@ -23,9 +23,9 @@ def persons_words(prompt: str) -> str:
 
     Each kind of span is found in the whole prompt, so that cutting one never cuts away the start of another.
     """
-    if is_notice(prompt):
-        return ""
     attached = list(_blocks(prompt, _ATTACHMENTS))
+    if _opens_with_notice(prompt, attached):
+        return ""
     if (start := prompt.find(_MENTIONED_FILES)) >= 0:
         attached.append((start, len(prompt)))
     return _without(prompt, [*attached, *_blocks(prompt, _NOTICES), *_private(prompt)]).strip()
@@ -58,7 +58,11 @@ def has_private(text: str) -> bool:
 
 
 def is_notice(prompt: str) -> bool:
-    return bool(_OPENS_WITH_NOTICE.match(_without(prompt, _blocks(prompt, _ATTACHMENTS))))
+    return _opens_with_notice(prompt, _blocks(prompt, _ATTACHMENTS))
+
+
+def _opens_with_notice(prompt: str, attached: Iterable[Span]) -> bool:
+    return bool(_OPENS_WITH_NOTICE.match(_without(prompt, attached)))
 
 
 def _private(text: str) -> Iterator[Span]:

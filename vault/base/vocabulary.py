@@ -15,5 +15,6 @@ HALF_LIFE_DAYS = {"rule": 730, "preference": 730, "procedure": 365, "fact": 365,
 BRIEFING_TOKENS = 1200
 READING_TOKENS = 4000
 MOST_TOKENS = 1_000_000
+MAX_TOP_K = 20
 UNLOCK_HOURS = 8
 SITTING_GAP = 30 * 60_000  # in milliseconds

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from vault import policy
-from vault.base import files, inputs
+from vault.base import inputs
 from vault.base.vocabulary import PERSONAL_CHATS, SCOPES
 from vault.context import Context
 from vault.conversations import intake, sources, turn_erasure
@@ -22,7 +22,7 @@ def import_conversations(
     context: Context, paths: Sequence[str | Path], scope: str | None, *, dry_run: bool
 ) -> ConversationsImported:
     scope = inputs.choice("scope", scope, SCOPES) if scope else None
-    named = [files.user_path(path) for path in ([paths] if isinstance(paths, str | Path) else paths)]
+    named = [paths] if isinstance(paths, str | Path) else list(paths)
     found = list(sources.at(named) if named else sources.of_hosts(context.settings))
     if named and not found:
         raise InvalidInputError(

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from vault import policy
 from vault.base import inputs, token_estimate
 from vault.base.replies import as_reply
-from vault.base.vocabulary import MOST_TOKENS
+from vault.base.vocabulary import MAX_TOP_K, MOST_TOKENS
 from vault.context import Context
 from vault.conversations import excerpts, titles, turn_indexing, turn_reading, turn_vectors, turn_visibility
 from vault.conversations.turns import Where
@@ -32,7 +32,6 @@ if TYPE_CHECKING:  # numpy is imported by the first search
     from vault.search.index import Index
     from vault.search.query import Query
 
-MAX_TOP_K = 20
 _CHARACTERS_FOR_A_TURN = 800  # of the whole reply as JSON, so 4,000 for the usual five
 _FEWEST_TURNS_PAID_FOR = 2  # a single turn has to carry the warnings alone
 _MORE_FOR_THE_FIRST = 1.4  # times an even share of the room, as it is the likeliest to have the answer
@@ -106,8 +105,6 @@ def search(
 
 def may_have(tx: Transaction, context: Context, masked_query: str, project: str | None, all_projects: bool) -> bool:
     """Whether a passage of a readable turn has an identifier that the query names, or most of its words."""
-    if not tx.value("SELECT 1 FROM turns LIMIT 1"):
-        return False
     words = [word for word in terms.words(time_words.without_phrases(masked_query)) if not time_words.is_general(word)]
     literal = list(dict.fromkeys(term for word in words for term in word.literal))[:_WORDS_THAT_TELL]
     telling = sorted(dict.fromkeys(word.terms[0] for word in words), key=len, reverse=True)[:_WORDS_THAT_TELL]

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from vault import policy
 from vault.base import times
-from vault.base.vocabulary import SENSITIVITIES
 from vault.context import Context
 from vault.conversations.turns import EVERY_TURN, Where
 from vault.memories import fold, visibility
@@ -65,7 +64,7 @@ def start_of_last(tx: Transaction, days: int) -> int:
 
 
 def _within(tx: Transaction, reach: Reach) -> Where:
-    where = EVERY_TURN.also(f"sensitivity IN ({', '.join(str(SENSITIVITIES.index(s)) for s in reach.sensitivities)})")
+    where = EVERY_TURN.also(visibility.of_sensitivities(reach.sensitivities).sql)
     if (oldest := oldest_kept(tx)) is not None:
         where = where.also("created >= ?", oldest)
     return where if reach.projects is None else in_projects(tx, where, list(reach.projects))

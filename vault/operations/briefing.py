@@ -16,7 +16,6 @@ from vault.store.transaction import Transaction
 from vault.types import Briefing, Memory
 from vault.workflows import replay as workflows
 
-MAX_TOKENS = MOST_TOKENS
 _MOST_RECENT = 20
 
 
@@ -33,7 +32,7 @@ def briefing(context: Context, max_tokens: int = BRIEFING_TOKENS) -> Briefing:
 
 def compose(context: Context, max_tokens: int = BRIEFING_TOKENS, conversation: str = "") -> Composed:
     """`conversation` is the host's name for the one that is briefed, if that is known."""
-    inputs.number("max_tokens", max_tokens, 1, MAX_TOKENS)
+    inputs.number("max_tokens", max_tokens, 1, MOST_TOKENS)
     examining.before_reading(context)
     with context.store.reading() as tx:
         seen, now = visibility.visible(tx, context), context.settings.now()

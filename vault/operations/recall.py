@@ -2,18 +2,17 @@
 
 from vault import policy
 from vault.base import inputs, token_estimate
-from vault.base.vocabulary import INTENTS
+from vault.base.vocabulary import INTENTS, MAX_TOP_K, MOST_TOKENS
 from vault.context import Context
 from vault.conversations.turns import EVERY_TURN
 from vault.curation import observing
 from vault.errors import ModelError
 from vault.memories import handoffs, ordering, projects, visibility
 from vault.memories.filters import AskedFilters, Filters
-from vault.operations import briefing, searching
+from vault.operations import searching
 from vault.search import time_words
 from vault.types import Memory, Recalled
 
-MAX_TOP_K = 20
 _RERANKED, _RERANK_WEIGHT = 30, 0.01 / 1.4
 
 
@@ -34,7 +33,7 @@ def recall(
 ) -> Recalled:
     inputs.number("topK", top_k, 1, MAX_TOP_K)
     if max_tokens is not None:
-        inputs.number("max_tokens", max_tokens, 1, briefing.MAX_TOKENS)
+        inputs.number("max_tokens", max_tokens, 1, MOST_TOKENS)
     intent = inputs.choice("intent", intent, INTENTS) if intent else None
     with context.store.reading() as tx:
         query = policy.masker(tx).text("query", query, inputs.MAX_QUERY)
