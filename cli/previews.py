@@ -3,10 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
-from vault.base.inputs import one_line, shortened
+from vault.base.inputs import count, one_line, shortened
 from vault.base.replies import Reply
-
-from .render import count
 
 Lines = Callable[[Reply], Iterable[str]]
 _MOST_LISTED = 20

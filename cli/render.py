@@ -7,7 +7,7 @@ from typing import Any
 
 import typer
 
-from vault.base.inputs import one_line, printable, shortened
+from vault.base.inputs import count, one_line, printable, shortened
 from vault.base.replies import Reply
 from vault.base.times import local_day
 
@@ -47,10 +47,6 @@ def beside_an_id(text: str) -> str:
 
 def under_an_id(text: str, colour: str | None = None) -> str:
     return " " * _MARGIN + typer.style(beside_an_id(one_line(text)), fg=colour, dim=None if colour else True)
-
-
-def count(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def fields(report: Reply) -> Iterator[str]:

@@ -39,7 +39,10 @@ class Session:
 
     @cached_property
     def vault(self) -> InternalVault:
-        ask = self._ask_passphrase if self.can_ask else None
+        return self.new_vault()
+
+    def new_vault(self) -> InternalVault:
+        ask = self.ask_passphrase if self.can_ask else None
         waits = patience.COMMAND_ON_A_TERMINAL if self.can_ask else patience.COMMAND
         return InternalVault(self.settings._replace(progress=self.progress, ask_passphrase=ask), "cli", waits)
 
@@ -108,7 +111,7 @@ class Session:
         return getpass.getpass(f"{prompt}: ") if self.can_ask else self.text("-")
 
     def new_passphrase(self) -> str:
-        return self._ask_passphrase(new=True) if self.can_ask else self.text("-")
+        return self.ask_passphrase(new=True) if self.can_ask else self.text("-")
 
     def progress(self, step: str, done: int, total: int | None) -> None:
         if not sys.stderr.isatty():
@@ -130,7 +133,7 @@ class Session:
             self._bar.stop()
             self._bar = None
 
-    def _ask_passphrase(self, new: bool) -> str:
+    def ask_passphrase(self, new: bool) -> str:
         self.end_progress()
         passphrase = getpass.getpass("New passphrase: " if new else "Passphrase: ")
         if new and passphrase != getpass.getpass("The same again: "):

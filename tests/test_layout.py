@@ -18,12 +18,12 @@ FLOORS = [
     "memories conversations curation graph workflows sync transfer",
     "operations",
     "api internal __init__",
-    "server workflow",
+    "server page workflow",
     "resident",
     "vault_cli",
 ]
 FLOOR_OF = {part: number for number, parts in enumerate(FLOORS) for part in parts.split()}
-EDGES = {"server", "workflow", "resident", "vault_cli"}
+EDGES = {"server", "page", "workflow", "resident", "vault_cli"}
 OPEN_TO_THE_EDGES = {"__init__", "api", "internal", "errors", "types", "base", "contact", "masking", *EDGES}
 
 

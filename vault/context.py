@@ -22,6 +22,7 @@ class Context:
     models: Loader
     caller: Caller
     patience: Patience
+    only_project: str | None = None  # reads see this one alone, or for "" the global scope alone
     # These two wake a server's background distilling.
     observed: threading.Event = field(default_factory=threading.Event)
     distil_asked: threading.Event = field(default_factory=threading.Event)

@@ -1,7 +1,8 @@
-"""What memseal's own command, server and hooks need beyond the public `Vault`. None of it is public."""
+"""What memseal's own command, server, hooks and page need beyond the public `Vault`. None of it is public."""
 
 import copy
 import threading
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
@@ -10,11 +11,18 @@ from typing import Any, Self
 from vault import types
 from vault.api import Vault, for_agents, guarded
 from vault.base.patience import HOOK, Patience
-from vault.curation import distilling, observing
+from vault.base.vocabulary import MAX_TOP_K
+from vault.conversations import turn_reading
+from vault.curation import distilling, observing, reviewing
 from vault.custody.keychain import KeychainError
+from vault.memories import changes, conflicts
+from vault.memories.selecting import Selection
 from vault.operations import (
+    agents_view,
     background,
+    backup,
     briefing,
+    browsing,
     injected,
     injection,
     keeping_up,
@@ -22,12 +30,25 @@ from vault.operations import (
     policies,
     reembed,
     residents,
+    searching,
+    storing,
     tokens,
 )
+from vault.operations.browsing import evidence_for, without_turn_ids
 from vault.operations.health import check, failure_among
+from vault.search.typed_words import places_in
 from vault.workflows import running
 
-__all__ = ["InternalVault", "KeychainError", "check", "failure_among"]
+__all__ = [
+    "InternalVault",
+    "KeychainError",
+    "Selection",
+    "check",
+    "evidence_for",
+    "failure_among",
+    "places_in",
+    "without_turn_ids",
+]
 
 
 @guarded
@@ -129,6 +150,108 @@ class InternalVault(Vault):
     def check_resident(self) -> types.Check:
         """A line of `doctor`."""
         return residents.check(self._context)
+
+    # For the page
+
+    def only_in(self, project: str | None) -> Self:
+        """The same vault, whose reads see only that project, or for "" only the global scope. None sets no bound."""
+        narrower = copy.copy(self)
+        narrower._context = replace(self._context, only_project=project)
+        return narrower
+
+    def last_change(self) -> int:
+        """While it stays the same, so do all memories and turns, unless they expire."""
+        return browsing.last_change(self._context)
+
+    def selected_ids(self, selection: Selection) -> list[str]:
+        """Those of all that `list_memories` would give, from every project. It can also select by state and words."""
+        return browsing.selected_ids(self._context, selection)
+
+    def commonest_tags(self) -> list[str]:
+        """Of all memories, retired ones too."""
+        return browsing.commonest_tags(self._context)
+
+    def closest(self, selection: Selection) -> searching.Matches:
+        """What a recall of the selection's words finds among it, without weak matches."""
+        return browsing.closest(self._context, selection)
+
+    def revise(
+        self,
+        id: str,
+        text: str | None = None,
+        *,
+        kind: str | None = None,
+        tags: Sequence[str] | None = None,
+        sensitivity: str | None = None,
+    ) -> types.Stored:
+        """`edit`, which can also change the kind, the tags and the sensitivity."""
+        return storing.edit(self._context, id, text, kind=kind, tags=tags, sensitivity=sensitivity)
+
+    def pin_all(self, ids: Sequence[str], *, pinned: bool) -> list[str]:
+        """`pin` or `unpin` all or none. Returns the ids of those that it has changed."""
+        return changes.pin_all(self._context, ids, pinned=pinned)
+
+    def undo_all(self, ids: Sequence[str], expected: Mapping[str, str]) -> None:
+        """`undo` all or none, unless a memory has left its `expected` state."""
+        changes.undo_all(self._context, ids, expected)
+
+    def conflicts_found_so_far(self, limit: int) -> tuple[types.Conflicts, bool]:
+        """`conflicts` without its wait, and whether that would examine more."""
+        return conflicts.found_so_far(self._context, limit)
+
+    def take_back_both_hold(self, one: str, other: str) -> None:
+        """Undo `both_hold`."""
+        conflicts.take_back_both_hold(self._context, one, other)
+
+    def reconsider(self, rejected: types.WaitingCandidate) -> types.Proposed:
+        """Undo `reject`, given the candidate as `review` showed it."""
+        return reviewing.reconsider(self._context, rejected)
+
+    def conversations_after(
+        self, skipped: int, limit: int, *, since: str | None, until: str | None, host: str | None
+    ) -> types.Conversations:
+        """`list_conversations` of every project, from any position."""
+        keeping_up.before_reading(self._context)
+        return turn_reading.list_conversations(
+            self._context, since, until, host, limit, None, all_projects=True, skipped=skipped
+        )
+
+    def closest_turns(self, query: str, *, since: str | None, until: str | None, host: str | None) -> types.FoundTurns:
+        """`search_conversations` of every project, for as many as it gives, and without weak matches."""
+        from vault.conversations import turn_search
+
+        keeping_up.before_reading(self._context)
+        return turn_search.search(
+            self._context, query, MAX_TOP_K, since=since, until=until, host=host, all_projects=True, drops_weak=True
+        )
+
+    def page_of_turns(self, id: str, size: int) -> turn_reading.TurnPage:
+        """Those around a turn, or the first of a conversation."""
+        return turn_reading.page_with(self._context, id, size)
+
+    def source_turns(self, explained: types.Explanation) -> list[browsing.SourceTurn]:
+        """Those from which a memory came."""
+        return browsing.source_turns(self._context, explained)
+
+    def activity(self) -> browsing.Activity:
+        """How many memories and turns each day has brought, and from whom."""
+        return browsing.activity(self._context)
+
+    def workflows_of_all_projects(self) -> list[running.PlacedWorkflow]:
+        """Each with all its states."""
+        return running.in_all_projects(self._context)
+
+    def last_backup(self) -> str | None:
+        """When this device last made one."""
+        return backup.last_made(self._context)
+
+    def what_agents_are_briefed(self) -> agents_view.Briefed:
+        """An agent's briefing here, and what is withheld from it."""
+        return agents_view.at_the_start(self._context)
+
+    def what_a_prompt_injects(self, prompt: str) -> agents_view.Prompted:
+        """The hook's text, and what is withheld from it. No conversation counts as having had it."""
+        return agents_view.with_a_prompt(self._context, prompt)
 
     # For hooks
 

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from vault.base import times
-from vault.base.inputs import printable
+from vault.base.inputs import count, printable
 from vault.base.replies import Reply
 from vault.base.vocabulary import UNLOCK_HOURS
 
@@ -59,7 +59,7 @@ def verify(
 ) -> None:
     """Check pages, seals, chains, views and the witness."""
     result = session.vault.verify(accept_rollback=accept_rollback)
-    session.show(result, lambda reply: f"The vault is whole: {render.count(reply['records'], 'record')} checked.")
+    session.show(result, lambda reply: f"The vault is whole: {count(reply['records'], 'record')} checked.")
 
 
 @commands.command(rich_help_panel=PANEL)
@@ -78,7 +78,7 @@ def repair(
 def backup(file: Path) -> None:
     """Write one encrypted file that opens with the recovery code."""
     result = session.vault.backup(file)
-    session.show(result, lambda reply: f"Wrote {render.count(reply['records'], 'record')} to {reply['file']}.")
+    session.show(result, lambda reply: f"Wrote {count(reply['records'], 'record')} to {reply['file']}.")
 
 
 @commands.command(rich_help_panel=PANEL)

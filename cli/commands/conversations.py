@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from vault.base.inputs import one_line
+from vault.base.inputs import count, one_line
 from vault.base.replies import Reply, as_reply
 from vault.base.times import local_day
 from vault.base.vocabulary import MOST_TOKENS
@@ -92,8 +92,8 @@ def list_conversations(
         for each in reply["conversations"]:
             yield f"{render.short(each['id'])}  {render.beside_an_id(each['title'])}"
             facts = [each["host"], each.get("project", "global"), local_day(each["updated"])]
-            yield render.under_an_id(" · ".join([*facts, render.count(each["turns"], "turn")]))
-        yield render.dim(f"{len(reply['conversations']):,} of {render.count(reply['total'], 'conversation')}")
+            yield render.under_an_id(" · ".join([*facts, count(each["turns"], "turn")]))
+        yield render.dim(f"{len(reply['conversations']):,} of {count(reply['total'], 'conversation')}")
         yield from _more(reply) if reply["total"] or all_projects else [render.dim(_ELSEWHERE)]
 
     result = session.vault.list_conversations(

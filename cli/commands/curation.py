@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from vault.base.inputs import one_line, printable
+from vault.base.inputs import count, one_line, printable
 from vault.base.replies import Reply
 from vault.base.vocabulary import SOURCES
 from vault.errors import UsageError
@@ -156,10 +156,10 @@ def set_policy(
     is_lifetime = setting.strip().lower().replace("-", "_") == "conversation_days"
     doomed = session.vault.turns_expired_by(value) if is_lifetime else 0
     if doomed and session.can_ask:  # a script has named the number of days, and is not asked
-        session.confirm(f"That erases {render.count(doomed, 'older turn')} now, for good. Go ahead?", yes=False)
+        session.confirm(f"That erases {count(doomed, 'older turn')} now, for good. Go ahead?", yes=False)
     session.show(session.vault.set_policy(setting, value), _as_toml)
     if doomed:
-        session.note(f"Erased {render.count(doomed, 'turn')} for good.")
+        session.note(f"Erased {count(doomed, 'turn')} for good.")
 
 
 @policy.command()

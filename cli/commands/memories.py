@@ -5,7 +5,7 @@ from typing import Annotated, cast
 
 import typer
 
-from vault.base.inputs import one_line
+from vault.base.inputs import count, one_line
 from vault.base.replies import Reply
 from vault.base.vocabulary import BRIEFING_TOKENS, INTENTS, KINDS, SIGNALS
 from vault.types import MemoryFilters, SuspectedPair
@@ -244,7 +244,7 @@ def list_projects(context: typer.Context) -> None:
         yield f"{reply['global']:>8,}  {render.dim('global')}"
         for project in reply["projects"]:
             here = f"  {render.dim('(here)')}" if project["name"] == reply["current"] else ""
-            turns = f"  {render.dim(render.count(project['turns'], 'turn'))}" if "turns" in project else ""
+            turns = f"  {render.dim(count(project['turns'], 'turn'))}" if "turns" in project else ""
             yield f"{project['memories']:>8,}  {one_line(project['name'])}{turns}{here}"
 
     if context.invoked_subcommand is None:

@@ -1,4 +1,4 @@
-"""Running the server, and checking that it runs."""
+"""Running the server or the page, and checking that they run."""
 
 import os
 from collections.abc import Iterator
@@ -7,10 +7,10 @@ from typing import Annotated
 
 import typer
 
-from vault.base import patience
+from vault.base import patience, times
 from vault.base.inputs import one_line
 from vault.base.replies import Reply
-from vault.errors import MemsealError, UsageError
+from vault.errors import InvalidInputError, MemsealError, UsageError
 from vault.internal import InternalVault, check, failure_among
 
 from .. import client, demo, hooks, hosts
@@ -22,6 +22,9 @@ commands = typer.Typer()
 PANEL = "Set-up"
 _COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
 _SECONDS_TO_CLOSE = 2
+_IDLE, _SHORTEST_IDLE, _LONGEST_IDLE = "15m", 5, 86_400
+PagePort = Annotated[int, typer.Option(min=0, max=65535, help="The page's port on 127.0.0.1. 0 takes a free one.")]
+NoBrowser = Annotated[bool, typer.Option("--no-browser", help="Only print the page's link, which works once.")]
 
 
 @commands.command(rich_help_panel=PANEL)
@@ -105,7 +108,41 @@ def doctor() -> None:
         raise failure
 
 
+@commands.command(rich_help_panel="Memories")
+def ui(
+    port: PagePort = 0,
+    no_browser: NoBrowser = False,
+    idle: Annotated[str, typer.Option(metavar="TIME", help="Lock the page after this long unused.")] = _IDLE,
+) -> None:
+    """See and tend your vault on a private page in the browser, until Ctrl-C."""
+    from .. import page
+
+    page.run(session.settings, hosts.checks, port, _idle_seconds(idle), opens_browser=not no_browser)
+    os._exit(0)
+
+
+def _idle_seconds(idle: str) -> float:
+    if not _SHORTEST_IDLE <= (seconds := times.duration("--idle", idle)) <= _LONGEST_IDLE:
+        raise InvalidInputError("`--idle` is out of range.", "give a time from 5s to 24h")
+    return seconds
+
+
 @commands.command("demo", rich_help_panel=PANEL)
-def run_demo() -> None:
+def run_demo(
+    ui: Annotated[bool, typer.Option("--ui", help="Open the page on made-up memories, until Ctrl-C.")] = False,
+    port: PagePort = 0,
+    no_browser: NoBrowser = False,
+) -> None:
     """See memseal work, on a throw-away vault."""
-    session.show(demo.run(), demo.lines)
+    if not ui and (port or no_browser):
+        raise UsageError("--port and --no-browser are for the page.", "add --ui")
+    if not ui:
+        session.show(demo.run(), demo.lines)
+        return
+    from .. import demo_vault, page
+
+    session.note("Filling a throw-away vault with made-up memories ...")
+    with page.ending_on_signals(), demo_vault.filled(session.settings._replace(progress=session.progress)) as settings:
+        page.run(settings, demo_vault.check_hosts, port, _idle_seconds(_IDLE), opens_browser=not no_browser)
+    session.note("The demo's vault and key are gone. To see your own: memseal ui")
+    os._exit(0)

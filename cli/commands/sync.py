@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from vault.base.inputs import one_line
+from vault.base.inputs import count, one_line
 from vault.base.replies import Reply
 from vault.errors import UsageError
 from vault.types import Synced
@@ -52,7 +52,7 @@ def devices() -> None:
 
     def lines(reply: Reply) -> Iterator[str]:
         for each in reply["devices"]:
-            facts = f"{render.count(each['records'], 'record')}, the last on {each['last_write'][:10]}"
+            facts = f"{count(each['records'], 'record')}, the last on {each['last_write'][:10]}"
             name = one_line(each["name"]) + (" (this one)" if each["this"] else "")
             yield f"{render.short(each['id'])}  {name}  {render.dim(facts)}"
 

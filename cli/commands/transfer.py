@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from vault.base.inputs import one_line
+from vault.base.inputs import count, one_line
 from vault.base.replies import Reply
 from vault.base.times import local_day
 
@@ -38,12 +38,12 @@ def import_file(
         yield from previews.retired(reply)
         yield from previews.skips(reply)
         yield (
-            f"{'Would import' if dry_run else 'Imported'} {render.count(reply['imported'], 'memory', 'memories')} "
+            f"{'Would import' if dry_run else 'Imported'} {count(reply['imported'], 'memory', 'memories')} "
             f"({reply['format']}): {reply['masked']:,} masked, {reply['duplicates']:,} already there, "
             f"{reply['skipped']:,} skipped" + (f", {reply['retired']:,} retired." if replace else ".")
         )
         if "turns" in reply:
-            yield f"And {render.count(reply['turns'], 'turn')}, which only `memseal conversations erase` takes back."
+            yield f"And {count(reply['turns'], 'turn')}, which only `memseal conversations erase` takes back."
         if reply["batch"]:
             yield render.dim(f"`memseal imports undo {reply['batch'][:8]}` takes it back.")
 
@@ -66,7 +66,7 @@ def list_imports(context: typer.Context) -> None:
             yield f"{render.short(each['batch'])}  {one_line(each['source'])}"
             facts = [
                 local_day(each["created"]),
-                f"{render.count(each['memories'], 'active memory', 'active memories')} from it",
+                f"{count(each['memories'], 'active memory', 'active memories')} from it",
             ]
             yield render.under_an_id(" · ".join([*facts, "undone"] if each["undone"] else facts))
         if not reply["imports"]:

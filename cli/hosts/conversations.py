@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
+from vault.base.inputs import count
 from vault.base.replies import Reply
 from vault.internal import InternalVault
 
-from .. import previews, render
+from .. import previews
 from .choices import Confirm
 
 _PRIVACY = "They are masked and sealed, and the hosts' own plain-text copies are left as they are."
@@ -16,9 +17,9 @@ def offer(
 ) -> None:
     """Each needs its own flag or its own yes: `--yes` and Enter alone read nothing in. The outcome joins `reply`."""
     by_host, is_dry = vault.conversations_found(), reply["dry_run"]
-    count, hosts = render.count(sum(by_host.values()), "conversation"), render.count(len(by_host), "host")
+    found, hosts = count(sum(by_host.values()), "conversation"), count(len(by_host), "host")
     outcome: Reply = {"found": by_host}
-    notes = [f"Found {count} in {hosts}: {', '.join(by_host)}."] if by_host else []
+    notes = [f"Found {found} in {hosts}: {', '.join(by_host)}."] if by_host else []
     if by_host and to_import is None and not is_dry:
         question = "Import them, so that any of your agents can search those of its project?"
         to_import = confirm(f"{notes[0]}\n{_PRIVACY}\n{question}", False)

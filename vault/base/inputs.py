@@ -115,6 +115,10 @@ def shortened(value: str, longest: int) -> str:
     return value if len(value) <= longest else f"{value[:longest]} ..."
 
 
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
 def json_text(value: object) -> str:
     """JSON that is readable in any script, and as safe on a terminal as `printable` text."""
     return _UNSAFE_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(value, ensure_ascii=False))

@@ -32,6 +32,8 @@ COMMAND_ON_A_TERMINAL = replace(COMMAND, keychain_seconds=120)
 SERVER = Patience(
     download_seconds=15, most_to_catch_up_on=256, vector_seconds_after_writing=0, follows_before_reading=False
 )
+# It catches up in the background as a server does, but its owner is typing.
+PAGE = replace(SERVER, download_seconds=1, follows_before_reading=True)
 # It holds up the user's prompt, and has a deadline.
 HOOK = Patience(
     download_seconds=0,

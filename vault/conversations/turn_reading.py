@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from vault.base import inputs, times, token_estimate
-from vault.base.vocabulary import HOSTS_OF_TURNS, MOST_TOKENS
+from vault.base.vocabulary import HOSTS_OF_TURNS, MOST_TOKENS, SENSITIVITIES
 from vault.context import Context
 from vault.conversations import titles, turn_visibility
 from vault.conversations.turns import OLDEST_FIRST, TurnRow, Where
@@ -27,6 +27,17 @@ class Named(NamedTuple):
 
     conversation: str
     turn: TurnRow | None
+
+
+class TurnPage(NamedTuple):
+    """Some whole turns of one conversation."""
+
+    conversation: Conversation
+    turns: list[Turn]
+    private: set[str]  # the ids of those that are pii
+    skipped: int  # the turns before them
+    earlier: str | None  # the id of a turn on the page before
+    later: str | None
 
 
 def show(row: TurnRow, fields: Fields, title: str) -> Turn:
@@ -57,6 +68,7 @@ def list_conversations(
     cursor: str | None,
     *,
     all_projects: bool,
+    skipped: int = 0,
 ) -> Conversations:
     inputs.number("limit", limit, 1, _MOST_LISTED)
     with context.store.reading() as tx:
@@ -65,7 +77,7 @@ def list_conversations(
         query = f"SELECT max(created), conversation FROM turns WHERE {matching.sql} GROUP BY 2 ORDER BY 1 DESC, 2 DESC"
         every = tx.db.execute(query, matching.parameters).fetchall()
         after = cursor and _read_cursor(cursor)[::-1]
-        rest = [each for each in every if not after or each < after]
+        rest = [each for each in every if not after or each < after][skipped:]
         listed = summaries(tx, seen.among("conversation", [id for _, id in rest[:limit]]), seen)
     last_time, last_id = rest[limit - 1] if len(rest) > limit else (0, "")
     return Conversations(listed, len(every), f"{last_id}_{last_time}" if last_id else None)
@@ -98,6 +110,29 @@ def summaries(tx: Transaction, chosen: Where, seen: Where) -> list[Conversation]
         )
         for id, host, project, first, last, count in tx.db.execute(query, chosen.parameters).fetchall()
     ]
+
+
+def summary_of(tx: Transaction, seen: Where, conversation: str) -> Conversation:
+    return summaries(tx, seen.also("conversation = ?", conversation), seen)[0]
+
+
+def page_with(context: Context, id: str, size: int) -> TurnPage:
+    """The page of `size` turns that has this turn or, given a conversation's id, its first page."""
+    with context.store.reading() as tx:
+        seen = turn_visibility.readable_by_id(tx, context)
+        conversation, wanted = find(tx, seen, id)
+        summary = summary_of(tx, seen, conversation)
+        rows = seen.also("conversation = ?", conversation).rows(tx, OLDEST_FIRST)
+        start = rows.index(wanted) // size * size if wanted else 0
+        shown = rows[start : start + size]
+        return TurnPage(
+            conversation=summary,
+            turns=[show(row, tx.entry(row.n).fields, summary.title) for row in shown],
+            private={row.id for row in shown if SENSITIVITIES[row.sensitivity] == "pii"},
+            skipped=start,
+            earlier=rows[start - 1].id if start else None,
+            later=rows[start + size].id if start + size < len(rows) else None,
+        )
 
 
 def read(context: Context, id: str, max_tokens: int, cursor: str | None) -> ReadTurns:

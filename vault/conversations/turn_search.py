@@ -64,7 +64,9 @@ def search(
     max_tokens: int | None = None,
     project: str | None = None,
     all_projects: bool = False,
+    drops_weak: bool = False,
 ) -> FoundTurns:
+    """`drops_weak` leaves out the turns that hardly bear on the query, unless all are such."""
     inputs.number("topK", top_k, 1, MAX_TOP_K)
     if max_tokens is not None:
         inputs.number("max_tokens", max_tokens, 1, MOST_TOKENS)
@@ -99,6 +101,9 @@ def search(
         turn.project = turn.project if all_projects or project or turn.project != where.project else None
     if hits and all(hit.is_weak for hit in hits):
         warnings.append("These matches are weak: no past conversation seems to bear on the question.")
+    elif drops_weak:
+        turns = [turn for turn, hit in zip(turns, hits, strict=True) if not hit.is_weak]
+        hits = [hit for hit in hits if not hit.is_weak]
     budget = _Budget(_CHARACTERS_FOR_A_TURN * max(top_k, _FEWEST_TURNS_PAID_FOR), max_tokens)
     return _cut_down(FoundTurns(turns, 0, warnings), hits, _sought(prepared, wording), budget)
 

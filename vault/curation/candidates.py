@@ -151,6 +151,13 @@ def reject(tx: Transaction, context: Context, candidate: Candidate) -> None:
         tx.local.put(JUDGED, _id_of(tx, candidate.text, ""), _REJECTED)
 
 
+def withdraw_rejection(tx: Transaction, id: str, text: str) -> None:
+    """It may be offered again, but as one that was taken back, which only the owner can promote."""
+    if tx.local.get(JUDGED, everywhere := _id_of(tx, text, "")) == _REJECTED:
+        tx.local.delete(JUDGED, everywhere)
+    tx.local.put(JUDGED, id, {"promoted_from": []})
+
+
 def _verdict(tx: Transaction, context: Context, id: str, text: str, destination: str) -> Fields | None:
     """That on this candidate or, failing one, on its text where it would be stored. None of a withheld memory."""
     verdict = tx.local.get(JUDGED, id)

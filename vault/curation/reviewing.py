@@ -100,6 +100,16 @@ def reject(context: Context, id: str) -> Rejected:
     return {"id": found.id, "state": "erased"}
 
 
+def reconsider(context: Context, rejected: WaitingCandidate) -> Proposed:
+    """Undo a rejection, which kept no text. What has been erased from its sources since must not come back."""
+    with context.store.writing(create=False) as tx:
+        sources = [_source(tx, context, cited["id"]) for cited in rejected["evidence"]]
+        if any(cited["text"] not in source.text for cited, source in zip(rejected["evidence"], sources, strict=True)):
+            raise NotFoundError("What it was drawn from has been erased since.", "add it as a memory, if it holds")
+        candidates.withdraw_rejection(tx, rejected["id"], rejected["text"])
+        return candidates.add(tx, context, rejected["text"], rejected["kind"], sources, rejected["by"])
+
+
 def _only(matches: list[T], prefix: str) -> T:
     if len(matches) > 1:
         raise AmbiguousIdError(f"More than one id begins with {prefix}.", "give more of the id")

@@ -1,6 +1,7 @@
 """Changing a memory that is there: forgetting, undoing, rating and pinning."""
 
 import json
+from collections.abc import Mapping, Sequence
 
 from vault import policy
 from vault.base import inputs
@@ -117,6 +118,19 @@ def undo(context: Context, id: str) -> Undone:
         return {**outcome, "undone": undoes}
 
 
+def undo_all(context: Context, ids: Sequence[str], expected: Mapping[str, str]) -> None:
+    """All or none, and only while memories have their `expected` states. In another, an undo means something else."""
+    with context.store.writing(create=False) as tx:
+        for id, state in expected.items():
+            if visibility.find(tx, context, id).state != state:
+                raise ConflictError(
+                    "A memory has changed in the meantime, so nothing is undone.", "look at its versions first"
+                )
+        for id in ids:
+            if visibility.find(tx, context, id).state == expected[id]:  # an undo before it may have taken it along
+                undo(context, id)
+
+
 def _take_back_pins(tx: Transaction, context: Context, restored: list[str]) -> None:
     """A linked successor stays after an undo, but not with the pin that it got by the link."""
     for link in (entry for id in restored[:1] for entry in tx.mentioning(id) if entry.fields.get("passes_pin")):
@@ -150,6 +164,13 @@ def pin(context: Context, id: str, *, pinned: bool) -> Pinned:
         if flags.has(tx, row, flags.PINNED) != pinned:
             context.append(tx, flags.PIN if pinned else flags.UNPIN, {}, {"pins": [row.id]})
         return {"id": row.id, "pinned": pinned, "text": tx.entry(row.n).fields["text"]}
+
+
+def pin_all(context: Context, ids: Sequence[str], *, pinned: bool) -> list[str]:
+    """All or none. Returns the ids of those that were not so already."""
+    with context.store.writing(create=False) as tx:
+        changing = [id for id in ids if flags.has(tx, visibility.find(tx, context, id), flags.PINNED) != pinned]
+        return [pin(context, id, pinned=pinned)["id"] for id in changing]
 
 
 def _outcome(tx: Transaction, row: Row, state: str) -> Outcome:

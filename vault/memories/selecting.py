@@ -5,16 +5,19 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
+from vault import policy
 from vault.base import inputs
 from vault.base.vocabulary import SCOPES
 from vault.context import Context
 from vault.errors import InvalidInputError
-from vault.memories import origins, visibility
+from vault.memories import flags, origins, visibility
 from vault.memories.filters import AskedFilters, Filters
 from vault.memories.rows import Clause, Row
+from vault.search import tables, typed_words
 from vault.store.transaction import IN_LIST, Transaction
 
 NOTHING_MATCHES = "No memory matches, so nothing is changed."
+STATES = ("active", "pinned", "private", "forgotten", "replaced", "expired")
 
 
 class Selection(NamedTuple):
@@ -25,6 +28,8 @@ class Selection(NamedTuple):
     scope: str | None = None
     batch: str | None = None
     all_in_project: bool = False
+    state: str | None = None  # one of `STATES`
+    words: str = ""  # as they are typed into a search box
 
     @classmethod
     def of(
@@ -66,7 +71,26 @@ def candidates(tx: Transaction, context: Context, selection: Selection, seen: Cl
         clause = clause.also("+project = ''" if is_global else "+project != ''")
     if selection.all_in_project:
         clause = clause.also("+project = ?", _own_project(tx, context))
+    if selection.state:
+        clause = _in_state(tx, clause, inputs.choice("state", selection.state, STATES))
+    if selection.words:
+        words = policy.masker(tx).text("query", selection.words, inputs.MAX_QUERY)
+        for condition in typed_words.conditions(words) or ['""']:
+            clause = clause.also(f"n IN ({tables.ROWS_WITH_A_WORD})", condition)
     return clause
+
+
+def _in_state(tx: Transaction, clause: Clause, state: str) -> Clause:
+    active = clause.active(now := tx.settings.now())
+    if state == "pinned":
+        return active.also(f"n {IN_LIST}", json.dumps([row.n for row in flags.pinned(tx, active)]))
+    return {
+        "active": active,
+        "private": active.also(visibility.of_sensitivities(["pii"]).sql),
+        "forgotten": clause.also("state = 'forgotten'"),
+        "replaced": clause.also("state IN ('superseded', 'undone')"),
+        "expired": clause.active().also("expires <= ?", now),
+    }[state]
 
 
 def to_change(

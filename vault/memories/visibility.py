@@ -40,7 +40,11 @@ def reach(
 ) -> Reach:
     above = [fold.renamed(tx, name) for name in context.checkout.parents] if parents else []
     own = project(tx, context)
-    return context.caller.reach(policy.current(tx), own, above, all_projects=all_projects, ceiling=ceiling)
+    allowed = context.caller.reach(policy.current(tx), own, above, all_projects=all_projects, ceiling=ceiling)
+    if context.only_project is None:
+        return allowed
+    only = fold.renamed(tx, context.only_project)
+    return allowed._replace(projects=(only,) if allowed.projects is None or only in allowed.projects else ())
 
 
 def visible(

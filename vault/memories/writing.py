@@ -32,6 +32,7 @@ class Draft:
     project: str | None = None
     more: Fields = field(default_factory=dict)
     sources: list[str] = field(default_factory=list)
+    drops_tags: bool = False  # it takes none of its predecessor's, even if it has none itself
 
     @classmethod
     def read(
@@ -89,7 +90,7 @@ def add(tx: Transaction, context: Context, draft: Draft, supersedes: str | None 
     kind = draft.kind or (old.kind if old else "fact")
     project = _successors_project(tx, context, draft, old) if old else destination(tx, context, draft)
     created = context.settings.now() if draft.created is None else draft.created
-    tags = draft.tags or (reading.show(tx, old, EVERYTHING).tags if old else [])
+    tags = draft.tags or (reading.show(tx, old, EVERYTHING).tags if old and not draft.drops_tags else [])
     fields = {"tags": tags, "evidence": draft.evidence, "expires": _expiry(tx, draft, kind, created), **draft.more}
 
     # A copy that the caller may not read must change nothing that it gets back, or a guess would be confirmed.

@@ -1,17 +1,21 @@
 """Backing a vault up, and restoring or merging a backup."""
 
+from contextlib import suppress
 from pathlib import Path
 
-from vault.base import files
+from vault.base import files, times
 from vault.context import Context
 from vault.conversations import turn_vectors
 from vault.custody.master_key import MasterKey
-from vault.errors import InvalidInputError, KeyAbsentError
+from vault.errors import BusyError, DamagedError, InvalidInputError, KeyAbsentError, StorageError
 from vault.ledger import backup_file
 from vault.memories import catching_up
 from vault.operations import keys
 from vault.store import database
+from vault.store.write_lock import BRIEFLY
 from vault.types import BackedUp, Restored
+
+_LAST_BACKUP = ("backup", "last")  # a local row
 
 
 def backup(context: Context, file: str | Path) -> BackedUp:
@@ -27,8 +31,18 @@ def backup(context: Context, file: str | Path) -> BackedUp:
     with store.reading() as tx:
         records = (record for _, record in context.settings.track("Writing", tx.records(), tx.last_row()))
         count = backup_file.write(path, records, tx.seals.vault, key)
+    # A disk that is full or failing is a reason for a backup, and must not spoil one.
+    with suppress(BusyError, StorageError, DamagedError), store.writing(create=False, seconds=BRIEFLY) as tx:
+        tx.local.put(*_LAST_BACKUP, {"at": context.settings.now()})
     store.clear_traces_if_free()  # an erase may have had to leave them for this long read
     return {"file": str(path), "records": count, "warnings": keys.reminders(store.manifest())}
+
+
+def last_made(context: Context) -> str | None:
+    """When this device last made one."""
+    with context.store.reading() as tx:
+        noted = tx.local.get(*_LAST_BACKUP)
+    return times.iso(noted["at"]) if noted else None
 
 
 def restore(context: Context, file: str | Path, code: str, custody: str | None) -> Restored:

@@ -46,18 +46,24 @@ def for_prompt(context: Context, prompt: str, conversation: str, *, may_brief: b
     return _cut("\n\n".join(filter(None, [briefed, _memories_for(context, prompt, conversation)])))
 
 
-def _memories_for(context: Context, prompt: str, conversation: str) -> str:
+def about(context: Context, prompt: str) -> list[Memory]:
+    """The few memories that clearly bear on a prompt, the best first."""
     with context.store.reading() as tx:
         if pausing.is_paused(tx, context):
-            return ""
+            return []
         masked = policy.masker(tx)(inputs.salvaged(prompts.persons_words(prompt)))
     # Around a pasted log or file, the user's own words stand first or last.
     lines = masked.strip().splitlines() if len(masked) > inputs.LONGEST_TYPED else []
     queries = dict.fromkeys(part[: inputs.MAX_QUERY] for part in (*lines[-1:], *lines[:1], masked))
     clear = {memory.id: memory for query in queries for memory in _clearly_about(context, query)}
+    return list(clear.values())[:_MOST]
+
+
+def _memories_for(context: Context, prompt: str, conversation: str) -> str:
+    clear = about(context, prompt)
     given = injected.so_far(context, conversation).ids
     shown: dict[str, Memory] = {}
-    for memory in list(clear.values())[:_MOST]:
+    for memory in clear:
         is_outdated = memory.outdated or memory.perhaps_replaced_by
         if memory.id not in given and (not is_outdated or memory.perhaps_replaced_by in shown):
             shown[memory.id] = memory

@@ -52,11 +52,16 @@ def _move_all(tx: Transaction, context: Context, rows: list[Row], target: str) -
     for row in context.settings.track("Moving", rows, len(rows)):
         twins = with_twins(tx, row)
         new_ids |= dict.fromkeys(twins, _copy(tx, context, row, twins, target))
+    take_along(tx, context, new_ids)
+    return [new_ids[row.id] for row in rows]
+
+
+def take_along(tx: Transaction, context: Context, new_ids: dict[str, str]) -> None:
+    """Give to new versions with the same text what rested on the old ones, by whose ids they are listed."""
     going_along = {entry.id: entry for id in new_ids for entry in tx.mentioning(id) if entry.type in _GOES_ALONG}
     for entry in going_along.values():
         refs = {role: [new_ids.get(id, id) for id in ids] for role, ids in entry.refs.items()}
         context.append(tx, entry.type, entry.fields, refs)
-    return [new_ids[row.id] for row in rows]
 
 
 def _copy(tx: Transaction, context: Context, row: Row, twins: list[str], target: str) -> str:

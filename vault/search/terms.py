@@ -83,9 +83,14 @@ class Remembered(dict[str, str]):
         return "".join(map(self.__getitem__, text.split()))
 
 
+def is_unspaced(word: str) -> bool:
+    """Whether one of `words` is in a script that has no spaces, and so may be a whole sentence."""
+    return bool(_compiled(f"[{_UNSPACED}]").match(word))
+
+
 def in_any_case(word: str) -> list[str]:
     """Terms of one of `words` that every text with it has, in whichever letter case and within whichever path."""
-    if _compiled(f"[{_UNSPACED}]").match(word):
+    if is_unspaced(word):
         return list(unicodedata.normalize("NFKC", word))
     parts = [part for part in _SEPARATORS.split(word) if not re.fullmatch(r"[vV]\d+|.*[+#]", part)]
     return [term for term in map(_plain, parts) if term and term not in STOP_WORDS]

@@ -136,9 +136,11 @@ class _Replayed:
         return machine
 
 
-def machines(tx: Transaction, context: Context, name: str | None = None) -> list[Machine]:
+def machines(
+    tx: Transaction, context: Context, name: str | None = None, *, all_projects: bool = False
+) -> list[Machine]:
     """This project's workflows and then the global ones, removed ones too."""
-    replayed, may_see = tx.per_connection(_Replayed), visibility.predicate(tx, context)
+    replayed, may_see = tx.per_connection(_Replayed), visibility.predicate(tx, context, all_projects=all_projects)
     replayed.refresh(tx)
     origins: dict[tuple[str, str], list[str]] = defaultdict(list)  # renaming can join several projects into one
     for origin, key in sorted(replayed.workflows):

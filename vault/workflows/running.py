@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from copy import deepcopy
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 from vault import policy
 from vault.base import inputs, times, toml_file
@@ -43,6 +43,21 @@ def add(context: Context, source: str | Path | dict[str, Any], *, scope: str | N
 def listed(context: Context) -> Workflows:
     with context.store.reading() as tx:
         return {"workflows": [_summary(machine) for machine in replay.machines(tx, context) if machine.definition]}
+
+
+class PlacedWorkflow(NamedTuple):
+    project: str | None
+    states: list[str]
+    status: WorkflowStatus
+
+
+def in_all_projects(context: Context) -> list[PlacedWorkflow]:
+    with context.store.reading() as tx:
+        return [
+            PlacedWorkflow(machine.project or None, list(machine.definition["states"]), _describe(tx, machine))
+            for machine in replay.machines(tx, context, all_projects=True)
+            if machine.definition
+        ]
 
 
 def inspect(context: Context, workflow: str | None, *, full: bool) -> WorkflowStatus:

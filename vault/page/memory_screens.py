@@ -1,0 +1,70 @@
+"""The list of memories, and one memory with its history."""
+
+from functools import partial
+
+from vault.base.vocabulary import KINDS
+from vault.internal import Selection
+from vault.page import paging
+from vault.page.visit import Place, Screen, Visit, chosen_project
+
+_ANY_STATE = "any"
+_STATES = {
+    "": "Current",
+    "pinned": "Pinned",
+    "private": "Private (pii)",
+    "forgotten": "Forgotten",
+    "replaced": "Earlier versions",
+    "expired": "Expired",
+    _ANY_STATE: "Everything",
+}
+
+
+def listed(visit: Visit, place: Place) -> Screen:
+    vault, state = visit.vault.only_in(chosen_project(place.get("project"))), place.get("state", "active")
+    selection = Selection.of(
+        (),
+        tags=[place["tag"]] if "tag" in place else [],
+        kind=place.get("kind"),
+        since=place.get("since"),
+        until=place.get("until"),
+    )._replace(state=None if state == _ANY_STATE else state, words=place.get("words", ""))
+    filters = paging.filters_of(place)
+    ids = visit.lately(partial(vault.selected_ids, selection), "memories", filters)
+    skipped = paging.skipped(place, len(ids))
+    best, warnings = vault.closest(selection) if selection.words and not skipped else ([], [])
+    among_the_best = {memory.id for memory in best}
+    rest = [id for id in ids[skipped : skipped + paging.PAGE_SIZE] if id not in among_the_best]
+    return Screen(
+        "memories.html",
+        is_empty=not (filters or ids or vault.selected_ids(Selection())),
+        is_filtered=bool(filters),
+        best=best,
+        memories=vault.list_memories(rest, limit=paging.PAGE_SIZE).memories if rest else [],
+        pager=paging.pager(visit, "/memories", place, len(ids)),
+        tags=sorted(visit.lately(vault.commonest_tags, "tags")),
+        warnings=warnings,
+        projects=visit.projects(),
+        kinds=KINDS,
+        states=_STATES,
+    )
+
+
+def one(visit: Visit, place: Place, id: str) -> Screen:
+    explained = visit.vault.explain(id)
+    memory, chain = explained.memory, explained.chain
+    # An undone version was replaced by none, so the next one is compared with the one before it.
+    before = [
+        next((each for each in reversed(chain[:number]) if each.state != "undone"), None)
+        for number in range(len(chain))
+    ]
+    return Screen(
+        "memory.html",
+        memory=memory,
+        own=next((each for each in chain if each.id == memory.id), chain[-1]),
+        versions=list(zip(chain, before, strict=True)),
+        previous=next((earlier for each, earlier in zip(chain, before, strict=True) if each.id == memory.id), None),
+        current=next((each for each in reversed(chain) if each.state == "active"), None),
+        events=explained.events,
+        sources=visit.vault.source_turns(explained),
+        successor=visit.vault.explain(memory.perhaps_replaced_by).memory if memory.perhaps_replaced_by else None,
+    )

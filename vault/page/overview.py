@@ -1,0 +1,102 @@
+"""The overview, with the vault's health, and the graph."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from vault.base import times
+from vault.base.inputs import count
+from vault.page import chart, graph_picture, switches, templating
+from vault.page.visit import Place, Screen, Visit
+from vault.types import Check, Device, Status
+
+_DAYS_BETWEEN_BACKUPS = 30
+_MOST_MEMORIES_SHOWN = 50
+_NAMES = {"custody": "Key", "permissions": "Files", "cipher": "Encryption", "model": "Search by meaning", "key": "Key"}
+
+
+def overview(visit: Visit, place: Place) -> Screen:
+    vault = visit.vault
+    status, projects, activity = vault.status(), visit.projects(), visit.lately(vault.activity, "activity")
+    today = datetime.fromtimestamp(vault.now() / 1000).date()
+    return Screen(
+        "overview.html",
+        status=status,
+        projects=projects,
+        charts=chart.draw({"Memories": activity.memories, "Turns": activity.turns}, today),
+        picture=graph_picture.draw(vault.graph(all_projects=True)),
+        workflows=vault.workflows_of_all_projects(),
+        health=sorted(_health(visit, status), key=lambda check: ("failed", "warning", "ok").index(check["status"])),
+        policy=vault.policy(),
+        switches=switches.SWITCHES,
+    )
+
+
+def graph(visit: Visit, place: Place) -> Screen:
+    name = place.get("entity")
+    found = visit.vault.graph(name, all_projects=True)
+    own = next((each for each in found["entities"] if each["name"].casefold() == (name or "").casefold()), None)
+    ids = own["memories"][:_MOST_MEMORIES_SHOWN] if own else []
+    memories = visit.vault.list_memories(ids, limit=_MOST_MEMORIES_SHOWN).memories if ids else []
+    return Screen("graph.html", graph=found, entity=own, memories=memories, picture=graph_picture.draw(found))
+
+
+def _health(visit: Visit, status: Status) -> Iterator[Check]:
+    checks = visit.vault.checks()
+    unshown = next((each for each in checks if each["name"] == "key" and "recovery code" in each["detail"]), None)
+    for check in checks:
+        check["name"] = _NAMES[check["name"]]
+    yield from (each for each in checks if each is not unshown)
+    if status["exists"]:
+        yield _recovery_code(was_shown=not unshown)
+        yield _backup(visit)
+        yield _sync(status)
+        yield _devices(visit.lately(visit.vault.devices, "devices")["devices"])
+    yield from visit.check_hosts() or [
+        _fault("Hosts", "No agent is connected on this computer.", "run `memseal install`, which lists those it finds")
+    ]
+    told = {each["detail"] for each in checks}
+    last_error = status["sync"]["last_error"] if status["sync"] else None
+    for warning in status["warnings"]:  # each has its remedy in it
+        if warning not in told and not (last_error and last_error in warning):
+            yield {"name": "Note", "status": "warning", "detail": warning}
+
+
+def _recovery_code(*, was_shown: bool) -> Check:
+    if was_shown:
+        return _fine("Recovery code", "It has been shown to you. Keep it on paper.")
+    cause = "You have not seen it yet. If the key is lost, nothing else opens the vault."
+    return _fault("Recovery code", cause, "run `memseal key recovery`, and copy it to paper")
+
+
+def _backup(visit: Visit) -> Check:
+    remedy = "run `memseal backup FILE`, and keep the file on another disk"
+    if not (made := visit.vault.last_backup()):
+        return _fault("Backup", "None is known on this device.", remedy)
+    detail = f"The last was made on {templating.moment(made)}."
+    is_old = visit.vault.now() - times.milliseconds(datetime.fromisoformat(made)) > _DAYS_BETWEEN_BACKUPS * times.DAY
+    return _fault("Backup", detail, remedy) if is_old else _fine("Backup", detail)
+
+
+def _sync(status: Status) -> Check:
+    if not (sync := status["sync"]):
+        return _fine("Sync", "Off. To use several devices, run `memseal sync FOLDER`.")
+    last = f"Last synced on {templating.moment(sync['last_success'])}" if sync["last_success"] else "Never synced"
+    detail = f"{last}, with {sync['url']}. Waiting to be sent: {count(sync['waiting'], 'record')}."
+    if sync["last_error"]:
+        return _fault("Sync", f"{detail} {sync['last_error']}", "mend that, then run `memseal sync`")
+    return _fine("Sync", detail)
+
+
+def _devices(devices: list[Device]) -> Check:
+    others = [
+        f"{each['name']} (last wrote on {templating.day(each['last_write'])})" for each in devices if not each["this"]
+    ]
+    return _fine("Devices", f"This one, and {', '.join(others)}." if others else "Only this one.")
+
+
+def _fine(name: str, detail: str) -> Check:
+    return {"name": name, "status": "ok", "detail": detail}
+
+
+def _fault(name: str, detail: str, remedy: str) -> Check:
+    return {"name": name, "status": "warning", "detail": detail, "help": remedy}

@@ -1,0 +1,123 @@
+"""Settling candidates and suspected conflicts, and undoing imports."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from starlette.datastructures import QueryParams
+
+from vault.base.inputs import count
+from vault.base.vocabulary import KINDS
+from vault.errors import NotFoundError
+from vault.page.memory_actions import undo_supersession
+from vault.page.visit import Done, Place, Screen, Visit
+from vault.types import WaitingCandidate
+
+_MOST_IN_VIEW = 1000
+_NEXT_ONES_SHOWN = 4
+
+
+def review(visit: Visit, place: Place) -> Screen:
+    """The place counts those that were skipped. Settling one brings the next to the same position."""
+    candidate, pair = int(place.get("candidate", 0)), int(place.get("pair", 0))
+    waiting = visit.vault.review(_enough_for(candidate))
+    conflicts, has_unexamined = visit.vault.conflicts_found_so_far(_enough_for(pair))
+    return Screen(
+        "review.html",
+        candidates=_queue(waiting["candidates"], waiting["omitted"], candidate),
+        pairs=_queue(conflicts.pairs, conflicts.omitted, pair),
+        has_unexamined=has_unexamined,
+        imports=visit.lately(visit.vault.imports, "imports")["imports"],
+    )
+
+
+def _enough_for(position: int) -> int:
+    return min(position + 1 + _NEXT_ONES_SHOWN, _MOST_IN_VIEW)
+
+
+def _queue(items: Sequence[object], omitted: int, position: int) -> dict[str, object]:
+    position = position if position < len(items) else 0  # those that were skipped come round again
+    return {
+        "shown": items[position : position + 1 + _NEXT_ONES_SHOWN],
+        "position": position,
+        "total": len(items) + omitted,
+    }
+
+
+def _candidate(visit: Visit, form: QueryParams) -> WaitingCandidate:
+    waiting = visit.vault.review(_enough_for(int(form.get("position", 0))))["candidates"]
+    if found := [each for each in waiting if each["id"] == form.get("id")]:
+        return found[0]
+    raise NotFoundError("That candidate has been settled elsewhere.", "reload the page")
+
+
+def _ask_for_wording(visit: Visit, form: QueryParams) -> Screen:
+    return Screen("edit_candidate.html", candidate=_candidate(visit, form), kinds=KINDS)
+
+
+def _accept(visit: Visit, form: QueryParams) -> Done:
+    promoted = visit.vault.promote(
+        form.get("id", ""), text=form.get("text"), kind=form.get("kind"), supersedes=form.get("supersedes")
+    )
+    id = promoted["id"]
+
+    def undo() -> Done:
+        visit.vault.undo_all([id], {id: "active"})
+        return Done("Undone. It is no longer a memory.")
+
+    if visit.vault.explain(id).memory.reinforce_count > 1:  # an undo would then reverse something else
+        return Done("That was a memory already, and now counts once more.", promoted["warnings"])
+    return Done("Accepted. It is now a memory.", promoted["warnings"], undo, link=("Open", f"/memories/{id}"))
+
+
+def _reject(visit: Visit, form: QueryParams) -> Done:
+    candidate = _candidate(visit, form)
+    visit.vault.reject(candidate["id"])
+
+    def undo() -> Done:
+        is_waiting = visit.vault.reconsider(candidate)["state"] == "waiting"
+        return Done("Undone. It waits again, at the end." if is_waiting else "It is known already.")
+
+    return Done("Rejected. It will not be offered again.", undo=undo)
+
+
+def _replace(visit: Visit, form: QueryParams) -> Done:
+    old, new = form.get("old", ""), form.get("new", "")
+    outcome = visit.vault.forget(old, replaced_by=new)
+    undo = partial(undo_supersession, visit, {old: new})
+    return Done("Settled. The other one is now an earlier version.", outcome.get("warnings", []), undo)
+
+
+def _both_hold(visit: Visit, form: QueryParams) -> Done:
+    one, other = visit.vault.both_hold(form.get("old", ""), form.get("new", ""))["ids"]
+
+    def undo() -> Done:
+        visit.vault.take_back_both_hold(one, other)
+        return Done("Undone.")
+
+    return Done("Settled. Both stay.", undo=undo)
+
+
+def _examine_all(visit: Visit, form: QueryParams) -> Done:
+    found = visit.vault.conflicts(1, all_projects=True)
+    return Done(f"Found {count(len(found.pairs) + found.omitted, 'suspected conflict')} in all.", found.warnings)
+
+
+def _ask_to_undo_import(visit: Visit, form: QueryParams) -> Screen:
+    preview = visit.vault.undo_import(form.get("batch", ""), dry_run=True)
+
+    def undo_import() -> Done:
+        undone = visit.vault.undo_import(preview["batch"])
+        return Done(f"Import undone: {count(undone['forgotten'], 'memory', 'memories')} forgotten.", undone["warnings"])
+
+    return Screen("ask_undo_import.html", preview=preview, offer=visit.offer(undo_import))
+
+
+ACTIONS: dict[str, Callable[[Visit, QueryParams], Done | Screen]] = {
+    "ask-for-wording": _ask_for_wording,
+    "accept": _accept,
+    "reject": _reject,
+    "replace": _replace,
+    "both-hold": _both_hold,
+    "examine-all": _examine_all,
+    "ask-to-undo-import": _ask_to_undo_import,
+}
