@@ -60,9 +60,9 @@ def bare_environment(user_home):
 
 
 def command_line(arguments, env):
-    """Hooks and servers import as little as they can, and so are never preloaded."""
+    """Hooks and servers import as little as they can, and the page gets signals, so they are never preloaded."""
     words = list(map(str, arguments))
-    stand_in = None if {"hook", "serve"}.intersection(words) else preloaded.command(env)
+    stand_in = None if {"hook", "serve", "ui"}.intersection(words) else preloaded.command(env)
     return [*(stand_in or MEMSEAL), *words]
 
 
@@ -102,7 +102,7 @@ def failure(*arguments, **options):
 
 
 def on_terminal(*arguments, answers=()):
-    """Everything that a terminal would show. Each answer is a prompt to wait for and what to type then."""
+    """Everything that a terminal would show. Each answer is a prompt to wait for, and then text or a signal."""
     import pty
 
     ours, theirs = pty.openpty()
@@ -116,7 +116,11 @@ def on_terminal(*arguments, answers=()):
             shown += chunk
             if answers and answers[0][0].encode() in shown[answered:]:
                 time.sleep(0.5)  # switching a terminal's mode discards what was typed ahead
-                os.write(ours, answers.pop(0)[1].encode())
+                answer = answers.pop(0)[1]
+                if isinstance(answer, str):
+                    os.write(ours, answer.encode())
+                else:
+                    process.send_signal(answer)
                 answered = len(shown)
     os.close(ours)
     process.wait(30)

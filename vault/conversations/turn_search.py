@@ -94,16 +94,13 @@ def search(
 
             prepared = Query(query, embedded, index, index.corpus(where.corpus), allowed, context.settings.now())
             wording = Wording(query, names_a_date=bool(prepared.dates))
-            turns, hits = _best(tx, prepared, wording, top_k, where.seen)
+            turns, hits = _best(tx, prepared, wording, top_k, where.seen, drops_weak=drops_weak)
             warnings = warnings or _of_missing_vectors(prepared)
             break
     for turn in turns:
         turn.project = turn.project if all_projects or project or turn.project != where.project else None
     if hits and all(hit.is_weak for hit in hits):
         warnings.append("These matches are weak: no past conversation seems to bear on the question.")
-    elif drops_weak:
-        turns = [turn for turn, hit in zip(turns, hits, strict=True) if not hit.is_weak]
-        hits = [hit for hit in hits if not hit.is_weak]
     budget = _Budget(_CHARACTERS_FOR_A_TURN * max(top_k, _FEWEST_TURNS_PAID_FOR), max_tokens)
     return _cut_down(FoundTurns(turns, 0, warnings), hits, _sought(prepared, wording), budget)
 
@@ -161,12 +158,14 @@ def _embed(context: Context, query: str, backlog: _Backlog, among: Where) -> tup
 
 
 def _best(
-    tx: Transaction, query: "Query", wording: Wording, count: int, seen: Where
+    tx: Transaction, query: "Query", wording: Wording, count: int, seen: Where, *, drops_weak: bool
 ) -> tuple[list[Turn], list["ScoredTurn"]]:
     from vault.conversations import scoring
 
     fields_of = cache(lambda n: tx.entry(n).fields)
     hits = scoring.rank(query, wording, count, fields_of, partial(_outward_from, tx))
+    if drops_weak:
+        hits = [hit for hit in hits if not hit.is_weak] or hits
     rows = {row.n: row for row in seen.among("n", [hit.n for hit in hits]).rows(tx)}
     title_of = cache(lambda conversation: titles.shown(tx, seen, conversation))
     turns = []

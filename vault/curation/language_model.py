@@ -11,7 +11,7 @@ from vault.base.endpoint import Endpoint, RejectedError
 from vault.base.vocabulary import KINDS
 from vault.context import Context
 from vault.curation.observations import Source
-from vault.masking.complaints import Screen
+from vault.masking.complaints import ComplaintFilter
 from vault.store.transaction import Transaction
 from vault.types import DistillerChosen
 
@@ -88,7 +88,7 @@ class Distiller(NamedTuple):
     def _complete(self, shown: list[dict[str, str]], response_format: Mapping[str, Any]) -> Any:
         messages = [{"role": "system", "content": _PROMPT}, {"role": "user", "content": inputs.json_text(shown)}]
         body = {"messages": messages, "response_format": response_format}
-        screen = Screen(self.endpoint, [each["text"] for each in shown])
+        screen = ComplaintFilter(self.endpoint, [each["text"] for each in shown])
         return self.endpoint.post("chat/completions", body, seconds=SECONDS, tries=3, screen=screen)
 
 

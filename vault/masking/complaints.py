@@ -25,7 +25,7 @@ _USUAL_WORDS = frozenset(
 )
 
 
-class Screen:
+class ComplaintFilter:
     """For the errors of one request, which holds `texts`."""
 
     def __init__(self, endpoint: Endpoint, texts: Iterable[str]) -> None:

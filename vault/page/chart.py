@@ -14,17 +14,17 @@ _OTHERS = "Others"
 Counts = Counter[tuple[str, str]]
 
 
-class Period(NamedTuple):
+class BarLength(NamedTuple):
     name: str
     start_of: Callable[[date], date]
     label: str
 
 
 _PERIODS = (
-    Period("day", lambda day: day, "{0.day} {0:%b}"),
-    Period("week", lambda day: day - timedelta(days=day.weekday()), "{0.day} {0:%b}"),
-    Period("month", lambda day: day.replace(day=1), "{0:%b} {0.year}"),
-    Period("year", lambda day: day.replace(month=1, day=1), "{0.year}"),
+    BarLength("day", lambda day: day, "{0.day} {0:%b}"),
+    BarLength("week", lambda day: day - timedelta(days=day.weekday()), "{0.day} {0:%b}"),
+    BarLength("month", lambda day: day.replace(day=1), "{0:%b} {0.year}"),
+    BarLength("year", lambda day: day.replace(month=1, day=1), "{0.year}"),
 )
 
 
@@ -64,7 +64,7 @@ def draw(by_title: Mapping[str, Counts], today: date) -> list[Chart]:
     return charts
 
 
-def _periods(first: date, today: date) -> tuple[Period, list[date]]:
+def _periods(first: date, today: date) -> tuple[BarLength, list[date]]:
     """The shortest of which not too many reach back to `first`."""
     for period in _PERIODS:
         starts = [period.start_of(today)]

@@ -52,11 +52,9 @@ def _ask_for_edit(visit: Visit, form: QueryParams) -> Screen:
 
 
 def _edit(visit: Visit, form: QueryParams) -> Done | Screen:
-    id, tags = form.get("id", ""), form.get("tags", "")
-    # Tags that are left alone are not read back: an agent may have added one, and one may hold a comma.
-    new_tags = None if tags == form.get("tags_before") else tags.split(",")
+    id = form.get("id", "")
     try:
-        stored = visit.vault.revise(id, form.get("text", ""), kind=form.get("kind"), tags=new_tags)
+        stored = visit.vault.revise(id, form.get("text", ""), kind=form.get("kind"), tags=_edited_tags(visit, form))
     except ConflictError:
         if not (current := _current_version(visit, id)):
             raise ConflictError(
@@ -66,7 +64,18 @@ def _edit(visit: Visit, form: QueryParams) -> Done | Screen:
         return Screen("edit_memory.html", memory=current, typed=form, has_changed=True, kinds=KINDS)
     if stored.id == id:
         return Done("Nothing was changed.")
-    return _superseded(visit, "Saved as a new version.", {id: stored.id}, _notes_on(stored))
+    done = _superseded(visit, "Saved as a new version.", {id: stored.id}, _notes_on(stored))
+    done.new_ids = {form.get("opened_as", id): stored.id}
+    return done
+
+
+def _edited_tags(visit: Visit, form: QueryParams) -> list[str] | None:
+    """None if they were left alone. One that an agent has added meanwhile stays."""
+    typed, before = form.get("tags", ""), form.get("tags_before", "")
+    if typed == before:
+        return None
+    now = visit.vault.explain(form.get("id", "")).memory.tags
+    return [*typed.split(","), *(tag for tag in now if f", {tag}, " not in f", {before}, ")]
 
 
 def _current_version(visit: Visit, id: str) -> Memory | None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from vault.base.endpoint import Endpoint
 from vault.base.inputs import batches
-from vault.masking.complaints import Screen
+from vault.masking.complaints import ComplaintFilter
 from vault.search.embedding.embedder import QueryVectors, Vectors, unit
 
 _TEXTS_PER_REQUEST = 64
@@ -28,7 +28,7 @@ class RemoteEmbedder:
                     {"input": batch},
                     seconds=PATIENT_SECONDS if patient else SECONDS_IN_A_CALL,
                     tries=4 if patient else 1,
-                    screen=Screen(self._endpoint, batch),
+                    screen=ComplaintFilter(self._endpoint, batch),
                 )
                 items = sorted(reply["data"], key=_index)
                 if list(map(_index, items)) != list(range(len(batch))):
