@@ -58,10 +58,11 @@ def _fill(settings: Settings, folder: Path, made_up: Entry) -> None:
         for memory in sorted(made_up["memories"], key=lambda memory: -memory["days_ago"]):
             then = now - memory["days_ago"] * _DAY + 600  # during any conversation of that day
             ids[memory["text"]] = _store(vault, memory, supersedes=ids.get(memory.get("replaces", "")))
-        then = now
+        then = now - 40 * _DAY
         notes = folder / "onboarding.md"
         notes.write_text(made_up["notes"], encoding="utf-8")
         vault.import_file(notes)
+        then = now
         vault.distill(conversations=True)
         vault.add_workflow(made_up["workflow"])
         vault.advance_workflow(None, "staging", note="The soak began this morning.")

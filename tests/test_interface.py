@@ -19,6 +19,8 @@ GIVE_NO_REPLY = {
     # What these answer is listed under the tools and the hook events.
     "command memseal serve",
     "command memseal hook",
+    # It runs until it is ended. test_page_door.py holds it to its first line.
+    "command memseal ui",
     # These return a `Vault`, or nothing.
     "method Vault.open",
     "method Vault.as_agent",

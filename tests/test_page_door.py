@@ -196,3 +196,18 @@ def test_a_port_that_is_taken_and_a_bad_idle_time_are_clear_errors():
         assert "--port" in failure("ui", "--no-browser", "--port", taken.getsockname()[1])["help"]
     for idle in ("soon", "0s", "3d"):
         assert failure("ui", "--no-browser", "--idle", idle)["code"] == "invalid_input"
+
+
+def test_every_screen_of_the_demo_is_served(http, tmp_path, monkeypatch):
+    """With no browser, so that it also runs where there is none."""
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    with page_command("demo", "--ui", "--no-browser") as (_, link):
+        page = Entered(http, link)
+        for url, text in [
+            ("/memories", "価格は税込み"),
+            ("/conversations", "Claude Code"),
+            ("/review", "Temporal"),
+            ("/agents", "Thursdays"),
+            ("/overview", "Meilisearch"),
+        ]:
+            assert text in page.post(url=url).json()["screen"]

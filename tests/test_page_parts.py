@@ -212,7 +212,7 @@ def test_the_last_backup_is_noted(owner, clock, tmp_path):
 
 @given(st.dictionaries(st.tuples(st.dates().map(str), st.sampled_from([*"abcdefgh", "Others"])), st.integers(1, 10**6)))
 def test_a_chart_counts_everything_once_and_stays_within_its_scale(counts):
-    for drawn in chart.draw({"Memories": Counter(counts), "Turns": Counter()}, date(2026, 3, 1))[:1]:
+    for drawn in chart.draw({"Memories": Counter(counts), "Turns": Counter()}, date(2026, 3, 1)):
         bars = list(map(sum, zip(*(series.counts for series in drawn.series), strict=True)))
         assert sum(bars) == sum(counts.values())
         assert max(bars) <= drawn.top <= 2 * max(bars)

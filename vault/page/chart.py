@@ -43,25 +43,25 @@ class Chart(NamedTuple):
 
 
 def draw(by_title: Mapping[str, Counts], today: date) -> list[Chart]:
-    """They share their periods and their colours. What lies beyond either end counts for the bar at that end."""
-    everything: Counts = sum(by_title.values(), Counter())
-    if not everything:
-        return []
-    period, starts = _periods(date.fromisoformat(min(everything)[0]), today)
+    """A writer has the same colour in all of them."""
     totals: Counter[str] = Counter()
-    for (_, client), number in everything.items():
-        totals[writer(client)] += number
+    for counts in by_title.values():
+        for (_, client), number in counts.items():
+            totals[writer(client)] += number
     names = [*(name for name, _ in totals.most_common(_MOST_COLOURS) if name != _OTHERS), _OTHERS]
-    labels, charts = list(map(period.label.format, starts)), []
-    for title, counts in by_title.items():
-        series = {name: Series(name, colour, [0] * len(starts)) for colour, name in enumerate(names)}
-        for (day, client), number in counts.items():
-            start = period.start_of(min(max(date.fromisoformat(day), starts[0]), today))
-            series.get(writer(client), series[_OTHERS]).counts[starts.index(start)] += number
-        shown = [each for each in series.values() if any(each.counts)]
-        highest = max(map(sum, zip(*(each.counts for each in shown), strict=True)), default=0)
-        charts.append(Chart(title, period.name, labels, shown, _round_up(highest)))
-    return charts
+    return [_chart(title, counts, names, today) for title, counts in by_title.items() if counts]
+
+
+def _chart(title: str, counts: Counts, names: list[str], today: date) -> Chart:
+    """What lies beyond either end counts for the bar at that end."""
+    period, starts = _periods(date.fromisoformat(min(counts)[0]), today)
+    series = {name: Series(name, colour, [0] * len(starts)) for colour, name in enumerate(names)}
+    for (day, client), number in counts.items():
+        start = period.start_of(min(max(date.fromisoformat(day), starts[0]), today))
+        series.get(writer(client), series[_OTHERS]).counts[starts.index(start)] += number
+    shown = [each for each in series.values() if any(each.counts)]
+    highest = max(map(sum, zip(*(each.counts for each in shown), strict=True)))
+    return Chart(title, period.name, list(map(period.label.format, starts)), shown, _round_up(highest))
 
 
 def _periods(first: date, today: date) -> tuple[BarLength, list[date]]:

@@ -73,7 +73,7 @@ def _tag(token: Token) -> str:
         return Markup("</{}>").format(tag)
     attributes: dict[str, Any] = {
         "dir": "auto" if tag in _TAGS_WITH_DIRECTION else None,
-        "class": f"heading {token.tag}" if is_heading else None,
+        "class": f"title {token.tag}" if is_heading else None,
         "start": token.attrs.get("start"),
         "tabindex": 0 if tag == "table" else None,  # so that a wide one scrolls by keyboard
     }
