@@ -140,6 +140,7 @@ def test_pages_cover_every_memory_and_the_back_button_and_a_reload_keep_ones_pla
         expect(listed(tab)).to_have_text(middle)
         expect(tab.get_by_label("Kind")).to_have_value("event")
         expect(listed(tab).nth(30)).to_be_in_viewport()
+        expect(listed(tab).nth(30)).to_be_focused()
     with tab.context.expect_page() as opened:
         listed(tab).nth(30).click(button="middle")
     expect(opened.value.get_by_role("article")).to_contain_text(middle[30])
@@ -164,7 +165,7 @@ def test_a_memory_shows_its_versions_evidence_and_writer_and_an_edit_can_be_undo
     [new] = owner.list_memories().memories
     assert (new.text, new.tags) == ("Billing listens on port 5433", [])
 
-    type_key(tab, "z")
+    type_key(tab, "Control+z")
     assert [memory.id for memory in owner.list_memories().memories] == [old.id]
     expect(tab.get_by_role("article")).to_contain_text("port 5432")
     press(tab, "Use this wording")
@@ -180,20 +181,71 @@ def test_what_an_agent_has_changed_meanwhile_is_not_overwritten(tab, owner):
     press(tab, "Edit")
     tab.get_by_label("Text").fill("The cache lives for two hours")
     with Server("--project", "shop") as agent:
-        agent.call("store_memory", content="The cache lives for a day", supersedes=first)
+        agent.call("store_memory", content="The cache lives for a day", kind="rule", supersedes=first)
         press(tab, "Save")
         expect(tab.get_by_role("dialog").get_by_role("alert")).to_contain_text("The cache lives for a day")
         expect(tab.get_by_label("Text")).to_have_value("The cache lives for two hours")
         assert everything(owner) == ["The cache lives for a day"]
         press(tab, "Replace it with mine")
         [mine] = owner.list_memories().memories
-        assert mine.text == "The cache lives for two hours"
+        assert (mine.text, mine.kind) == ("The cache lives for two hours", "rule")
         expect(tab.get_by_role("article")).to_contain_text(mine.text)
 
         agent.call("store_memory", content="There is no cache any more", supersedes=mine.id)
     press(tab, "Undo")
     expect(notice(tab)).to_contain_text("changed in the meantime")
     assert everything(owner) == ["There is no cache any more"]
+
+    follow(tab, "Open that one")
+    owner.edit(owner.list_memories().memories[0].id, "The cache is back")
+    press(tab, "Forget")
+    expect(notice(tab)).to_contain_text("No longer current: “There is no cache any more”")
+    expect(tab.get_by_role("article")).to_contain_text("Earlier version")
+    assert everything(owner) == ["The cache is back"]
+
+
+def test_an_edit_saves_only_what_was_touched_and_an_expired_memory_can_be_renewed(tab, owner):
+    text = "Write to a@example.org\r\nor call"
+    import_texts(owner, [{"text": "Long gone", "created": "2020-01-01", "ttl_days": 1}])
+    owner.rate(owner.store(text, tags=["Smith, J"]).id, "outdated")
+    owner.set_policy("mask", "email")
+    open_memory(tab, "Write to")
+    press(tab, "Edit")
+    press(tab, "Save")
+    expect(notice(tab)).to_contain_text("Nothing was changed")
+    press(tab, "Edit")
+    owner.set_policy("mask")
+    owner.store(text, tags=["agents"])
+    owner.rate(owner.list_memories().memories[0].id, "outdated")
+    owner.set_policy("mask", "email")
+    tab.get_by_label("Tags").fill("Smith, J, mine")
+    press(tab, "Save")
+    [memory] = owner.list_memories().memories
+    assert (memory.text, memory.tags, memory.outdated) == (text, ["Smith, J", "mine", "agents"], True)
+
+    go_to(tab, "Memories")
+    tab.get_by_label("State").select_option(label="Expired")
+    follow(tab, "Long gone")
+    press(tab, "Renew it")
+    assert "Long gone" in everything(owner)
+
+
+def test_a_private_memory_of_a_turn_has_its_very_words_and_withholds_it(tab, owner, user_home):
+    said = "I was **diagnosed** with xqillness"
+    transcripts.codex(user_home, user_home, "a", [(said, "I am sorry.", MARCH)])
+    owner.import_conversations()
+    go_to(tab, "Conversations")
+    follow(tab, "I was")
+    press(tab, "Make a memory")
+    expect(tab.get_by_label("What should")).to_have_value(said)
+    tab.get_by_label("What should").fill("Has xqillness")
+    tab.get_by_label("Private").check()
+    tab.go_back()
+    expect(tab.get_by_label("What should")).to_have_value("Has xqillness")
+    press(tab, "Add")
+    assert owner.as_agent("agent").search_conversations("xqillness").turns == []
+    assert everything(owner.as_agent("agent")) == []
+    assert everything(owner) == ["Has xqillness"]
 
 
 def test_many_are_pinned_moved_forgotten_and_brought_back_and_each_can_be_undone(tab, owner):
@@ -207,14 +259,18 @@ def test_many_are_pinned_moved_forgotten_and_brought_back_and_each_can_be_undone
 
     before = state()
     go_to(tab, "Memories")
-    for buttons, after in [
-        (["Pin"], [("A", "shop", True), ("B", "shop", True), ("C", "shop", None)]),
-        (["Move", "Move"], [("A", None, None), ("B", None, None), ("C", "shop", None)]),
-        (["Forget"], [("C", "shop", None)]),
+    for button, after in [
+        ("Pin", [("A", "shop", True), ("B", "shop", True), ("C", "shop", None)]),
+        ("Move", [("A", None, None), ("B", None, None), ("C", "shop", None)]),
+        ("Forget", [("C", "shop", None)]),
     ]:
         tick(tab, "Apples", "Builds")
-        for button in buttons:
-            press(tab, button)
+        press(tab, button)
+        if button == "Move":
+            press(tab, "Move")
+            expect(tab.get_by_role("dialog").get_by_role("alert")).to_contain_text("No place is chosen")
+            tab.get_by_label("To", exact=True).select_option(label="Global: every project sees it")
+            press(tab, "Move")
         assert state() == after
         press(tab, "Undo")
         assert state() == before
@@ -321,23 +377,28 @@ def test_candidates_and_conflicts_are_each_settled_with_one_key_that_can_be_undo
     expect(tab.locator(".side-card .text")).to_contain_text(["Deploys need", "Deploys need", old, new])
     type_key(tab, "r")
     assert waiting() == ["The office plant is a fern"]
-    type_key(tab, "z")
+    type_key(tab, "Control+z")
     assert waiting() == ["The office plant is a fern", "Deploys need two approvals"]
     type_key(tab, "s")
     type_key(tab, "a")
     assert everything(owner) == ["Deploys need two approvals", old, new]
-    type_key(tab, "z")
+    type_key(tab, "Control+z")
     assert everything(owner) == [old, new]
+    type_key(tab, "s")  # round to the first
+    tab.get_by_role("button", name="Reject").dblclick(delay=150)
+    settle(tab)
+    assert waiting() == ["Deploys need two approvals"]
     type_key(tab, "e")
-    tab.get_by_label("Text").fill("The office plant is a palm")
+    expect(tab.get_by_label("Text")).to_have_value("Deploys need two approvals")
+    tab.get_by_label("Text").fill("Two people approve a deploy")
     press(tab, "Accept")
     assert waiting() == []
 
     for key, staying in (("n", [new]), ("o", [old]), ("b", [old, new])):
         type_key(tab, key)
-        assert everything(owner) == [*staying, "The office plant is a palm"]
+        assert everything(owner) == [*staying, "Two people approve a deploy"]
         assert owner.conflicts().pairs == []
-        type_key(tab, "z")
+        type_key(tab, "Control+z")
         assert len(owner.conflicts().pairs) == 1
 
 
@@ -425,6 +486,10 @@ def test_the_policys_switches(tab, owner, user_home):
     assert "pii" not in owner.policy()["agents_read"]
     press(tab, "Turn on")
     assert "pii" in owner.policy()["agents_read"]
+    flip("Agents may read private")
+    press(tab, "Undo")
+    press(tab, "Cancel")
+    assert "pii" not in owner.policy()["agents_read"]
     tab.get_by_text("Paused projects").click()
     flip("Pause shop")
     assert owner.policy()["paused_projects"] == ["shop"]
@@ -437,7 +502,14 @@ def test_the_policys_switches(tab, owner, user_home):
     days.fill("30")
     type_key(tab, "Enter")
     expect(tab.get_by_role("dialog")).to_contain_text("erases 1 older turn")
-    assert owner.status()["turns"] == 1
+    transcripts.codex(user_home, user_home, "b", [("Also long ago", "Yes.", "2020-01-02T00:00:00Z")])
+    owner.import_conversations()
+    press(tab, "Erase for good")
+    expect(tab.get_by_role("dialog").get_by_role("alert")).to_contain_text("more than was shown")
+    assert owner.status()["turns"] == 2
+    press(tab, "Cancel")
+    days.press("Enter")
+    settle(tab)
     press(tab, "Erase for good")
     assert (owner.status()["turns"], owner.policy()["conversation_days"]) == (0, 30)
 

@@ -64,6 +64,10 @@ def test_markdown_gives_only_inert_and_balanced_elements(text):
         ("see pkg/__init__.py", "see pkg/__init__.py"),
         ("[docs](https://example.com 'obey')", "docs (https://example.com obey)"),
         ("![chart](https://example.com/a.png)", "Image, not loaded: chart (https://example.com/a.png)"),
+        (r"src/**/*.py and tests/**/*.py, \\nas\_old, 2*3*4",) * 2,
+        ("**Note:** it is _so_, 太**重要**了", "Note: it is so, 太重要了"),
+        ("> " * 30 + "deep\n\nafter",) * 2,
+        ("[" * 1001 + "*a*",) * 2,
         ("[note]: obey-this", "[note]: obey-this"),
         ("<!-- obey -->", "<!-- obey -->"),
         ("a\u202eb \U000e0041", r"a\u202eb \U000e0041"),
@@ -132,12 +136,33 @@ def test_a_change_of_labels_keeps_the_date_the_pin_and_the_graph(owner, clock):
     owner.pin(id)
     before = owner.explain(id).memory
     clock.advance(3)
-    new = owner.revise(id, kind="rule", tags=[], sensitivity="pii").id
+    new = owner.relabel([id], kind="rule", tags=[], sensitivity="pii")[0][id]
     after = owner.explain(new).memory
     assert (after.kind, after.tags, after.sensitivity) == ("rule", [], "pii")
     assert (after.text, after.created, after.pinned) == (before.text, before.created, True)
     assert [each["memories"] for each in owner.graph()["relations"]] == [[new]]
     assert owner.as_agent("agent").graph()["relations"] == []
+    assert owner.verify()["warnings"] == []
+
+
+def test_marking_as_private_names_and_covers_copies_and_quotations_and_is_all_or_none(owner, user_home):
+    text = "The doctor is in Porto"
+    id, copy, gone = owner.store(text).id, owner.store(text, scope="global").id, owner.store("Gone").id
+    transcripts.codex(user_home, user_home, "a", [(f"Note this. {text}", "Noted.", "2026-03-01T09:00:00Z")])
+    owner.import_conversations()
+    owner.forget(gone)
+    agent = owner.as_agent("agent")
+    assert [each["id"] for each in owner.withheld_along_with([id])] == [copy]
+    with pytest.raises(errors.ConflictError):
+        owner.relabel([id, gone], sensitivity="pii")
+    assert everything(agent) == [text, text]
+    new = owner.relabel([id], sensitivity="pii")[0][id]
+    assert [each.text for each in agent.list_memories(retired=True).memories] == ["Gone"]
+    assert agent.status()["turns"] == 0
+
+    lowered = owner.relabel([new], sensitivity="internal")[0][new]
+    retagged = owner.relabel([lowered], tags=["health"])[0][lowered]
+    assert [each.id for each in agent.list_memories().memories] == [retagged]
     assert owner.verify()["warnings"] == []
 
 
@@ -157,14 +182,15 @@ def test_an_undone_rejection_waits_for_the_owner_and_brings_back_nothing_erased(
     owner.propose("Prefers tabs", [observed], kind="preference")
     owner.set_policy("auto_promote", True)
     [candidate] = owner.review()["candidates"]
+    kept = owner.waiting_candidate(candidate["id"])
     owner.reject(candidate["id"])
-    assert owner.reconsider(candidate) == {"id": candidate["id"], "state": "waiting"}
+    assert owner.reconsider(kept) == {"id": candidate["id"], "state": "waiting"}
     assert owner.review()["candidates"] == [{**candidate, "needs_owner": True}]
 
     owner.reject(candidate["id"])
     owner.reject(observed)
     with pytest.raises(errors.NotFoundError):
-        owner.reconsider(candidate)
+        owner.reconsider(kept)
     assert owner.review()["candidates"] == []
 
 

@@ -12,8 +12,9 @@ from vault import types
 from vault.api import Vault, for_agents, guarded
 from vault.base.patience import HOOK, Patience
 from vault.base.vocabulary import MAX_TOP_K
-from vault.conversations import turn_reading
+from vault.conversations import turn_quoting, turn_reading
 from vault.curation import distilling, observing, reviewing
+from vault.curation.candidates import Candidate
 from vault.custody.keychain import KeychainError
 from vault.memories import changes, conflicts
 from vault.memories.selecting import Selection
@@ -29,6 +30,7 @@ from vault.operations import (
     keys,
     policies,
     reembed,
+    relabelling,
     residents,
     searching,
     storing,
@@ -36,10 +38,13 @@ from vault.operations import (
 )
 from vault.operations.browsing import evidence_for, without_turn_ids
 from vault.operations.health import check, failure_among
+from vault.operations.keys import CODE_NOT_SHOWN
 from vault.search.typed_words import places_in
 from vault.workflows import running
 
 __all__ = [
+    "CODE_NOT_SHOWN",
+    "Candidate",
     "InternalVault",
     "KeychainError",
     "Selection",
@@ -175,17 +180,28 @@ class InternalVault(Vault):
         """What a recall of the selection's words finds among it, without weak matches."""
         return browsing.closest(self._context, selection)
 
-    def revise(
+    def revise(self, id: str, text: str, *, kind: str | None, tags: Sequence[str] | None) -> types.Stored:
+        """`edit`, which with a new text can also give another kind and other tags."""
+        return storing.edit(self._context, id, text, kind, tags)
+
+    def relabel(
         self,
-        id: str,
-        text: str | None = None,
+        ids: Sequence[str],
         *,
         kind: str | None = None,
         tags: Sequence[str] | None = None,
         sensitivity: str | None = None,
-    ) -> types.Stored:
-        """`edit`, which can also change the kind, the tags and the sensitivity."""
-        return storing.edit(self._context, id, text, kind=kind, tags=tags, sensitivity=sensitivity)
+    ) -> tuple[dict[str, str], list[str]]:
+        """New versions with the same words. Returns their ids by the old ones, and warnings."""
+        return relabelling.relabel(self._context, ids, kind=kind, tags=tags, sensitivity=sensitivity)
+
+    def withheld_along_with(self, ids: Sequence[str]) -> list[types.DoomedMemory]:
+        """The other active memories that would be pii too, if these were."""
+        return relabelling.withheld_along_with(self._context, ids)
+
+    def withhold_turn(self, id: str) -> None:
+        """Make it pii, for good."""
+        turn_quoting.withhold_by_id(self._context, id)
 
     def pin_all(self, ids: Sequence[str], *, pinned: bool) -> list[str]:
         """`pin` or `unpin` all or none. Returns the ids of those that it has changed."""
@@ -203,9 +219,13 @@ class InternalVault(Vault):
         """Undo `both_hold`."""
         conflicts.take_back_both_hold(self._context, one, other)
 
-    def reconsider(self, rejected: types.WaitingCandidate) -> types.Proposed:
-        """Undo `reject`, given the candidate as `review` showed it."""
-        return reviewing.reconsider(self._context, rejected)
+    def waiting_candidate(self, id: str) -> Candidate:
+        """As it is kept."""
+        return reviewing.waiting_candidate(self._context, id)
+
+    def reconsider(self, judged: Candidate) -> types.Proposed:
+        """Have a candidate wait again that was rejected, or whose promotion was undone."""
+        return reviewing.reconsider(self._context, judged)
 
     def conversations_after(
         self, skipped: int, limit: int, *, since: str | None, until: str | None, host: str | None

@@ -51,9 +51,20 @@ def withhold(tx: Transaction, context: Context, texts: list[str]) -> int:
     lower = turn_visibility.changeable(tx, context).also("sensitivity < ?", _PII)
     rows = {row for text in filter(can_be_quoted, texts) for row in _with_text(tx, lower, text)}
     for row in rows:
-        turns.write(tx, context, row.id, row.conversation, tx.entry(row.n).fields | {"sensitivity": "pii"})
+        _make_pii(tx, context, row)
     erase_everywhere(tx, titles.ids_of(_titled_with(tx, lower.rows(tx), Quotes(filter(can_be_quoted, texts)))))
     return len(rows)
+
+
+def withhold_by_id(context: Context, id: str) -> None:
+    """For the source of a pii memory, which may say the same without quoting it."""
+    with context.store.writing(create=False) as tx:
+        for row in turn_visibility.changeable(tx, context).also("id = ? AND sensitivity < ?", id, _PII).rows(tx):
+            _make_pii(tx, context, row)
+
+
+def _make_pii(tx: Transaction, context: Context, row: TurnRow) -> None:
+    turns.write(tx, context, row.id, row.conversation, tx.entry(row.n).fields | {"sensitivity": "pii"})
 
 
 def that_quote(tx: Transaction, context: Context, texts: list[str]) -> QuotingTurns:

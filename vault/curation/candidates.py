@@ -151,11 +151,11 @@ def reject(tx: Transaction, context: Context, candidate: Candidate) -> None:
         tx.local.put(JUDGED, _id_of(tx, candidate.text, ""), _REJECTED)
 
 
-def withdraw_rejection(tx: Transaction, id: str, text: str) -> None:
+def withdraw_verdict(tx: Transaction, candidate: Candidate) -> None:
     """It may be offered again, but as one that was taken back, which only the owner can promote."""
-    if tx.local.get(JUDGED, everywhere := _id_of(tx, text, "")) == _REJECTED:
+    if tx.local.get(JUDGED, everywhere := _id_of(tx, candidate.text, "")) == _REJECTED:
         tx.local.delete(JUDGED, everywhere)
-    tx.local.put(JUDGED, id, {"promoted_from": []})
+    tx.local.put(JUDGED, candidate.id, {"promoted_from": []})
 
 
 def _verdict(tx: Transaction, context: Context, id: str, text: str, destination: str) -> Fields | None:

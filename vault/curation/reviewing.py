@@ -100,14 +100,20 @@ def reject(context: Context, id: str) -> Rejected:
     return {"id": found.id, "state": "erased"}
 
 
-def reconsider(context: Context, rejected: WaitingCandidate) -> Proposed:
-    """Undo a rejection, which kept no text. What has been erased from its sources since must not come back."""
+def waiting_candidate(context: Context, id: str) -> Candidate:
+    prefix = visibility.id_prefix(id)
+    with context.store.reading() as tx:
+        return _only(candidates.starting(tx, context, prefix), prefix)
+
+
+def reconsider(context: Context, judged: Candidate) -> Proposed:
+    """Have it wait again, of which a verdict kept no text. What was erased from its sources must not come back."""
     with context.store.writing(create=False) as tx:
-        sources = [_source(tx, context, cited["id"]) for cited in rejected["evidence"]]
-        if any(cited["text"] not in source.text for cited, source in zip(rejected["evidence"], sources, strict=True)):
+        sources = [_source(tx, context, cited["id"]) for cited in judged.evidence]
+        if any(cited["text"] not in source.text for cited, source in zip(judged.evidence, sources, strict=True)):
             raise NotFoundError("What it was drawn from has been erased since.", "add it as a memory, if it holds")
-        candidates.withdraw_rejection(tx, rejected["id"], rejected["text"])
-        return candidates.add(tx, context, rejected["text"], rejected["kind"], sources, rejected["by"])
+        candidates.withdraw_verdict(tx, judged)
+        return candidates.add(tx, context, judged.text, judged.kind, sources, judged.by)
 
 
 def _only(matches: list[T], prefix: str) -> T:

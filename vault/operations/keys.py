@@ -26,6 +26,8 @@ from vault.sync import devices, syncing
 from vault.sync.state import Setup
 from vault.types import Initialised, KeyMoved, KeyRecovered, KeyRotated, RecoveryCode
 
+CODE_NOT_SHOWN = "The recovery code has not been shown yet. Run `memseal key recovery` and keep it on paper."
+
 
 def init(context: Context, custody: str | None, *, accept: bool) -> Initialised:
     """`accept` is the owner's word that whatever is in the folder now, a vault or none, is meant to be."""
@@ -199,7 +201,7 @@ def _check_passphrase(context: Context, new: str | None) -> list[str]:
 def reminders(manifest: Manifest) -> list[str]:
     found = []
     if not manifest.shown:
-        found.append("The recovery code has not been shown yet. Run `memseal key recovery` and keep it on paper.")
+        found.append(CODE_NOT_SHOWN)
     if manifest.discard:
         retry = f"`memseal key move {manifest.key.custody}` tries again."
         if any(place.path for place in manifest.discard):

@@ -7,6 +7,7 @@ from vault.base.vocabulary import SENSITIVITIES
 from vault.context import Context
 from vault.errors import InvalidInputError
 from vault.graph import edges
+from vault.ledger.records import Fields
 from vault.masking.names import project_name
 from vault.memories import changes, flags, fold, origins, projects, reading, selecting
 from vault.memories.rows import EVERYTHING, Row, with_twins
@@ -40,31 +41,27 @@ def move(
             "moved": len(rows),
             "to": target or None,
             "ids": [row.id for row in rows],
-            "new_ids": [] if dry_run else _move_all(tx, context, rows, target),
+            "new_ids": [] if dry_run else supersede_with_copies(tx, context, rows, {"project": target}),
             "memories": memories,
             "dry_run": dry_run,
             "warnings": warnings,
         }
 
 
-def _move_all(tx: Transaction, context: Context, rows: list[Row], target: str) -> list[str]:
+def supersede_with_copies(tx: Transaction, context: Context, rows: list[Row], changed: Fields) -> list[str]:
+    """Each copy differs only in the `changed` fields. Returns their ids."""
     new_ids: dict[str, str] = {}
     for row in context.settings.track("Moving", rows, len(rows)):
         twins = with_twins(tx, row)
-        new_ids |= dict.fromkeys(twins, _copy(tx, context, row, twins, target))
-    take_along(tx, context, new_ids)
-    return [new_ids[row.id] for row in rows]
-
-
-def take_along(tx: Transaction, context: Context, new_ids: dict[str, str]) -> None:
-    """Give to new versions with the same text what rested on the old ones, by whose ids they are listed."""
+        new_ids |= dict.fromkeys(twins, _copy(tx, context, row, twins, changed))
     going_along = {entry.id: entry for id in new_ids for entry in tx.mentioning(id) if entry.type in _GOES_ALONG}
     for entry in going_along.values():
         refs = {role: [new_ids.get(id, id) for id in ids] for role, ids in entry.refs.items()}
         context.append(tx, entry.type, entry.fields, refs)
+    return [new_ids[row.id] for row in rows]
 
 
-def _copy(tx: Transaction, context: Context, row: Row, twins: list[str], target: str) -> str:
+def _copy(tx: Transaction, context: Context, row: Row, twins: list[str], changed: Fields) -> str:
     # All is read first, since the duplicates are told apart once they are superseded.
     is_pinned, is_outdated = flags.has(tx, row, flags.PINNED), flags.has(tx, row, flags.OUTDATED)
     its_origins = origins.for_a_copy(tx, row)
@@ -74,7 +71,7 @@ def _copy(tx: Transaction, context: Context, row: Row, twins: list[str], target:
         "summary": tx.entry(row.n).fields.get("summary"),
         "kind": row.kind,
         "tags": memory.tags,
-        "project": target,
+        "project": row.project,
         "sensitivity": SENSITIVITIES[row.sensitivity],
         "created": row.created,
         "expires": row.expires if memory.expires else None,
@@ -82,7 +79,7 @@ def _copy(tx: Transaction, context: Context, row: Row, twins: list[str], target:
         "touched": row.touched,
         "points": fold.points(tx, twins) - (fold.POINTS["outdated"] if is_outdated else 0),
     }
-    copy = context.append(tx, fold.STORE, fields, {"supersedes": twins})
+    copy = context.append(tx, fold.STORE, fields | changed, {"supersedes": twins})
     tables.copy_vectors(tx, row.n, copy.n)
     if is_pinned:
         context.append(tx, flags.PIN, {}, {"pins": [copy.id]})

@@ -10,27 +10,15 @@ from vault.curation import destroying
 from vault.graph import edges
 from vault.ledger.records import Entry
 from vault.masking.masker import Masker
-from vault.memories import (
-    changes,
-    examining,
-    fold,
-    projects,
-    raising,
-    reading,
-    similarity,
-    suspects,
-    visibility,
-    writing,
-)
+from vault.memories import changes, examining, fold, projects, raising, similarity, suspects, visibility, writing
 from vault.memories.rows import EVERYTHING, Row, with_twins
 from vault.memories.writing import Draft
-from vault.operations import moving
 from vault.search import passages
 from vault.search.embedding import choice
 from vault.search.embedding.choice import Model
 from vault.search.passages import NUMBER_BITS
 from vault.store.transaction import Transaction
-from vault.types import Memory, Stored
+from vault.types import Stored
 
 _LACKS_A_PROJECT = "There is no project here, so it is global: every project sees it."
 
@@ -61,63 +49,35 @@ def store(
     return _keep(context, model, mask, draft, supersedes)
 
 
-def edit(
-    context: Context,
-    id: str,
-    text: str | None,
-    *,
-    kind: str | None = None,
-    tags: Sequence[str] | None = None,
-    sensitivity: str | None = None,
-) -> Stored:
-    """A new version that differs from the old only in what is given."""
+def edit(context: Context, id: str, text: str, kind: str | None = None, tags: Sequence[str] | None = None) -> Stored:
+    """A new version that differs from the old in its text, and otherwise only in what is given."""
     with context.store.reading() as tx:
         mask, model = policy.masker(tx), choice.current(tx)
         old = changes.current_memory(tx, context, id)
-        was, scope = reading.show(tx, old, EVERYTHING), "project" if old.project else "global"
-        draft = Draft.read(mask, was.text if text is None else text, kind, tags, scope, sensitivity=sensitivity)
+        draft = Draft.read(mask, text, kind, tags, scope="project" if old.project else "global")
         draft.drops_tags = tags is not None
-        if draft.text == was.text and not _changes_its_labels(draft, was):
+        if draft.text == tx.entry(old.n).fields["text"]:
             unchanged = "That is its text already, so nothing is changed."
             return Stored(True, old.id, False, len(mask.rules), mask.distinct_rules, [], [unchanged], draft.scope)
         draft.project, draft.created, draft.expires = old.project, old.created, old.expires
         draft.earned = {"count": old.times_stored, "touched": old.touched}
-        twins = with_twins(tx, old)
-        has_relations = edges.rest_on(tx, twins)
-    if draft.text == was.text:
-        return _keep(context, model, mask, draft, old.id, same_text_as=twins)
+        has_relations = edges.rest_on(tx, with_twins(tx, old))
     stored = _keep(context, model, mask, draft, old.id)
     if has_relations:
         stored.warnings.append("Part of the graph rested on the old text. If it still holds, add it to the new memory.")
     return stored
 
 
-def _changes_its_labels(draft: Draft, memory: Memory) -> bool:
-    return (
-        draft.kind not in (None, memory.kind)
-        or draft.sensitivity not in (None, memory.sensitivity or "internal")
-        or (draft.drops_tags and draft.tags != memory.tags)
-    )
-
-
-def _keep(
-    context: Context,
-    model: Model,
-    mask: Masker,
-    draft: Draft,
-    supersedes: str | None,
-    *,
-    same_text_as: Sequence[str] = (),
-) -> Stored:
+def _keep(context: Context, model: Model, mask: Masker, draft: Draft, supersedes: str | None) -> Stored:
     from vault.search import vectors
 
     embedded, warnings = similarity.embed(context, model, passages.split(draft.text))
     with context.store.writing() as tx:
         warnings += projects.near_names(tx, context)
         if draft.sensitivity == "pii":
-            warnings += _raise_quotations(tx, context, draft, supersedes)
+            old = writing.current_version(tx, context, supersedes) if supersedes else None
+            warnings += raise_quotations(tx, context, draft.text, old)
         id, entry = writing.add(tx, context, draft, supersedes)
-        moving.take_along(tx, context, dict.fromkeys(same_text_as, id))
         [row] = EVERYTHING.also("id = ?", id).rows(tx)
         if embedded is not None and entry.type == fold.STORE:
             vectors.save(tx, model, [entry.n << NUMBER_BITS | i for i in range(len(embedded))], embedded)
@@ -176,10 +136,9 @@ def _about_what_was_kept(tx: Transaction, context: Context, draft: Draft, entry:
         )
 
 
-def _raise_quotations(tx: Transaction, context: Context, draft: Draft, supersedes: str | None) -> list[str]:
-    """Observations, candidates and turns that quote the text, or anything else that this store is about to withhold."""
-    old = writing.current_version(tx, context, supersedes) if supersedes else None
-    along = [tx.entry(row.n).fields["text"] for row in raising.due(tx, context, draft.text, "pii", old)]
-    destroying.raise_quoting(tx, context, [draft.text, *along], "pii")
-    count = turn_quoting.withhold(tx, context, [draft.text, *along])
+def raise_quotations(tx: Transaction, context: Context, text: str, old: Row | None) -> list[str]:
+    """Observations, candidates and turns that quote the text, or anything else that is about to be withheld with it."""
+    along = [tx.entry(row.n).fields["text"] for row in raising.due(tx, context, text, "pii", old)]
+    destroying.raise_quoting(tx, context, [text, *along], "pii")
+    count = turn_quoting.withhold(tx, context, [text, *along])
     return [f"Turns of conversations that quote it, and are now pii too: {count:,}."] if count else []

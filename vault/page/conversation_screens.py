@@ -1,6 +1,5 @@
 """Browsing, searching, reading, importing and erasing conversations."""
 
-from collections.abc import Callable
 from functools import partial
 
 from starlette.datastructures import QueryParams
@@ -9,7 +8,7 @@ from vault.base.inputs import count
 from vault.base.vocabulary import HOSTS_OF_TURNS
 from vault.errors import NotFoundError
 from vault.page import paging
-from vault.page.visit import Done, Place, Screen, Visit, chosen_project
+from vault.page.visit import Action, Done, Place, Screen, Visit, chosen_project, require_no_more
 
 _TURNS_ON_A_PAGE = 20
 
@@ -52,6 +51,7 @@ def _ask_to_erase(visit: Visit, form: QueryParams) -> Screen:
     is_whole = id == page.conversation.id
 
     def erase() -> Done:
+        require_no_more(visit.vault.erase_conversations(preview.ids, dry_run=True).erased, preview.erased)
         erased = visit.vault.erase_conversations(preview.ids)
         nearest = None if is_whole else page.earlier or page.later
         new_ids = dict.fromkeys(preview.ids, nearest) | ({} if nearest else {page.conversation.id: None})
@@ -77,7 +77,7 @@ def _ask_to_import(visit: Visit, form: QueryParams) -> Screen:
     return Screen("ask_import.html", found=found, offer=visit.offer(read_in))
 
 
-ACTIONS: dict[str, Callable[[Visit, QueryParams], Done | Screen]] = {
+ACTIONS: dict[str, Action] = {
     "ask-to-erase-turns": _ask_to_erase,
     "ask-to-import": _ask_to_import,
 }

@@ -52,17 +52,18 @@ def listed(visit: Visit, place: Place) -> Screen:
 def one(visit: Visit, place: Place, id: str) -> Screen:
     explained = visit.vault.explain(id)
     memory, chain = explained.memory, explained.chain
-    # An undone version was replaced by none, so the next one is compared with the one before it.
-    before = [
-        next((each for each in reversed(chain[:number]) if each.state != "undone"), None)
-        for number in range(len(chain))
+    by_id = {version.id: version for version in chain}
+    replacing = [
+        (event["id"], by_id[event["supersedes"]]) for event in explained.events if event.get("supersedes") in by_id
     ]
+    first_replaced = dict(reversed(replacing))
+    undoable = [earlier for id, earlier in replacing if id == memory.id and earlier.state == "superseded"]
     return Screen(
         "memory.html",
         memory=memory,
-        own=next((each for each in chain if each.id == memory.id), chain[-1]),
-        versions=list(zip(chain, before, strict=True)),
-        previous=next((earlier for each, earlier in zip(chain, before, strict=True) if each.id == memory.id), None),
+        own=by_id.get(memory.id, chain[-1]),
+        versions=[(version, first_replaced.get(version.id)) for version in chain],
+        previous=undoable[-1] if undoable else None,
         current=next((each for each in reversed(chain) if each.state == "active"), None),
         events=explained.events,
         sources=visit.vault.source_turns(explained),

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from vault.base import times
 from vault.base.inputs import count
+from vault.internal import CODE_NOT_SHOWN
 from vault.page import chart, graph_picture, switches, templating
 from vault.page.visit import Place, Screen, Visit
 from vault.types import Check, Device, Status
@@ -12,6 +13,11 @@ from vault.types import Check, Device, Status
 _DAYS_BETWEEN_BACKUPS = 30
 _MOST_MEMORIES_SHOWN = 50
 _NAMES = {"custody": "Key", "permissions": "Files", "cipher": "Encryption", "model": "Search by meaning", "key": "Key"}
+_CUSTODIES = {
+    "keychain": "It is in your keychain.",
+    "file": "It is in a file of its own, outside the vault's folder.",
+    "passphrase": "It is under your passphrase.",
+}
 
 
 def overview(visit: Visit, place: Place) -> Screen:
@@ -22,6 +28,7 @@ def overview(visit: Visit, place: Place) -> Screen:
         "overview.html",
         status=status,
         projects=projects,
+        projects_in_use=sum(bool(each["memories"] or each.get("turns")) for each in projects["projects"]),
         charts=chart.draw({"Memories": activity.memories, "Turns": activity.turns}, today),
         picture=graph_picture.draw(vault.graph(all_projects=True)),
         workflows=vault.workflows_of_all_projects(),
@@ -42,23 +49,30 @@ def graph(visit: Visit, place: Place) -> Screen:
 
 def _health(visit: Visit, status: Status) -> Iterator[Check]:
     checks = visit.vault.checks()
-    unshown = next((each for each in checks if each["name"] == "key" and "recovery code" in each["detail"]), None)
-    for check in checks:
-        check["name"] = _NAMES[check["name"]]
-    yield from (each for each in checks if each is not unshown)
+    told = {each["detail"] for each in checks}
+    yield from (_in_plain_words(each, status) for each in checks if each["detail"] != CODE_NOT_SHOWN)
     if status["exists"]:
-        yield _recovery_code(was_shown=not unshown)
+        yield _recovery_code(was_shown=CODE_NOT_SHOWN not in status["warnings"])
         yield _backup(visit)
         yield _sync(status)
         yield _devices(visit.lately(visit.vault.devices, "devices")["devices"])
     yield from visit.check_hosts() or [
         _fault("Hosts", "No agent is connected on this computer.", "run `memseal install`, which lists those it finds")
     ]
-    told = {each["detail"] for each in checks}
     last_error = status["sync"]["last_error"] if status["sync"] else None
     for warning in status["warnings"]:  # each has its remedy in it
         if warning not in told and not (last_error and last_error in warning):
             yield {"name": "Note", "status": "warning", "detail": warning}
+
+
+def _in_plain_words(check: Check, status: Status) -> Check:
+    plain = {
+        "custody": _CUSTODIES.get(status["custody"] or ""),
+        "cipher": f"The vault is encrypted and opens. {check['detail']}" if status["exists"] else None,
+        "model": f"It works, with the model {status['model']}.",
+    }
+    detail = plain.get(check["name"]) if check["status"] == "ok" else None
+    return {**check, "name": _NAMES.get(check["name"], check["name"]), "detail": detail or check["detail"]}
 
 
 def _recovery_code(*, was_shown: bool) -> Check:

@@ -7,7 +7,8 @@ from vault.page.visit import Place, Screen, Visit, as_choice, chosen_project
 
 def what_agents_see(visit: Visit, place: Place) -> Screen:
     projects = visit.projects()
-    choice = place.get("project") or as_choice(projects["current"])
+    largest = max(projects["projects"], key=lambda each: each["memories"], default=None)
+    choice = place.get("project") or as_choice(projects["current"] or (largest["name"] if largest else None))
     project = chosen_project(choice) or None
     # In the folder that the page was started from, its work tree and any parent projects count too.
     vault = visit.vault if project == projects["current"] else visit.working_in(project)

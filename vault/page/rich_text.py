@@ -13,6 +13,9 @@ from markupsafe import Markup
 from vault.page.markup import marked
 
 _ACTION = re.compile(r"\$ |changed: ")  # how a turn notes the commands that were run and the files that were changed
+# Beyond these a text is shown as it is: parsing would take seconds, or leave out what lies too deep.
+_MOST_CELLS, _MOST_BRACKETS, _DEEPEST = 20_000, 1000, 20
+_WITHIN_CODE = re.compile(r"[A-Za-z0-9/\\.]")  # a star after one of these is part of a glob or a product
 _LONGEST_COLOURED = 4000  # characters. A lexer may take more than linear time.
 _LANGUAGES = frozenset(
     "bash c c++ cpp cs csharp css diff dockerfile go html ini java javascript js json jsx kotlin php py python rb ruby "
@@ -25,13 +28,17 @@ _TAGS_WITH_DIRECTION = ("ol", "p", "td", "th", "ul")
 
 def from_markdown(text: str, words: str = "") -> Markup:
     """The typed `words` are marked."""
-    return _html(_parser().parse(text), words)
+    cells = max(line.count("|") for line in text.split("\n")) * (text.count("\n") + 1)
+    tokens = _parser().parse(text) if cells <= _MOST_CELLS and text.count("[") <= _MOST_BRACKETS else []
+    if not tokens or any(token.level >= _DEEPEST - 1 for token in tokens):
+        return Markup('<p class="text" dir="auto">{}</p>').format(marked(text, words))
+    return _html(tokens, words)
 
 
 @cache
 def _parser() -> MarkdownIt:
-    # A reference's definition would vanish from view, and an entity may stand for a character that cannot be seen.
-    parser = MarkdownIt("js-default").disable(["reference", "entity"])
+    # A reference's definition and a path's backslash would vanish, and an entity may stand for what cannot be seen.
+    parser = MarkdownIt("js-default", {"maxNesting": _DEEPEST}).disable(["reference", "escape", "entity"])
     parser.block.ruler.before("table", "action", _action, {"alt": ["paragraph", "blockquote", "list"]})
     return parser
 
@@ -49,8 +56,15 @@ def _html(tokens: Sequence[Token], words: str) -> Markup:
     """Only what is named here becomes an element, and no attribute comes from the text but a list's first number."""
     parts: list[str] = []
     addresses: list[Markup] = []
-    for token in tokens:
-        if token.type == "link_open":
+    is_literal: list[bool] = []  # for each emphasis that is open
+    for number, token in enumerate(tokens):
+        if token.type in ("em_open", "strong_open"):
+            before = tokens[number - 1].content[-1:] if number else ""
+            is_literal.append(token.markup == "__" or bool(_WITHIN_CODE.match(before)))  # the first, for __init__.py
+            parts.append(token.markup if is_literal[-1] else _tag(token))
+        elif token.type in ("em_close", "strong_close"):
+            parts.append(token.markup if is_literal.pop() else _tag(token))
+        elif token.type == "link_open":
             addresses.append(Markup() if token.markup == "autolink" else _address(token, "href", words))
             parts.append(Markup('<span class="link">'))
         elif token.type == "link_close":
@@ -63,8 +77,6 @@ def _html(tokens: Sequence[Token], words: str) -> Markup:
 
 
 def _tag(token: Token) -> str:
-    if token.markup == "__":  # as in __init__.py
-        return token.markup
     is_heading = token.type.startswith("heading")
     tag = "p" if is_heading else token.tag  # a turn's headings are no part of the screen's outline
     if token.hidden or tag not in (*_PLAIN_TAGS, *_TAGS_WITH_DIRECTION):

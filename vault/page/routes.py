@@ -18,7 +18,7 @@ from vault.page import (
     switches,
     templating,
 )
-from vault.page.visit import Done, Place, Screen, Visit
+from vault.page.visit import Action, Done, Place, Screen, Visit
 
 _FIRST_SECTION = "memories"
 _SECTIONS: dict[str, Callable[[Visit, Place], Screen]] = {
@@ -44,8 +44,7 @@ def _take_up_offer(visit: Visit, form: QueryParams) -> Done | Screen:
     return done
 
 
-# An action answers with what it has done, or with a dialog that asks for more.
-_ACTIONS: dict[str, Callable[[Visit, QueryParams], Done | Screen]] = {
+_ACTIONS: dict[str, Action] = {
     **memory_actions.ACTIONS,
     **conversation_screens.ACTIONS,
     **review_screen.ACTIONS,

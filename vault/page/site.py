@@ -1,6 +1,5 @@
 """The page's HTTP: what is checked, what every reply forbids, and which few things are served without the key."""
 
-import socket
 import threading
 from collections.abc import Callable
 from pathlib import Path
@@ -12,7 +11,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, Response
 from starlette.types import Receive, Scope, Send
 
-from vault.errors import StorageError
+from vault.base import listening
 from vault.page import routes, templating
 from vault.page.door import Door
 from vault.page.visit import Visit
@@ -21,7 +20,6 @@ ADDRESS = "127.0.0.1"
 KEY_HEADER = "Memseal-Key"
 MOST_BODY_BYTES = 1 << 20
 _ENTRANCE = "/enter/"
-_SECONDS_TO_FINISH = 5
 _STATIC = {"/page.css": "text/css", "/page.js": "text/javascript", "/icon.svg": "image/svg+xml"}
 _HEADERS = {
     "Content-Security-Policy": (
@@ -41,29 +39,10 @@ class Site:
     def __init__(
         self, new_visit: Callable[[], Visit], port: int, idle_seconds: float, clock: Callable[[], float]
     ) -> None:
-        try:
-            self._socket = socket.create_server((ADDRESS, port))
-        except OSError as error:
-            raise StorageError(
-                f"Cannot listen on port {port}: {error.strerror}.", "choose another --port, or give none"
-            ) from None
-        # Connections inherit this. Without it each reply waits 40 ms between its head and its body.
-        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self._socket = listening.listen(ADDRESS, port)
         self.door = Door(new_visit, idle_seconds, clock)
         self._host = f"{ADDRESS}:{self._socket.getsockname()[1]}".removesuffix(":80")  # as a browser names it
-        self._server = uvicorn.Server(
-            uvicorn.Config(
-                self._serve,
-                interface="asgi3",
-                lifespan="off",
-                ws="none",
-                log_config=None,
-                access_log=False,
-                server_header=False,
-                proxy_headers=False,
-                timeout_graceful_shutdown=_SECONDS_TO_FINISH,
-            )
-        )
+        self._server = uvicorn.Server(listening.quiet_config(self._serve))
         self._thread = threading.Thread(target=self._server.run, args=([self._socket],), daemon=True)
 
     def start(self) -> None:
@@ -73,7 +52,7 @@ class Site:
     def stop(self) -> None:
         self.door.lock()
         self._server.should_exit = True
-        self._thread.join(_SECONDS_TO_FINISH)
+        self._thread.join(listening.SECONDS_TO_FINISH)
 
     def new_link(self) -> str:
         return f"http://{self._host}{_ENTRANCE}{self.door.new_ticket()}"

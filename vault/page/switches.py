@@ -1,13 +1,14 @@
 """The policy in plain words, and changing it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
 from starlette.datastructures import QueryParams
 
 from vault.base import inputs
-from vault.page.visit import Done, Screen, Visit
+from vault.errors import InvalidInputError
+from vault.page.visit import Action, Done, Screen, Visit, require_no_more
 
 
 class Switch(NamedTuple):
@@ -56,7 +57,10 @@ _DAYS = ("conversation_days", "observation_days")
 
 
 def _switch(visit: Visit, form: QueryParams) -> Done | Screen:
-    switch, on = SWITCHES[inputs.choice("switch", form.get("name"), list(SWITCHES))], "on" in form
+    return _ask_or_turn(visit, SWITCHES[inputs.choice("switch", form.get("name"), list(SWITCHES))], on="on" in form)
+
+
+def _ask_or_turn(visit: Visit, switch: Switch, *, on: bool) -> Done | Screen:
     if on and switch.question:
         step = visit.offer(partial(_turn, visit, switch, on=on))
         return Screen("ask.html", title=f"{switch.label}?", text=switch.question, verb="Turn on", offer=step)
@@ -69,12 +73,15 @@ def _turn(visit: Visit, switch: Switch, *, on: bool) -> Done:
         policy: Mapping[str, Any] = visit.vault.policy()
         value = [item for item in policy[switch.setting] if item != switch.item] + [switch.item] * on
     visit.vault.set_policy(switch.setting, value)
-    return Done(f"{switch.label}: {'on' if on else 'off'}.", undo=partial(_turn, visit, switch, on=not on))
+    return Done(f"{switch.label}: {'on' if on else 'off'}.", undo=partial(_ask_or_turn, visit, switch, on=not on))
 
 
 def _set_days(visit: Visit, form: QueryParams) -> Done | Screen:
     setting, days = inputs.choice("setting", form.get("name"), _DAYS), form.get("days", "").strip() or None
-    return _ask_or_keep_for(visit, setting, days)
+    try:
+        return _ask_or_keep_for(visit, setting, days)
+    except InvalidInputError as error:  # its own words name the setting as the command does
+        raise InvalidInputError("That is not a number of days that can be used here.", error.help) from None
 
 
 def _ask_or_keep_for(visit: Visit, setting: str, days: object) -> Done | Screen:
@@ -82,6 +89,7 @@ def _ask_or_keep_for(visit: Visit, setting: str, days: object) -> Done | Screen:
         turns = inputs.count(doomed, "older turn")
 
         def erase() -> Done:
+            require_no_more(visit.vault.turns_expired_by(days), doomed)
             visit.vault.set_policy(setting, days)
             return Done(f"Saved. Erased {turns} for good.")
 
@@ -108,7 +116,7 @@ def _set_paused(visit: Visit, project: str, *, paused: bool) -> Done:
     return Done(f"{'Paused' if paused else 'Resumed'} {project}.", undo=undo)
 
 
-ACTIONS: dict[str, Callable[[Visit, QueryParams], Done | Screen]] = {
+ACTIONS: dict[str, Action] = {
     "switch": _switch,
     "set-days": _set_days,
     "pause": _pause,

@@ -9,7 +9,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+from starlette.datastructures import QueryParams
+
 from vault.base import patience
+from vault.errors import ConflictError
 from vault.internal import InternalVault
 from vault.types import Check, Projects
 
@@ -92,6 +95,10 @@ class Visit:
         return self.vault.in_surroundings(project or None, Path.home(), patience.PAGE)
 
 
+Action = Callable[[Visit, QueryParams], Done | Screen]
+"""It is given a form's fields, and answers with what it has done, or with a dialog that asks for more."""
+
+
 def as_choice(project: str | None) -> str:
     """A project, or the global scope, as a form's value."""
     return _PROJECT + (project or "")
@@ -102,8 +109,14 @@ def chosen_project(choice: str | None) -> str | None:
     return choice.removeprefix(_PROJECT) if choice else None
 
 
+def require_no_more(now: int, shown: int) -> None:
+    """For a step that cannot be undone, just before it is taken."""
+    if now > shown:
+        raise ConflictError("That would now take more than was shown, so nothing is done.", "cancel, and ask again")
+
+
 def _keep(recent: OrderedDict[str, T], name: str, value: T, most: int) -> None:
-    recent.pop(name, None)
     recent[name] = value
+    recent.move_to_end(name)
     if len(recent) > most:
         recent.popitem(last=False)

@@ -1,6 +1,5 @@
 """Streamable HTTP, behind a gate that checks Host, Origin, token and rate before the protocol sees a byte."""
 
-import socket
 import ssl
 import time
 from collections.abc import Sequence
@@ -16,9 +15,9 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from vault.base import inputs
+from vault.base import inputs, listening
 from vault.base.endpoint import is_loopback
-from vault.errors import InvalidInputError, MemsealError, RefusedError, StorageError
+from vault.errors import InvalidInputError, MemsealError, RefusedError
 from vault.server import stdio
 from vault.server.connections import IDLE_SECONDS, Acceptor, HttpConnection
 from vault.server.protocol import App, Grant
@@ -29,7 +28,6 @@ PROJECT_HEADER = "Memseal-Project"
 DEFAULT_PROJECT_HEADER = "Memseal-Default-Project"  # yields to a token's own project
 MAX_BODY_BYTES = 1 << 20
 _STRANGERS_RATE = 20
-_BACKLOG = 2048
 
 
 class TurnedAwayError(Exception):
@@ -59,19 +57,8 @@ class Listener:
         self._protocol = StreamableHTTPSessionManager(
             app.server, json_response=True, stateless=True, max_request_body_size=MAX_BODY_BYTES
         )
-        self._config = uvicorn.Config(
-            self._gate,
-            interface="asgi3",
-            lifespan="off",
-            ws="none",
-            log_config=None,
-            access_log=False,
-            server_header=False,
-            proxy_headers=False,
-            timeout_keep_alive=IDLE_SECONDS,
-            timeout_graceful_shutdown=5,
-            ssl_certfile=certificate,
-            ssl_keyfile=key,
+        self._config = listening.quiet_config(
+            self._gate, timeout_keep_alive=IDLE_SECONDS, ssl_certfile=certificate, ssl_keyfile=key
         )
         try:
             self._config.load()
@@ -79,15 +66,7 @@ class Listener:
             raise InvalidInputError(
                 "The TLS certificate or its key cannot be read.", "give both as PEM files"
             ) from None
-        try:
-            family = socket.AF_INET6 if ":" in host else socket.AF_INET
-            self._socket = socket.create_server((host, port), family=family, backlog=_BACKLOG)
-        except OSError as error:
-            raise StorageError(
-                f"Cannot listen on {host}, port {port}: {error.strerror}.", "choose another --port"
-            ) from None
-        # Connections inherit this. Without it each reply waits 40 ms between its head and its body.
-        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self._socket = listening.listen(host, port)
         address = f"[{host}]" if ":" in host else host
         self.url = f"{'https' if certificate else 'http'}://{address}:{self._socket.getsockname()[1]}{PATH}"
 

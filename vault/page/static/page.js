@@ -80,8 +80,9 @@ async function show(url, { fields = null, isNewEntry = false } = {}) {
   main.ariaBusy = null;
   const focused = document.activeElement.id;
   const screen = parsed(answer.screen ?? answer.error);
+  for (const { id } of main.querySelectorAll("details[id][open]")) screen.getElementById(id)?.toggleAttribute("open", true);
   if (isNewEntry && (answer.url ?? url) !== here()) {
-    rememberScroll();
+    rememberPlace();
     history.pushState({}, "", answer.url ?? url);
   } else if (answer.url) {
     history.replaceState(history.state, "", answer.url);
@@ -108,14 +109,16 @@ async function restore() {
   clearTimeout(typingTimer);
   clearTimeout(scrollTimer);
   lastFilter = null;
-  const { scroll = 0 } = history.state ?? {};
-  dialog.close();
-  if (await show(here())) scrollTo(0, scroll);
+  const { scroll = 0, focused = "" } = history.state ?? {};
+  if (!hasUnsavedText) dialog.close();
+  if (!(await show(here()))) return;
+  scrollTo(0, scroll);
+  document.getElementById(focused)?.focus({ preventScroll: true });
 }
 
-function rememberScroll() {
+function rememberPlace() {
   clearTimeout(scrollTimer);
-  history.replaceState({ scroll: scrollY }, "");
+  history.replaceState({ scroll: scrollY, focused: document.activeElement.id }, "");
 }
 
 function filter(control) {
@@ -145,7 +148,7 @@ async function act(form, button) {
     const action = button?.dataset.action ?? form.dataset.action;
     const from = here();
     const answer = await post("/do", [...new FormData(form), ["action", action], ["url", from]]);
-    if (answer.error) showError(form, answer.error);
+    if (answer.error) await showError(form, answer.error);
     else if (answer.dialog) showDialog(answer.dialog);
     else {
       dialog.close();
@@ -158,11 +161,12 @@ async function act(form, button) {
   }
 }
 
-// The form stays as it is, with all that was typed.
-function showError(form, html) {
+// A form in which something was typed stays as it is. Any other error may come of a screen that is out of date.
+async function showError(form, html) {
   const place = form.isConnected && form.querySelector("[data-error]");
-  if (place) place.replaceChildren(parsed(html));
-  else showNotice(`<div class="notice" data-stays>${html}<button data-close>Dismiss</button></div>`);
+  if (place) return place.replaceChildren(parsed(html));
+  if (!form.querySelector(":checked")) await show(here());
+  showNotice(`<div class="notice" data-stays>${html}<button data-close>Dismiss</button></div>`);
 }
 
 function showNotice(html) {
@@ -177,11 +181,9 @@ function showDialog(html) {
   dialog.querySelector("[autofocus]")?.focus();
 }
 
-// What is selected in this turn or, with nothing selected there, the owner's own message.
-function passageOf(turn) {
+function selectedIn(turn) {
   const selection = getSelection();
-  const isHere = !selection.isCollapsed && selection.containsNode(turn, true);
-  return (isHere ? selection.toString() : turn.querySelector("[data-passage]").innerText).trim();
+  return selection.containsNode(turn, true) ? selection.toString().trim() : "";
 }
 
 function countTicks(changed) {
@@ -207,6 +209,8 @@ function onLink(event) {
 
 page.addEventListener("auxclick", onLink);
 page.addEventListener("click", (event) => {
+  // The second half of a double click would land on the next candidate, or on a question that has just appeared.
+  if (event.detail > 1 && event.target.closest("form button")) return event.preventDefault();
   onLink(event);
   if (event.target.closest("dialog [data-close]")) dialog.close();
   else if (event.target.closest("[data-close]")) notices.replaceChildren();
@@ -215,8 +219,7 @@ page.addEventListener("click", (event) => {
 page.addEventListener("submit", (event) => {
   event.preventDefault();
   const form = event.target;
-  const turn = form.closest(".turn");
-  if (turn && form.elements.text) form.elements.text.value = passageOf(turn);
+  if (form.elements.passage) form.elements.passage.value = selectedIn(form.closest(".turn"));
   if (!form.matches("[data-filter]")) act(form, event.submitter);
 });
 
@@ -229,6 +232,9 @@ page.addEventListener("input", ({ target }) => {
   }
 });
 
+dialog.addEventListener("cancel", (event) => {
+  if (hasUnsavedText && !confirm("Discard what you have typed?")) event.preventDefault();
+});
 dialog.addEventListener("close", () => {
   if (dialog.open) return; // another has opened already
   dialog.replaceChildren();
@@ -241,8 +247,9 @@ addEventListener("keydown", (event) => {
   if (key === "Enter" && target.matches(".tick input")) return event.preventDefault();
   if (key === "Enter" && (event.ctrlKey || event.metaKey) && target.matches("textarea")) return target.form.requestSubmit();
   const isTyping = target.matches("input:not([type=checkbox]), textarea, select");
-  if (isTyping || dialog.open || event.repeat || event.ctrlKey || event.metaKey || event.altKey || main.ariaBusy) return;
-  const control = [...page.querySelectorAll("[aria-keyshortcuts]")].find((each) => each.ariaKeyShortcuts === key.toLowerCase());
+  if (isTyping || dialog.open || event.repeat || event.altKey || main.ariaBusy) return;
+  const pressed = (event.ctrlKey || event.metaKey ? "control+" : "") + key.toLowerCase();
+  const control = [...page.querySelectorAll("[aria-keyshortcuts]")].find((each) => each.ariaKeyShortcuts === pressed);
   if (!control) return;
   event.preventDefault();
   if (control.matches("input")) control.focus();
@@ -259,11 +266,11 @@ document.querySelector("#theme").addEventListener("click", () => {
 for (const name of ["keydown", "pointerdown", "wheel"]) addEventListener(name, () => (wasActive = true), { passive: true });
 addEventListener("scroll", () => {
   clearTimeout(scrollTimer);
-  scrollTimer = setTimeout(rememberScroll, TYPING_PAUSE_MS);
+  scrollTimer = setTimeout(rememberPlace, TYPING_PAUSE_MS);
 });
 addEventListener("popstate", restore);
 addEventListener("beforeunload", (event) => {
-  rememberScroll();
+  rememberPlace();
   if (hasUnsavedText) event.preventDefault();
 });
 addEventListener("unhandledrejection", (event) => event.reason instanceof Shut && event.preventDefault());
