@@ -2,6 +2,7 @@
 
 import html
 import logging
+import os
 import signal
 import sys
 import tempfile
@@ -38,7 +39,7 @@ def run(
     vault.start_background()
     vault.warm_up_soon()
     site.start()
-    launcher = _Launcher(site) if opens_browser else None
+    launcher = _Launcher(site) if opens_browser and _has_a_desktop() else None
     with ending_on_signals():
         try:
             _hand_out_link(site, launcher)
@@ -60,6 +61,11 @@ def ending_on_signals() -> Iterator[None]:
             signal.signal(getattr(signal, name), signal.default_int_handler)
     with suppress(KeyboardInterrupt):
         yield
+
+
+def _has_a_desktop() -> bool:
+    """Without one, `webbrowser` would start a text browser on this terminal."""
+    return sys.platform in ("win32", "darwin") or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))
 
 
 def _open(vault: InternalVault) -> None:
@@ -84,6 +90,9 @@ def _is_the_owner(vault: InternalVault, settings: Settings) -> bool:
         _open(vault)
     except MemsealError as error:
         session.note(str(error))
+        return False
+    except EOFError:  # Ctrl-D, in place of a passphrase
+        session.note("\nEnter asks again.")
         return False
     return True
 

@@ -117,10 +117,10 @@ def on_terminal(*arguments, answers=()):
             if answers and answers[0][0].encode() in shown[answered:]:
                 time.sleep(0.5)  # switching a terminal's mode discards what was typed ahead
                 answer = answers.pop(0)[1]
-                if isinstance(answer, str):
-                    os.write(ours, answer.encode())
-                else:
+                if isinstance(answer, int):
                     process.send_signal(answer)
+                else:
+                    os.write(ours, answer.encode())
                 answered = len(shown)
     os.close(ours)
     process.wait(30)

@@ -222,6 +222,10 @@ def test_an_edit_saves_only_what_was_touched_and_an_expired_memory_can_be_renewe
     press(tab, "Save")
     [memory] = owner.list_memories().memories
     assert (memory.text, memory.tags, memory.outdated) == (text, ["Smith, J", "mine", "agents"], True)
+    owner.pin(memory.id)
+    press(tab, "Undo")
+    expect(notice(tab)).to_contain_text("changed in the meantime")
+    assert [each.id for each in owner.list_memories().memories] == [memory.id]
 
     go_to(tab, "Memories")
     tab.get_by_label("State").select_option(label="Expired")

@@ -184,11 +184,13 @@ def test_a_passphrase_vault_asks_on_the_terminal_at_the_start_and_for_each_new_l
         ("Ctrl-C ends", "\n"),
         ("Passphrase", "wrong\n"),
         ("help:", "\n"),
+        ("Passphrase", "\x04"),
+        ("Enter", "\n"),
         ("Passphrase", "correct horse\n"),
         ("Ctrl-C ends", signal.SIGINT),
     ]
     shown = on_terminal("ui", "--no-browser", answers=answers)
-    assert re.findall("Passphrase|/enter/", shown) == ["Passphrase", "/enter/", "Passphrase", "Passphrase", "/enter/"]
+    assert re.findall("Passphrase|/enter/", shown) == ["Passphrase", "/enter/", *["Passphrase"] * 3, "/enter/"]
 
 
 def test_a_port_that_is_taken_and_a_bad_idle_time_are_clear_errors():

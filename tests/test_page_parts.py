@@ -166,6 +166,42 @@ def test_marking_as_private_names_and_covers_copies_and_quotations_and_is_all_or
     assert owner.verify()["warnings"] == []
 
 
+def test_a_version_that_was_undone_is_withheld_with_its_memory(owner):
+    def readable():
+        return owner.as_agent("agent").list_memories(retired=True).memories
+
+    first = owner.store("The baby is due in May").id
+    owner.undo(owner.edit(first, "The baby is due in June").id)
+    private = owner.relabel([first], sensitivity="pii")[0][first]
+    assert readable() == []
+
+    lowered = owner.relabel([private], sensitivity="internal")[0][private]
+    owner.undo(owner.relabel([lowered], tags=["family"])[0][lowered])
+    owner.undo(owner.move([lowered], to_global=True)["new_ids"][0])
+    assert len(readable()) == 3
+    owner.undo(lowered)
+    assert readable() == []
+
+
+def test_a_change_of_labels_neither_takes_the_credit_nor_bars_a_later_import(owner, tmp_path):
+    (notes := tmp_path / "notes.txt").write_text("Lunch is at noon\n")
+    batch = owner.import_file(notes)["batch"]
+    [memory] = owner.list_memories().memories
+    with InternalVault.open(client="page") as page:
+        relabelled = page.relabel([memory.id], kind="rule")[0][memory.id]
+    assert [writer for _, writer in owner.activity().memories] == ["python"]
+    owner.undo(relabelled)
+    owner.undo_import(batch)
+    assert owner.import_file(notes)["imported"] == 1
+
+
+def test_a_pause_is_shown_under_the_projects_present_name(owner):
+    owner.store("Something")
+    owner.set_policy("paused_projects", ["shop", "gone"])
+    owner.rename_project("shop", "store")
+    assert owner.pauses(["store", "blog"]) == {"store": True, "blog": False, "gone": True}
+
+
 def test_pinning_and_undoing_many_is_all_or_none(owner):
     one, other = owner.store("One").id, owner.store("Another").id
     owner.forget(other)

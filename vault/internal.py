@@ -253,6 +253,10 @@ class InternalVault(Vault):
         """Those from which a memory came."""
         return browsing.source_turns(self._context, explained)
 
+    def pauses(self, projects: list[str]) -> dict[str, bool]:
+        """Whether each of these is paused, under whatever name, and then any others that are."""
+        return browsing.pauses(self._context, projects)
+
     def activity(self) -> browsing.Activity:
         """How many memories and turns each day has brought, and from whom."""
         return browsing.activity(self._context)

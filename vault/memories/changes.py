@@ -113,6 +113,7 @@ def undo(context: Context, id: str) -> Undone:
         for restored in back:  # to undo a lowering withholds the lowered version too
             same = EVERYTHING.also(f"id {IN_LIST} AND +fingerprint = ?", json.dumps(undoes), restored.fingerprint)
             lowered = same.also("+sensitivity < ?", restored.sensitivity).rows(tx)
+            lowered = raising.with_undone_versions(tx, lowered, restored.sensitivity)
             raising.raise_all(tx, context, lowered, SENSITIVITIES[restored.sensitivity])
         outcome = _outcome(tx, back[0], "active") if back else _outcome(tx, row, "undone")
         return {**outcome, "undone": undoes}

@@ -89,10 +89,8 @@ def retired_by(tx: Transaction, row: Row) -> str | None:
 
 def bars_an_import(tx: Transaction, row: Row) -> bool:
     """Whether a file that says this memory's text is to add nothing: it is there, or someone has retired it."""
-    if row.state == "undone":  # of a move that was undone, nobody has judged the text
-        return not EVERYTHING.also(
-            "id = ? AND +fingerprint = ? AND +project != ?", row.parent, row.fingerprint, row.project
-        ).total(tx)
+    if row.state == "undone":  # of a move or a change of labels that was undone, nobody has judged the text
+        return not EVERYTHING.also("id = ? AND +fingerprint = ?", row.parent, row.fingerprint).total(tx)
     return not retired_by(tx, row)
 
 

@@ -6,14 +6,14 @@
 from vault.base.vocabulary import SENSITIVITIES
 from vault.context import Context
 from vault.memories import fold, privacy, visibility
-from vault.memories.rows import EVERYTHING, Row
+from vault.memories.rows import EVERYTHING, Clause, Row
 from vault.store.transaction import Transaction
 
 
 def due(tx: Transaction, context: Context, text: str, sensitivity: str | None, old: Row | None = None) -> list[Row]:
-    """The text's copies and `old`, with what each covers and its copies, as far as the caller may change them.
+    """The text's copies and `old`, each with what it covers, its copies and its undone versions.
 
-    Ask before the text is stored, since an agent may not read them afterwards.
+    Only those that the caller may change. Ask before the text is stored, since an agent may not read them afterwards.
     """
     if not sensitivity:
         return []
@@ -27,10 +27,23 @@ def due(tx: Transaction, context: Context, text: str, sensitivity: str | None, o
         if (row := pending.pop()).id not in found and context.caller.may_change(row.project):
             found[row.id] = row
             pending += lower.also("id IN (SELECT covered FROM covers WHERE cover = ?)", row.id).rows(tx)
+            pending += _undone_after(tx, lower, row)
             if row.fingerprint not in marks:
                 marks.add(row.fingerprint)
                 pending += lower.also("fingerprint = ?", row.fingerprint).rows(tx)
     return list(found.values())
+
+
+def with_undone_versions(tx: Transaction, rows: list[Row], level: int) -> list[Row]:
+    """Also those below `level` that once replaced one of them. Nothing covers such a version, as it came later."""
+    found = list(rows)
+    for row in found:  # it grows
+        found += [each for each in _undone_after(tx, EVERYTHING, row) if each not in found]
+    return [row for row in found if row.sensitivity < level]
+
+
+def _undone_after(tx: Transaction, among: Clause, row: Row) -> list[Row]:
+    return among.also("parent = ? AND +state = 'undone'", row.id).rows(tx)
 
 
 def raise_all(tx: Transaction, context: Context, rows: list[Row], sensitivity: str | None) -> None:

@@ -11,7 +11,7 @@ from vault.context import Context
 from vault.conversations import turn_reading, turn_visibility
 from vault.conversations.turns import NEWEST_FIRST, Where
 from vault.curation.spoken import TURN
-from vault.memories import ordering, selecting, visibility
+from vault.memories import ordering, pausing, selecting, visibility
 from vault.memories.filters import Filters
 from vault.memories.selecting import Selection
 from vault.operations import searching
@@ -24,6 +24,10 @@ _CITED_TURN = re.compile(rf"(?m)^{TURN} ([0-9a-f-]{{36}})(?:: )?")
 _LONGEST_TURN = times.HOUR  # a memory that is written later than this is not taken to come from it
 _QUARTER_HOUR = times.HOUR // 4  # every zone's midnight falls on one
 _UNSEALED_AT_ONCE = 2000
+# Whoever has only moved a memory, or changed its labels, did not write it.
+_COPIES = """
+    SELECT copy.n, old.n FROM memories copy CROSS JOIN memories old ON old.id = copy.parent
+    WHERE copy.parent IS NOT NULL AND +old.fingerprint = copy.fingerprint AND old.stamp < copy.stamp"""
 
 
 class SourceTurn(NamedTuple):
@@ -106,12 +110,23 @@ def _under_way(tx: Transaction, seen: Where, explained: Explanation) -> Where:
     return seen.among("id", [last.id] if last else [])
 
 
+def pauses(context: Context, projects: list[str]) -> dict[str, bool]:
+    """Whether each of these is paused, and then any others that are."""
+    with context.store.reading() as tx:
+        meant = {name: pausing.names_that_pause(tx, name) for name in projects}
+        others = [
+            name for name in policy.current(tx).paused_projects if not any(name in each for each in meant.values())
+        ]
+    return {name: bool(names) for name, names in meant.items()} | dict.fromkeys(others, True)
+
+
 def activity(context: Context) -> Activity:
     """Of the active memories, and of all turns."""
     with context.store.reading() as tx:
         active = visibility.visible(tx, context, all_projects=True).active(context.settings.now())
         query = f"SELECT n, created / {_QUARTER_HOUR} FROM memories NOT INDEXED WHERE {active.sql}"
-        dated = tx.db.execute(query, active.parameters).fetchall()
+        copied_from = dict(tx.db.execute(_COPIES).fetchall())
+        dated = [(_original(n, copied_from), quarter) for n, quarter in tx.db.execute(query, active.parameters)]
         seen = turn_visibility.visible(tx, context, all_projects=True)
         query = f"SELECT created / {_QUARTER_HOUR}, host FROM turns WHERE {seen.sql}"
         turns = Counter(tx.db.execute(query, seen.parameters))
@@ -123,6 +138,12 @@ def activity(context: Context) -> Activity:
             writers.update({entry.n: entry.fields["source"] for entry in unknown if not entry.stripped})
             memories.update((quarter, writers[n]) for n, quarter in some if n in writers)
     return Activity(_by_day(memories), _by_day(turns))
+
+
+def _original(n: int, copied_from: dict[int, int]) -> int:
+    while n in copied_from:
+        n = copied_from[n]
+    return n
 
 
 def _by_day(by_quarter_hour: Counter[tuple[int, str]]) -> Counter[tuple[str, str]]:

@@ -1,6 +1,6 @@
 """Adding and changing memories. What can be undone is done at once, and the rest asks first."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 
 from starlette.datastructures import QueryParams
@@ -87,6 +87,8 @@ def _edit(visit: Visit, form: QueryParams) -> Done | Screen:
         )
     if new_id == memory.id:
         return Done("Nothing was changed.")
+    if kind and memory.expires:
+        warnings.append("It still expires when it did. To change that, renew it.")
     done = _superseded(visit, "Saved as a new version.", {memory.id: new_id}, warnings)
     done.new_ids = {opened_as: new_id}
     return done
@@ -186,7 +188,24 @@ def _undo_last_change(visit: Visit, form: QueryParams) -> Done:
 
 
 def _superseded(visit: Visit, notice: str, new_ids: Mapping[str, str], warnings: list[str]) -> Done:
-    return Done(notice, warnings, partial(undo_supersession, visit, new_ids) if new_ids else None, new_ids)
+    if not new_ids:
+        return Done(notice, warnings)
+
+    def private_among(ids: Iterable[str]) -> set[str]:
+        return {memory.id for memory in _memories_with(visit, list(ids)) if memory.sensitivity == "pii"}
+
+    def count_events() -> int:
+        return sum(len(visit.vault.explain(id).events) for id in new_ids.values())
+
+    def undo() -> Done:
+        if count_events() != events:  # a pin or a repeat would stay behind, on the version that is undone
+            raise ConflictError("A memory has changed in the meantime, so nothing is undone.", "look at its history")
+        return undo_supersession(visit, new_ids)
+
+    events, were_private, are_private = count_events(), private_among(new_ids), private_among(new_ids.values())
+    if any(new in are_private and old not in were_private for old, new in new_ids.items()):
+        warnings = [*warnings, "What has the words of a private memory there is now private too."]
+    return Done(notice, warnings, undo, new_ids)
 
 
 def undo_supersession(visit: Visit, new_ids: Mapping[str, str]) -> Done:

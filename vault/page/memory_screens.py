@@ -58,10 +58,14 @@ def one(visit: Visit, place: Place, id: str) -> Screen:
     ]
     first_replaced = dict(reversed(replacing))
     undoable = [earlier for id, earlier in replacing if id == memory.id and earlier.state == "superseded"]
+    written = by_id.get(memory.id, chain[-1])
+    for _ in chain:  # back through moves and changes of labels
+        earlier = first_replaced.get(written.id)
+        written = earlier if earlier and earlier.text == written.text else written
     return Screen(
         "memory.html",
         memory=memory,
-        own=by_id.get(memory.id, chain[-1]),
+        written_by=written.source,
         versions=[(version, first_replaced.get(version.id)) for version in chain],
         previous=undoable[-1] if undoable else None,
         current=next((each for each in reversed(chain) if each.state == "active"), None),

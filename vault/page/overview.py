@@ -27,7 +27,7 @@ def overview(visit: Visit, place: Place) -> Screen:
     return Screen(
         "overview.html",
         status=status,
-        projects=projects,
+        pauses=vault.pauses([each["name"] for each in projects["projects"]]),
         projects_in_use=sum(bool(each["memories"] or each.get("turns")) for each in projects["projects"]),
         charts=chart.draw({"Memories": activity.memories, "Turns": activity.turns}, today),
         picture=graph_picture.draw(vault.graph(all_projects=True)),
@@ -97,7 +97,7 @@ def _sync(status: Status) -> Check:
     last = f"Last synced on {templating.moment(sync['last_success'])}" if sync["last_success"] else "Never synced"
     detail = f"{last}, with {sync['url']}. Waiting to be sent: {count(sync['waiting'], 'record')}."
     if sync["last_error"]:
-        return _fault("Sync", f"{detail} {sync['last_error']}", "mend that, then run `memseal sync`")
+        return _fault("Sync", f"{detail} {sync['last_error']}", "once that is put right, run `memseal sync`")
     return _fine("Sync", detail)
 
 

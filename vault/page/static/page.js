@@ -2,6 +2,7 @@
 
 const TYPING_PAUSE_MS = 120;
 const PULSE_MS = 3000;
+const ACTIVITY_MS = 1000;
 const NOTICE_MS = 6000;
 
 const root = document.documentElement;
@@ -14,7 +15,7 @@ let latestShow = 0; // the answer to an earlier one is dropped
 let lastFilter = null; // further typing in this control replaces its entry in the history
 let typingTimer, noticeTimer, scrollTimer;
 let isActing = false;
-let wasActive = false;
+let activityToldAt = 0;
 let hasUnsavedText = false;
 
 // The server
@@ -53,10 +54,15 @@ function shut(why) {
   return new Shut();
 }
 
-// Asks whether the page has locked, and tells if its owner is still there.
+// Asks whether the page has locked, and does not put that off.
 function pulse() {
-  if (page.isConnected) post(wasActive ? "/active" : "/pulse");
-  wasActive = false;
+  if (page.isConnected) post("/pulse");
+}
+
+function tellOfActivity() {
+  if (!page.isConnected || Date.now() - activityToldAt < ACTIVITY_MS) return;
+  activityToldAt = Date.now();
+  post("/active");
 }
 
 // Screens
@@ -263,7 +269,7 @@ document.querySelector("#theme").addEventListener("click", () => {
   sessionStorage.setItem("theme", (root.dataset.theme = isDark ? "light" : "dark"));
 });
 
-for (const name of ["keydown", "pointerdown", "wheel"]) addEventListener(name, () => (wasActive = true), { passive: true });
+for (const name of ["keydown", "pointerdown", "wheel"]) addEventListener(name, tellOfActivity, { passive: true });
 addEventListener("scroll", () => {
   clearTimeout(scrollTimer);
   scrollTimer = setTimeout(rememberPlace, TYPING_PAUSE_MS);
