@@ -664,6 +664,16 @@ def test_a_page_on_another_port_can_use_nothing_that_the_link_gave(tab, owner, t
     assert state == {"cookies": [], "origins": []}
 
 
+def test_a_request_that_breaks_loses_neither_the_page_nor_what_was_typed(tab, owner):
+    press(tab, "Add a memory")
+    tab.get_by_label("What should").fill("Typed with care")
+    tab.route("**/do", lambda route: route.abort("aborted"), times=1)
+    press(tab, "Add")
+    expect(tab.get_by_role("dialog").get_by_role("alert")).to_contain_text("interrupted")
+    press(tab, "Add")
+    assert everything(owner) == ["Typed with care"]
+
+
 @pytest.mark.parametrize("by", ["idling", "its button"])
 def test_once_it_locks_nothing_private_stays_on_the_screen(chromium, owner, clock, by):
     owner.store("The xqmemory is here")

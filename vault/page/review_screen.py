@@ -11,7 +11,7 @@ from vault.base.inputs import count
 from vault.base.vocabulary import KINDS
 from vault.errors import NotFoundError
 from vault.internal import Candidate
-from vault.page.memory_actions import on_current, undo_supersession
+from vault.page.meanwhile import on_current, undo_supersession
 from vault.page.visit import Action, Done, Place, Screen, Visit, require_no_more
 
 _MOST_IN_VIEW = 1000

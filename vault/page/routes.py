@@ -11,6 +11,7 @@ from vault.errors import NotFoundError, explained
 from vault.page import (
     conversation_screens,
     memory_actions,
+    memory_forms,
     memory_screens,
     overview,
     preview_screen,
@@ -45,6 +46,7 @@ def _take_up_offer(visit: Visit, form: QueryParams) -> Done | Screen:
 
 
 _ACTIONS: dict[str, Action] = {
+    **memory_forms.ACTIONS,
     **memory_actions.ACTIONS,
     **conversation_screens.ACTIONS,
     **review_screen.ACTIONS,

@@ -3,6 +3,7 @@
 const TYPING_PAUSE_MS = 120;
 const PULSE_MS = 3000;
 const ACTIVITY_MS = 1000;
+const RETRY_MS = 500;
 const NOTICE_MS = 6000;
 
 const root = document.documentElement;
@@ -22,13 +23,18 @@ let hasUnsavedText = false;
 
 class Shut extends Error {}
 
-async function post(path, fields = []) {
-  let response;
-  try {
-    const headers = { "Memseal-Key": sessionStorage.getItem("key") ?? "" };
-    response = await fetch(path, { method: "POST", headers, body: new URLSearchParams(fields) });
-  } catch {
-    throw shut("ended");
+function send(path, fields = []) {
+  const headers = { "Memseal-Key": sessionStorage.getItem("key") ?? "" };
+  return fetch(path, { method: "POST", headers, body: new URLSearchParams(fields) }).catch(() => null);
+}
+
+async function post(path, fields) {
+  const response = await send(path, fields);
+  if (!response) {
+    // A reload or a change of network also breaks a request, and must not end the page.
+    await new Promise((resume) => setTimeout(resume, RETRY_MS));
+    if (!(await send("/pulse"))) throw shut("ended");
+    return { error: refusal("The connection was interrupted. See whether that was done, or try again.") };
   }
   if (!response.ok && response.status !== 401) return { error: refusal(await response.text()) };
   const answer = response.ok ? await response.json() : { locked: true };
@@ -46,7 +52,6 @@ function shut(why) {
   if (page.isConnected) {
     page.remove();
     for (const part of [main, dialog, notices]) part.replaceChildren();
-    sessionStorage.removeItem("key");
     hasUnsavedText = false;
     document.title = "memseal";
     document.getElementById(why).hidden = false;
