@@ -1,4 +1,4 @@
-"""Opens the demo's page in Chromium, and saves its first screen as docs/page.png. It needs the `test` extra."""
+"""Opens the demo's page in Chromium, and saves its first screen as docs/page.png. It needs the `dev` extra."""
 
 import shutil
 import subprocess

@@ -21,7 +21,7 @@ from vault.custody import passphrase as wrapping
 from vault.search.embedding import default
 from vault.search.embedding.default import DefaultEmbedder
 
-collect_ignore = ["real_hosts"]  # .ci/hosts runs those
+collect_ignore = ["real_hosts", "test_page.py"]  # they need hosts and a browser, and .ci/run names them
 pytest_plugins = ["browser", "installing"]
 hypothesis.settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 hypothesis.settings.load_profile("seeded")
@@ -52,9 +52,9 @@ def pytest_xdist_auto_num_workers():
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """What is slow to set up is set up by one worker: torch, the browser, and a vault that a whole file shares."""
+    """What is slow to set up is set up by one worker: torch, and a vault that a whole file shares."""
     for item in items:
-        for fixture in {"extra", "crowded", "chromium"}.intersection(item.fixturenames):
+        for fixture in {"extra", "crowded"}.intersection(item.fixturenames):
             item.add_marker(pytest.mark.xdist_group(fixture))
 
 

@@ -82,6 +82,7 @@ def test_only_the_persons_words_and_the_reply_are_captured_under_the_hosts_name_
     assert [text for text in observed(vault) if text != ANSWER] == ["I prefer tabs over spaces."]
     assert b"Zanzibar" not in decrypted(vault)
     vault.distill()
+    wait_for(lambda: vault.review()["candidates"])  # the resident may have begun to distil first
     [candidate] = vault.review()["candidates"]
     assert vault.explain(vault.promote(candidate["id"])["id"]).chain[0].source == host
 
