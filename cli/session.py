@@ -39,9 +39,6 @@ class Session:
 
     @cached_property
     def vault(self) -> InternalVault:
-        return self.new_vault()
-
-    def new_vault(self) -> InternalVault:
         ask = self.ask_passphrase if self.can_ask else None
         waits = patience.COMMAND_ON_A_TERMINAL if self.can_ask else patience.COMMAND
         return InternalVault(self.settings._replace(progress=self.progress, ask_passphrase=ask), "cli", waits)

@@ -9,7 +9,7 @@ from vault import policy
 from vault.base import inputs, times
 from vault.context import Context
 from vault.conversations import turn_reading, turn_visibility
-from vault.conversations.turns import NEWEST_FIRST, Where
+from vault.conversations.turns import NEWEST_FIRST, TurnRow, Where
 from vault.curation.spoken import TURN
 from vault.memories import ordering, pausing, selecting, visibility
 from vault.memories.filters import Filters
@@ -95,19 +95,18 @@ def source_turns(context: Context, explained: Explanation) -> list[SourceTurn]:
     cited = dict.fromkeys(id for event in explained.events for id in _CITED_TURN.findall(event.get("evidence", "")))
     with context.store.reading() as tx:
         seen = turn_visibility.readable_by_id(tx, context)
-        rows = seen.among("id", list(cited)).rows(tx) if cited else _under_way(tx, seen, explained).rows(tx)
+        rows = seen.among("id", list(cited)).rows(tx) if cited else _under_way(tx, seen, explained)
         return [SourceTurn(row.id, turn_reading.summary_of(tx, seen, row.conversation), bool(cited)) for row in rows]
 
 
-def _under_way(tx: Transaction, seen: Where, explained: Explanation) -> Where:
+def _under_way(tx: Transaction, seen: Where, explained: Explanation) -> list[TurnRow]:
     first = explained.events[0]
     written = times.milliseconds(datetime.fromisoformat(first["at"])) + 999  # it is given to the second
     recent = seen.also("created BETWEEN ? AND ?", written - _LONGEST_TURN, written)
     recent = recent.also("instr(?, host) = 1", first["source"])  # such as codex, in codex-mcp-client
     if explained.memory.project:
         recent = turn_visibility.in_projects(tx, recent, [explained.memory.project])
-    last = recent.first(tx, NEWEST_FIRST)
-    return seen.among("id", [last.id] if last else [])
+    return recent.rows(tx, f"{NEWEST_FIRST} LIMIT 1")
 
 
 def pauses(context: Context, projects: list[str]) -> dict[str, bool]:

@@ -8,9 +8,8 @@ from vault.base.vocabulary import KINDS, SENSITIVITIES
 from vault.context import Context
 from vault.ledger.records import Fields
 from vault.memories import changes, raising, reading, writing
-from vault.memories.rows import EVERYTHING, Row
+from vault.memories.rows import EVERYTHING
 from vault.operations import moving, storing
-from vault.store.transaction import Transaction
 from vault.types import DoomedMemory
 
 
@@ -26,9 +25,12 @@ def relabel(
             "sensitivity": writing.storable(sensitivity) if sensitivity else None,
         }
         wanted = {name: value for name, value in given.items() if value is not None}
-        rows = [changes.current_memory(tx, context, id) for id in ids]
-        for row in [row for row in dict.fromkeys(rows) if not wanted.items() <= _labels(tx, row).items()]:
-            labels, text = _labels(tx, row) | wanted, tx.entry(row.n).fields["text"]
+        for row in dict.fromkeys([changes.current_memory(tx, context, id) for id in ids]):
+            memory = reading.show(tx, row, EVERYTHING)
+            present: Fields = {"kind": row.kind, "tags": memory.tags, "sensitivity": SENSITIVITIES[row.sensitivity]}
+            labels, text = present | wanted, memory.text
+            if labels == present:
+                continue
             if sensitivity == "pii":
                 warnings += storing.raise_quotations(tx, context, text, row)
             to_raise = raising.due(tx, context, text, sensitivity, row)
@@ -46,8 +48,3 @@ def withheld_along_with(context: Context, ids: Sequence[str]) -> list[DoomedMemo
         rows = [changes.current_memory(tx, context, id) for id in ids]
         due = (each for row in rows for each in raising.due(tx, context, tx.entry(row.n).fields["text"], "pii", row))
         return reading.affected(tx, [row for row in dict.fromkeys(due) if row.state == "active" and row not in rows])
-
-
-def _labels(tx: Transaction, row: Row) -> Fields:
-    tags = reading.show(tx, row, EVERYTHING).tags
-    return {"kind": row.kind, "tags": tags, "sensitivity": SENSITIVITIES[row.sensitivity]}

@@ -22,7 +22,7 @@ def listed(visit: Visit, place: Place) -> Screen:
     else:
         after = partial(vault.conversations_after, limit=paging.PAGE_SIZE, since=since, until=until, host=host)
         listing = after(int(place.get("skipped", 0)))
-        if not listing.conversations:
+        if listing.total and not listing.conversations:  # the list has shrunk since
             listing = after(paging.skipped(place, listing.total))
         pager = paging.pager(visit, "/conversations", place, listing.total)
     return Screen(

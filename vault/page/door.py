@@ -8,23 +8,22 @@ import hmac
 import secrets
 import threading
 from collections.abc import Callable
-from typing import Generic, TypeVar
+
+from vault.page.visit import Visit
 
 LINK_SECONDS = 120
 
-Inside = TypeVar("Inside")
 
-
-class Door(Generic[Inside]):
+class Door:
     """`new_visit` makes what a holder of the key gets, which is dropped when the door locks."""
 
-    def __init__(self, new_visit: Callable[[], Inside], idle_seconds: float, clock: Callable[[], float]) -> None:
+    def __init__(self, new_visit: Callable[[], Visit], idle_seconds: float, clock: Callable[[], float]) -> None:
         """The clock is that on the wall, which goes on while a laptop sleeps."""
         self._new_visit, self._idle_seconds, self._clock = new_visit, idle_seconds, clock
         self._lock = threading.Lock()
         self._ticket, self._ticket_made = "", 0.0
         self._key, self._last_used = "", 0.0
-        self._visit: Inside | None = None
+        self._visit: Visit | None = None
 
     def new_ticket(self) -> str:
         """The secret part of a link. Any earlier one stops working."""
@@ -45,7 +44,7 @@ class Door(Generic[Inside]):
             self._visit = self._new_visit()
             return self._key
 
-    def admit(self, key: str, *, is_activity: bool) -> Inside | None:
+    def admit(self, key: str, *, is_activity: bool) -> Visit | None:
         with self._lock:
             if self._clock() - self._last_used >= self._idle_seconds:
                 self._key, self._visit = "", None

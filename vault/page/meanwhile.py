@@ -8,7 +8,6 @@ from starlette.datastructures import QueryParams
 from vault.base import inputs
 from vault.errors import ConflictError
 from vault.page.visit import Action, Done, Screen, Visit
-from vault.types import Memory
 
 _MOST_QUOTED, _LONGEST_QUOTE = 3, 100
 
@@ -18,7 +17,7 @@ def unless_changed(visit: Visit, ids: list[str], action: Callable[[], Done | Scr
     try:
         return action()
     except ConflictError:
-        stale = [memory for memory in memories_with(visit, ids) if memory.state not in ("active", "expired")]
+        stale = [memory for memory in visit.memories(ids) if memory.state not in ("active", "expired")]
         if not stale:
             raise
     quoted = [
@@ -43,7 +42,7 @@ def superseded(visit: Visit, notice: str, new_ids: Mapping[str, str], warnings: 
         return Done(notice, warnings)
 
     def private_among(ids: Iterable[str]) -> set[str]:
-        return {memory.id for memory in memories_with(visit, list(ids)) if memory.sensitivity == "pii"}
+        return {memory.id for memory in visit.memories(ids) if memory.sensitivity == "pii"}
 
     def count_events() -> int:
         return sum(len(visit.vault.explain(id).events) for id in new_ids.values())
@@ -63,7 +62,3 @@ def undo_supersession(visit: Visit, new_ids: Mapping[str, str]) -> Done:
     expected = dict.fromkeys(new_ids, "superseded") | dict.fromkeys(new_ids.values(), "active")
     visit.vault.undo_all(list(new_ids), expected)
     return Done("Undone.", new_ids={new: old for old, new in new_ids.items()})
-
-
-def memories_with(visit: Visit, ids: list[str]) -> list[Memory]:
-    return visit.vault.list_memories(ids, limit=1000).memories if ids else []

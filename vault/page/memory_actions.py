@@ -6,7 +6,7 @@ from starlette.datastructures import QueryParams
 
 from vault.base.inputs import count
 from vault.errors import ConflictError, InvalidInputError
-from vault.page.meanwhile import memories_with, on_current, superseded, undo_supersession, unless_changed
+from vault.page.meanwhile import on_current, superseded, undo_supersession, unless_changed
 from vault.page.visit import Action, Done, Screen, Visit, chosen_project, require_no_more
 
 
@@ -35,7 +35,7 @@ def _move(visit: Visit, form: QueryParams) -> Done:
 
 
 def _ask_to_make_private(visit: Visit, form: QueryParams) -> Screen:
-    open_ones = [memory for memory in memories_with(visit, _chosen(form)) if memory.sensitivity != "pii"]
+    open_ones = [memory for memory in visit.memories(_chosen(form)) if memory.sensitivity != "pii"]
     if not (ids := [memory.id for memory in open_ones]):
         raise InvalidInputError("What you have chosen is private already.", "choose another memory")
     along = visit.vault.withheld_along_with(ids)
@@ -69,7 +69,7 @@ def forget_all(visit: Visit, ids: list[str]) -> Done:
 
 
 def _bring_back(visit: Visit, form: QueryParams) -> Done:
-    chosen = memories_with(visit, _chosen(form))
+    chosen = visit.memories(_chosen(form))
     if not (forgotten := [memory.id for memory in chosen if memory.state == "forgotten"]):
         raise InvalidInputError("Nothing that you have chosen is forgotten.", "choose a forgotten memory")
     return _bring_all_back(visit, forgotten)

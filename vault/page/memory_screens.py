@@ -39,7 +39,7 @@ def listed(visit: Visit, place: Place) -> Screen:
         is_empty=not (filters or ids or vault.selected_ids(Selection())),
         is_filtered=bool(filters),
         best=best,
-        memories=vault.list_memories(rest, limit=paging.PAGE_SIZE).memories if rest else [],
+        memories=visit.memories(rest),
         pager=paging.pager(visit, "/memories", place, len(ids)),
         tags=sorted(visit.lately(vault.commonest_tags, "tags")),
         warnings=warnings,

@@ -42,8 +42,7 @@ def graph(visit: Visit, place: Place) -> Screen:
     name = place.get("entity")
     found = visit.vault.graph(name, all_projects=True)
     own = next((each for each in found["entities"] if each["name"].casefold() == (name or "").casefold()), None)
-    ids = own["memories"][:_MOST_MEMORIES_SHOWN] if own else []
-    memories = visit.vault.list_memories(ids, limit=_MOST_MEMORIES_SHOWN).memories if ids else []
+    memories = visit.memories(own["memories"][:_MOST_MEMORIES_SHOWN] if own else [])
     return Screen("graph.html", graph=found, entity=own, memories=memories, picture=graph_picture.draw(found))
 
 

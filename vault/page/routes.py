@@ -57,13 +57,12 @@ _ACTIONS: dict[str, Action] = {
 
 def _show(visit: Visit, form: QueryParams) -> Reply:
     """The screen at `url` or, given a form's fields too, that screen with those."""
-    url = urlsplit(form.get("url", ""))
-    section, _, id = url.path.strip("/").partition("/")
-    section = section or _FIRST_SECTION
+    url = form.get("url", "")
+    section, id = _section_and_id(url)
     typed = {name: value.strip() for name, value in form.items() if name != "url"}
     place = {name: value for name, value in typed.items() if value}
     if not typed:
-        place = visit.place(QueryParams(url.query).get("at", ""))
+        place = visit.place(QueryParams(urlsplit(url).query).get("at", ""))
     if section not in (_ONE_OF_A_SECTION if id else _SECTIONS):
         raise NotFoundError("There is no such screen.", "choose one from the menu")
     screen = _ONE_OF_A_SECTION[section](visit, place, id) if id else _SECTIONS[section](visit, place)
@@ -85,10 +84,15 @@ def _do(visit: Visit, form: QueryParams) -> Reply:
 
 def _after(visit: Visit, url: str, done: Done) -> str:
     """A screen about one thing follows it to its new version, or gives way to its list."""
-    section, _, id = urlsplit(url).path.strip("/").partition("/")
+    section, id = _section_and_id(url)
     if id not in done.new_ids:
         return url
     return f"/{section}/{done.new_ids[id]}" if done.new_ids[id] else visit.last_list.get(section, f"/{section}")
+
+
+def _section_and_id(url: str) -> tuple[str, str]:
+    section, _, id = urlsplit(url).path.strip("/").partition("/")
+    return section or _FIRST_SECTION, id
 
 
 def _html(visit: Visit, screen: Screen, **more: object) -> str:

@@ -4,7 +4,7 @@ import hmac
 import json
 import secrets
 from collections import OrderedDict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -14,7 +14,7 @@ from starlette.datastructures import QueryParams
 from vault.base import patience
 from vault.errors import ConflictError
 from vault.internal import InternalVault
-from vault.types import Check, Projects
+from vault.types import Check, Memory, Projects
 
 T = TypeVar("T")
 Place = dict[str, str]
@@ -22,6 +22,7 @@ Place = dict[str, str]
 
 _MOST_PLACES = 20_000
 _MOST_OFFERS = 50
+_MOST_MEMORIES = 1000  # that one list gives
 _FRESH_FOR = 5 * 60_000  # milliseconds, after which what has expired is noticed
 _PROJECT = "in:"  # before a name that is a form's value, so that the global scope's, which is empty, differs from none
 
@@ -89,6 +90,11 @@ class Visit:
 
     def projects(self) -> Projects:
         return self.lately(self.vault.projects, "projects")
+
+    def memories(self, ids: Iterable[str]) -> list[Memory]:
+        """In any state and project, the newest first."""
+        wanted = list(ids)
+        return self.vault.list_memories(wanted, limit=_MOST_MEMORIES).memories if wanted else []
 
     def working_in(self, project: str | None) -> InternalVault:
         """The vault as it is for a command that runs in that project, or in none."""
