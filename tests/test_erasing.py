@@ -34,7 +34,7 @@ def assert_any_order_gives_the_same(vault):
     with store_of(vault).reading() as tx:
         records = [record for _, record in tx.records()]
         for seed in range(5):
-            with store_of(vault).opener.blank(None, tx.seals) as shuffled:
+            with store_of(vault).opener.scratch(tx.seals) as shuffled:
                 for record in random.Random(seed).sample(records, len(records)):
                     shuffled.ingest(record)
                 assert snapshot(shuffled) == snapshot(tx)
@@ -237,7 +237,7 @@ def test_evidence_that_arrives_after_its_redaction_is_not_kept(vault):
     with store_of(vault).reading() as tx:
         before = dict(tx.records())
     vault.erase(id)
-    with store_of(vault).reading() as tx, store_of(vault).opener.blank(None, tx.seals) as late:
+    with store_of(vault).reading() as tx, store_of(vault).opener.scratch(tx.seals) as late:
         for record in [record for n, record in tx.records() if n not in before] + list(before.values()):
             late.ingest(record)
         assert not any(b"xqasthma" in (record.content or b"").lower() for _, record in late.records())

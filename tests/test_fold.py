@@ -38,7 +38,7 @@ class Machine(RuleBasedStateMachine):
         self.model = {}
 
     def teardown(self):
-        with store_of(self.vault).reading() as tx, store_of(self.vault).opener.blank(None, tx.seals) as shuffled:
+        with store_of(self.vault).reading() as tx, store_of(self.vault).opener.scratch(tx.seals) as shuffled:
             records = [record for _, record in tx.records()]
             for record in random.Random(len(records)).sample(records * 2, 2 * len(records)):
                 shuffled.ingest(record)

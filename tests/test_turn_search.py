@@ -227,10 +227,14 @@ def test_an_erase_leaves_no_term_or_vector_in_any_page_or_process(open_vault):
     left = decrypted(vault)
     assert [trace for trace in traces if trace in left] == []
     with store_of(vault).reading() as tx:
-        assert turn_indexing.PREFIX not in tx.per_connection(tables.Kept).indexes
         assert not tx.per_connection(terms.Remembered)
-    with store_of(other).reading() as tx:
-        assert turn_indexing.index(tx).size == 2 * len(SMALL_TALK)
+    for each in (vault, other):
+        with store_of(each).reading() as tx:
+            index = tx.per_connection(tables.Kept).indexes[turn_indexing.PREFIX]
+            assert turn_indexing.index(tx) is index
+            assert index.size == 2 * len(SMALL_TALK)
+            assert not [trace for trace in traces if trace in index._bits.T.tobytes()]
+        assert first(each, "wine for fish").assistant == "A dry Riesling."
     vault.verify()
 
 

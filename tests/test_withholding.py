@@ -269,7 +269,7 @@ def check_that_no_step_lowers_or_revives(steps):
                 assert after[id][0] >= before[id][0]
                 assert action != "erase" or after[id][1] == before[id][1]
             before = after
-        with store_of(shop).reading() as tx, store_of(shop).opener.blank(None, tx.seals) as shuffled:
+        with store_of(shop).reading() as tx, store_of(shop).opener.scratch(tx.seals) as shuffled:
             records = [record for _, record in tx.records()]
             for record in random.Random(len(records)).sample(records, len(records)):
                 shuffled.ingest(record)

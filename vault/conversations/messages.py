@@ -1,7 +1,6 @@
 """Which message each passage in the index belongs to, and keyword scores for whole messages."""
 
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,7 +36,7 @@ class Messages:
 
     @classmethod
     def of(cls, index: Index) -> "Messages":
-        messages = _BY_INDEX.setdefault(index, cls())
+        messages: Messages = index.derived.setdefault(cls, cls())
         if len(messages.of_passage) < index.size:
             messages._extend(index)
         return messages
@@ -89,9 +88,6 @@ class Messages:
         bm25 = bm25.reshape(-1, 2) * allowed
         best = [max(bm25[:, side].max(), 1e-9) for side in (USER, REPLY)]
         return Keywords(bm25 / best, literal.reshape(-1, 2), (held == len(query.scored)).reshape(-1, 2) & allowed)
-
-
-_BY_INDEX: "WeakKeyDictionary[Index, Messages]" = WeakKeyDictionary()
 
 
 def _runs(ordered: Positions) -> tuple[Positions, Positions]:

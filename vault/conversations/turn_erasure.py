@@ -1,5 +1,6 @@
 """Erasing turns: those that the owner chooses, and those that have outlived the policy's `conversation_days`."""
 
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
@@ -13,10 +14,11 @@ from vault.masking.names import project_name
 from vault.memories import fold, visibility
 from vault.memories.erasure import erase_everywhere
 from vault.store.transaction import Transaction
-from vault.store.write_lock import BRIEFLY, PATIENTLY
+from vault.store.write_lock import BRIEFLY, GAP_SECONDS, PATIENTLY
 from vault.types import ConversationsErased
 
 _MOST_IDS = 1_000_000
+_EXPIRED_AT_ONCE = 100
 
 
 def erase(
@@ -62,22 +64,30 @@ def count_older_than(context: Context, days: int) -> int:
         return EVERY_TURN.also("created < ?", turn_visibility.start_of_last(tx, days)).total(tx)
 
 
-def erase_expired(context: Context, seconds_for_lock: float = PATIENTLY) -> bool:
-    """Returns whether there were any. No read shows them meanwhile."""
-    with context.store.reading() as tx:
-        if not _expired(tx).first(tx):
-            return False
-    with context.store.writing(create=False, seconds=seconds_for_lock) as tx, context.store.locked():
-        rows = _expired(tx).rows(tx)
-        erase_everywhere(tx, [*(row.id for row in rows), *titles.ids_of(row.conversation for row in rows)])
-    return True
+def erase_expired(context: Context) -> bool:
+    """Returns whether there were any. No read shows them meanwhile, and others can write."""
+    erased = 0
+    while count := _erase_some_expired(context, PATIENTLY):
+        context.settings.progress("Erasing expired turns", erased := erased + count, None)
+        time.sleep(GAP_SECONDS)
+    return bool(erased)
 
 
 def erase_expired_if_free(context: Context) -> None:
-    """For a caller whose own job must not depend on it."""
+    """For a caller whose own job must not depend on it. Where many have expired, this takes only the oldest."""
     with suppress(BusyError, StorageError):
-        if erase_expired(context, BRIEFLY):
+        if _erase_some_expired(context, BRIEFLY):
             context.store.clear_traces_if_free()
+
+
+def _erase_some_expired(context: Context, seconds_for_lock: float) -> int:
+    with context.store.reading() as tx:
+        if not _expired(tx).first(tx):
+            return 0
+    with context.store.writing(create=False, seconds=seconds_for_lock) as tx:
+        rows = _expired(tx).rows(tx, "ORDER BY created LIMIT ?", _EXPIRED_AT_ONCE)
+        erase_everywhere(tx, [*(row.id for row in rows), *titles.ids_of(row.conversation for row in rows)])
+    return len(rows)
 
 
 def _expired(tx: Transaction) -> Where:

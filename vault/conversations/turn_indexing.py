@@ -138,17 +138,16 @@ def _inherit_vectors(tx: Transaction, before: Entry, n: int, pieces: dict[int, P
 
 
 def _forget_in_memory(tx: Transaction, stripped: list[Entry]) -> None:
-    """`replace` has seen to the tables. Other processes learn from the log that their copies must go."""
+    """`replace` has seen to the tables. Each copy in memory learns from the log that it has something to drop."""
     if any(entry.type in VIEW.types for entry in stripped):
         tx.db.execute("INSERT INTO turn_changes (n) VALUES (?)", (_AN_ERASE,))
-        tx.per_connection(tables.Kept).indexes.pop(PREFIX, None)
         tx.per_connection(terms.Remembered).clear()
 
 
 def _remove_left_vectors(tx: Transaction, entry: Entry) -> None:
     """A release that does not know these tables may have erased the turn, and left its vectors."""
     if tables.remove_rows(tx, [entry.n], PREFIX):
-        tx.has_traces = True
+        tx.traces.note(VIEW.spared)
 
 
 _OF_PASSAGE = f"turns.id, each.id & {LAST_PASSAGE}"
@@ -165,7 +164,7 @@ VIEW = View(
     types=("turn",),  # `turns` imports this module
     apply_stripped=_remove_left_vectors,
     retract=_forget_in_memory,
-    clear_traces=lambda tx: tables.clear_traces(tx, PREFIX),
+    spared=tuple(PREFIX + table for table in ("passages", "terms", "vectors", "sketches", "messages")),
     snapshot=(
         f"SELECT {_OF_PASSAGE}, start, length FROM turn_passages {_WITH_TURN}",
         f"SELECT {_OF_PASSAGE}, passages FROM turn_messages {_WITH_TURN}",

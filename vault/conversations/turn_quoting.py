@@ -1,6 +1,5 @@
 """Turns that quote a memory word for word. They are as private as it is, and lose those lines when it is erased."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from vault.base.vocabulary import SENSITIVITIES
@@ -18,6 +17,7 @@ _SIDES = ("user", "assistant")
 _ERASED = "[erased]"
 _PII = SENSITIVITIES.index("pii")
 _FEWEST_CHARACTERS, _FEWEST_TERMS = 12, 2
+_MOST_LOOKED_UP = 500  # texts. For more, reading every turn is quicker than asking the index for each.
 
 
 class QuotingTurns(NamedTuple):
@@ -49,10 +49,11 @@ def private_texts(tx: Transaction, project: str) -> Quotes | None:
 def withhold(tx: Transaction, context: Context, texts: list[str]) -> int:
     """Make the turns that quote one of these pii, and erase the titles that do. Returns how many turns there were."""
     lower = turn_visibility.changeable(tx, context).also("sensitivity < ?", _PII)
-    rows = {row for text in filter(can_be_quoted, texts) for row in _with_text(tx, lower, text)}
+    quotable = list(filter(can_be_quoted, texts))
+    rows = _with_any(tx, lower, quotable)
     for row in rows:
         _make_pii(tx, context, row)
-    erase_everywhere(tx, titles.ids_of(_titled_with(tx, lower.rows(tx), Quotes(filter(can_be_quoted, texts)))))
+    erase_everywhere(tx, titles.ids_of(_titled_with(tx, lower, Quotes(quotable))))
     return len(rows)
 
 
@@ -68,30 +69,41 @@ def _make_pii(tx: Transaction, context: Context, row: TurnRow) -> None:
 
 
 def that_quote(tx: Transaction, context: Context, texts: list[str]) -> QuotingTurns:
-    """Of those that the caller may change. The index knows neither titles nor earlier records, so all are read."""
-    changeable, quotes = turn_visibility.changeable(tx, context), Quotes(filter(can_be_quoted, texts))
-    every = changeable.rows(tx)
-    rows = _that_quote(tx, every, quotes)
-    titled = [*(row.conversation for row in rows), *_titled_with(tx, every, quotes)]
-    short = [text for text in texts if every and not can_be_quoted(text)]
-    return QuotingTurns(quotes, rows, titled, len({row for text in short for row in _with_text(tx, changeable, text)}))
+    """Of those that the caller may change."""
+    changeable, quotable = turn_visibility.changeable(tx, context), list(filter(can_be_quoted, texts))
+    quotes, rows = Quotes(quotable), _with_any(tx, changeable, quotable)
+    titled = [*(row.conversation for row in rows), *_titled_with(tx, changeable, quotes)]
+    by_chance = _with_any(tx, changeable, [text for text in texts if not can_be_quoted(text)])
+    return QuotingTurns(quotes, rows, titled, len(by_chance))
 
 
-def _titled_with(tx: Transaction, rows: list[TurnRow], quotes: Quotes) -> list[str]:
+def _titled_with(tx: Transaction, among: Where, quotes: Quotes) -> list[str]:
     return [
         conversation
-        for conversation in {row.conversation for row in rows}
+        for conversation in tx.column(f"SELECT DISTINCT conversation FROM turns WHERE {among.sql}", *among.parameters)
         if any(quotes.are_in(record.fields["title"]) for record in titles.records(tx, conversation))
     ]
 
 
-def _with_text(tx: Transaction, among: Where, text: str) -> list[TurnRow]:
-    likely = turn_indexing.rows_with_all_words(tx, text)
-    return _that_quote(tx, (among if likely is None else among.among("n", likely)).rows(tx), Quotes([text]))
-
-
-def _that_quote(tx: Transaction, rows: Iterable[TurnRow], quotes: Quotes) -> list[TurnRow]:
+def _with_any(tx: Transaction, among: Where, texts: list[str]) -> list[TurnRow]:
+    if not texts:
+        return []
+    if (likely := _likely_rows(tx, texts)) is not None:
+        among = among.among("n", likely)
+    quotes, rows = Quotes(texts), tx.settings.track("Looking for quotations", among.rows(tx))
     return [row for row in rows if any(_is_quoted(quotes, record.fields) for record in turns.records_of(tx, row.id))]
+
+
+def _likely_rows(tx: Transaction, texts: list[str]) -> list[int] | None:
+    """None where all turns have to be read. The index knows only the record that shows a turn, and not its others."""
+    if len(texts) > _MOST_LOOKED_UP:
+        return None
+    likely = set(turns.rows_with_other_records(tx))
+    for text in texts:
+        if (rows := turn_indexing.rows_with_all_words(tx, text.rstrip(".!"))) is None:
+            return None
+        likely.update(rows)
+    return sorted(likely)
 
 
 def lines_with(tx: Transaction, row: TurnRow, quotes: Quotes) -> str:

@@ -12,7 +12,7 @@ from vault.conversations.turn_indexing import FIRST_OF_REPLY, PREFIX
 from vault.conversations.turns import EVERY_TURN, Where
 from vault.errors import ModelError, RemoteError
 from vault.search import tables
-from vault.search.embedding import choice
+from vault.search.embedding import choice, cores
 from vault.search.embedding.choice import Model
 from vault.search.passages import NUMBER_BITS
 from vault.store.store import Store
@@ -75,7 +75,8 @@ def fill(
         turn_indexing.note_vectors(tx, {id >> NUMBER_BITS for id in ids}, model.number)
 
     step = "Embedding conversations" if most is None else None
-    vectors.fill_from(waiting, store, model, embedder, seconds, step=step, prefix=PREFIX, after_saving=note)
+    with cores.leaving_one_free():
+        vectors.fill_from(waiting, store, model, embedder, seconds, step=step, prefix=PREFIX, after_saving=note)
 
 
 def _waiting_messages(tx: Transaction, model: Model, among: Where) -> list[tuple[int, int]]:

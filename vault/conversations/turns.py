@@ -73,6 +73,10 @@ def records_of(tx: Transaction, id: str) -> list[Entry]:
     return [entry for entry in tx.mentioning(id) if entry.type == TYPE]
 
 
+def rows_with_other_records(tx: Transaction) -> list[int]:
+    return tx.column("SELECT DISTINCT turns.n FROM turns JOIN mentions USING (id) WHERE mentions.n != turns.n")
+
+
 def next_position(tx: Transaction, conversation: str) -> int:
     return int(tx.value("SELECT coalesce(max(position), -1) + 1 FROM turns WHERE conversation = ?", conversation))
 

@@ -65,7 +65,6 @@ VIEW = View(
     types=(fold.STORE,),
     apply=_apply,
     retract=tables.remove,
-    clear_traces=tables.clear_traces,
     snapshot=(
         f"SELECT memories.id, passages.id & {tables.LAST_PASSAGE}, asks "
         f"FROM passages LEFT JOIN memories ON n = passages.id >> {NUMBER_BITS}",

@@ -43,9 +43,9 @@ def subject_of(entry: Entry) -> str:
 
 
 def records_that_quote(tx: Transaction, context: Context, quotes: Quotes) -> list[Entry]:
-    """In their notes, which no index holds, so every record is read. Only those of memories the caller may change."""
+    """In their notes, which no index holds, so all that mention a memory are read. Only what the caller may change."""
     keys, found = [f'"{name}":'.encode() for name in NOTES], {}
-    for n, record in tx.records("content NOT NULL"):
+    for n, record in tx.records("n IN (SELECT mentions.n FROM memories JOIN mentions USING (id))"):
         if record.content and any(key in record.content for key in keys):
             entry = record.entry(n)
             if entry.type in fold.VIEW.types and quotes.are_in(notes_of(entry)):

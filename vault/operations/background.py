@@ -11,7 +11,7 @@ from vault.curation import distilling
 from vault.errors import MemsealError
 from vault.memories import catching_up
 from vault.operations import injection, keeping_up
-from vault.search.embedding import choice
+from vault.search.embedding import choice, cores
 from vault.sync import syncing
 
 PAUSE_SECONDS = 1.0  # lets the handshake, or a burst of writes, finish first
@@ -96,8 +96,8 @@ def _follow(context: Context) -> float:
 
 
 def _destroy_expired(context: Context) -> float:
-    turn_erasure.erase_expired_if_free(context)
-    context.store.clear_traces_if_free()
+    turn_erasure.erase_expired(context)
+    context.store.clear_traces()
     return RETRY_SECONDS
 
 
@@ -119,8 +119,9 @@ def _notice_turns(context: Context) -> float:
 
 def _fill_vectors(context: Context) -> float | None:
     """Memories first, and again between the slices of a long backlog of turns."""
-    if catching_up.fill_in(context):
-        return RETRY_SECONDS
+    with cores.leaving_one_free():
+        if catching_up.fill_in(context):
+            return RETRY_SECONDS
     started = time.monotonic()
     if not turn_vectors.fill_in(context, _SLICE_SECONDS):
         return None

@@ -122,7 +122,7 @@ def _keep(tx: Transaction, seals: Seals, n: int, values: list[Any]) -> None:
 
 
 def _record_losses(tx: Transaction, before: dict[str, Any]) -> _Losses:
-    gaps = chains.unexplained_gaps(tx, chains.check_chains(tx))
+    gaps = chains.unexplained(tx, chains.check_chains(tx).gaps)
     contents = chains.lacking_content(tx)
     in_gaps = sum(last - first + 1 for _, first, last in gaps)
     absent = max(in_gaps, (before["records"] or 0) - tx.value("SELECT count(*) FROM records"))

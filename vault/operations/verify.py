@@ -6,7 +6,7 @@ from vault.context import Context
 from vault.errors import DamagedError, RollbackError
 from vault.operations import tokens
 from vault.store import database, witness
-from vault.store.chains import Chains, check_chains, describe_gap, lacking_content, unexplained_gaps
+from vault.store.chains import Chains, check_chains, describe_gap, lacking_content, unexplained
 from vault.store.store import Store
 from vault.store.transaction import Transaction
 from vault.types import Verified
@@ -25,7 +25,7 @@ def verify(context: Context, *, accept_rollback: bool) -> Verified:
         problems = _check_seals(tx)
         chains = Chains() if problems else check_chains(tx)
         if not problems:
-            problems += chains.broken + [describe_gap(*gap) for gap in unexplained_gaps(tx, chains)]
+            problems += chains.broken + [describe_gap(*gap) for gap in unexplained(tx, chains.gaps)]
             problems += [f"the content of record {id} is missing" for id in lacking_content(tx)]
             head = tx.meta("head")
             if head and not tx.value("SELECT 1 FROM records WHERE hash = ?", head):
@@ -114,7 +114,7 @@ def snapshot(tx: Transaction) -> dict[str, int]:
 
 
 def _check_views(store: Store, tx: Transaction) -> list[str]:
-    with store.opener.blank(None, tx.seals) as rebuilt:
+    with store.opener.scratch(tx.seals) as rebuilt:
         rebuilt.db.executemany("INSERT INTO records VALUES (?, ?, ?, ?, ?)", tx.db.execute("SELECT * FROM records"))
         rebuilt.rebuild_views()
         expected, found = snapshot(rebuilt), snapshot(tx)

@@ -26,6 +26,7 @@ _BARRED = 1 << 15
 _SCANNED = 5  # candidates from counting bits, for each one that is passed on
 _SCANNED_AT_ONCE = 8192  # passages, whose bits then stay in the processor's cache
 _WEIGHED_AT_ONCE = 256  # likewise, once each bit has become a float
+_LOADED_AT_ONCE, _LEAST_SPARE = 32_768, 1024  # passages
 _WORTH_KEEPING = 64  # a shorter posting list is as quick to read again
 
 
@@ -44,12 +45,19 @@ class Index:
         self.size = 0
         self._columns: dict[str, NDArray[Any]] = {name: np.zeros(0, type) for name, (_, type) in self._selected.items()}
         self._bits = np.zeros((0, 0), np.uint64)  # a row for each word of a sketch, which scans fastest
+        self._with_sketches = (
+            f"LEFT JOIN {self._prefix}sketches AS sketches ON sketches.id = passages.id + {self._base}"
+        )
+        self._last_changes: tuple[int, int, list[int] | None] = -1, -1, None
+        self._forget_positions()
+        self._load_all()
+
+    def _forget_positions(self) -> None:
+        self.derived: dict[type, Any] = {}  # what others have worked out from the positions, by its class
         self._masks: OrderedDict[Condition, tuple[Mask, int]] = OrderedDict()
         self._postings: dict[str, tuple[Positions, int]] = {}
         self._corpora: OrderedDict[Condition, tuple[Corpus, int]] = OrderedDict()
         self._last_distances: tuple[Callable[[], object], int, NDArray[Any]] = lambda: None, 0, np.zeros(0)
-        self._last_changes: tuple[int, int, list[int] | None] = -1, -1, None
-        self._load(f"{self._prefix}passages AS passages JOIN {self._table} ON n = passages.id >> ?", NUMBER_BITS)
 
     @classmethod
     def of(cls, tx: Transaction, layout: Layout) -> "Index":
@@ -179,11 +187,12 @@ class Index:
         if changed is None or latest < self._sequence:
             return False
         if self._layout.has_erased(self._tx, changed):
-            return False  # nothing of it should stay in memory
+            self._drop_what_has_gone()
         self._sequence = latest
         return self._load(
             f"json_each(?) CROSS JOIN {self._table} ON n = value CROSS JOIN {self._prefix}passages AS passages "
-            f"ON passages.id BETWEEN n << {NUMBER_BITS} AND (n << {NUMBER_BITS}) + {tables.LAST_PASSAGE}",
+            f"ON passages.id BETWEEN n << {NUMBER_BITS} AND (n << {NUMBER_BITS}) + {tables.LAST_PASSAGE} "
+            f"{self._with_sketches}",
             json.dumps(changed),
         )
 
@@ -199,36 +208,61 @@ class Index:
             self._last_changes = sequence, latest, changed
         return self._last_changes[2]
 
-    def _load(self, source: str, parameter: object) -> bool:
-        cursor = self._tx.db.execute(
-            f"SELECT {', '.join(sql for sql, _ in self._selected.values())}, bits FROM {source} "
-            f"LEFT JOIN {self._prefix}sketches AS sketches ON sketches.id = passages.id + {self._base}",
-            (parameter,),
+    def _load_all(self) -> None:
+        source = (
+            f"{self._prefix}passages AS passages CROSS JOIN {self._table} ON n = passages.id >> {NUMBER_BITS} "
+            f"{self._with_sketches} WHERE passages.id > ? ORDER BY passages.id LIMIT {_LOADED_AT_ONCE}"
         )
-        while rows := cursor.fetchmany(4096):
-            *columns, sketches = zip(*rows, strict=True)
-            ids = np.array(columns[0], np.int64)
-            positions = np.searchsorted(self["id"], ids)
-            new = positions == self.size
-            if (self["id"][positions[~new]] != ids[~new]).any():
-                return False  # an old record has got its content back, so positions have moved
-            positions[new] += np.arange(np.count_nonzero(new))
-            present = [sketch for sketch in sketches if sketch]
-            self._reserve(self.size + int(np.count_nonzero(new)), len(present[0]) // 8 if present else len(self._bits))
-            for array, values in zip(self._columns.values(), columns, strict=True):
-                array[positions] = values
-            if present:
-                words = np.frombuffer(b"".join(present), np.uint64).reshape(len(present), -1)
-                self._bits[:, positions[self["embedded"][positions]]] = words.T
+        self._reserve(self._tx.value(f"SELECT count(*) FROM {self._prefix}passages"), 0)
+        size = -1
+        while self.size > size:
+            size = self.size
+            self._load(source, int(self["id"][-1]) if size else -1)
+
+    def _load(self, source: str, parameter: object) -> bool:
+        """Each column comes as one string, and all the sketches as one run of bytes."""
+        selected = ", ".join(f"{sql} AS {name}" for name, (sql, _) in self._selected.items())
+        joined = ", ".join(f"group_concat({name})" for name in self._selected)
+        query = f"SELECT {joined}, CAST(group_concat(bits, '') AS BLOB) FROM (SELECT {selected}, bits FROM {source})"
+        *columns, sketches = self._tx.db.execute(query, (parameter,)).fetchone()
+        if columns[0] is None:
+            return True
+        loaded = {
+            name: np.fromstring(column, float if type.startswith("float") else np.int64, sep=",")
+            for (name, (_, type)), column in zip(self._selected.items(), columns, strict=True)
+        }
+        ids, embedded = loaded["id"], loaded["embedded"] > 0
+        positions = np.searchsorted(self["id"], ids)
+        new = positions == self.size
+        if (self["id"][positions[~new]] != ids[~new]).any():
+            return False  # an old record has got its content back, so positions have moved
+        positions[new] += np.arange(np.count_nonzero(new))
+        words = np.frombuffer(sketches, np.uint64).reshape(np.count_nonzero(embedded), -1) if sketches else None
+        size = self.size + int(np.count_nonzero(new))
+        self._reserve(size, len(self._bits) if words is None else words.shape[1])
+        self.size = size
+        for name, values in loaded.items():
+            self._columns[name][positions] = values
+        if words is not None:
+            self._bits[:, positions[embedded]] = words.T
         return True
 
     def _reserve(self, size: int, words: int) -> None:
-        if size > self._bits.shape[1] or words != len(self._bits):
-            capacity = size + size // 2
+        capacity = self._bits.shape[1]
+        if size > capacity:
+            capacity = size + size // 8 + _LEAST_SPARE
             self._columns = {name: np.resize(array, capacity) for name, array in self._columns.items()}
+        if (words, capacity) != self._bits.shape:
             bits, self._bits = self._bits, np.zeros((words, capacity), np.uint64)
             self._bits[: len(bits), : self.size] = bits[:, : self.size]
-        self.size = size
+
+    def _drop_what_has_gone(self) -> None:
+        """Nothing of an erased text should stay in memory. This takes a small part of the time of loading anew."""
+        kept = self._positions_of(self._numbers(f"SELECT group_concat(n) FROM {self._table}"))
+        for array in (*self._columns.values(), *self._bits):
+            array[: len(kept)], array[len(kept) :] = array[kept], 0
+        self.size = len(kept)
+        self._forget_positions()
 
     def _numbers(self, query: str, *parameters: object) -> NDArray[np.int64]:
         # One string crosses from SQLite to numpy many times faster than a row for each number.

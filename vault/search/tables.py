@@ -126,8 +126,3 @@ def remove_rows(tx: Transaction, rows: list[int], prefix: str = "") -> bool:
     of_vectors = [(base + first, base + last) for base in first_ids_of_models(tx, prefix) for first, last in spans]
     tx.db.executemany(f"DELETE FROM {prefix}sketches WHERE id BETWEEN ? AND ?", of_vectors)
     return tx.db.executemany(f"DELETE FROM {prefix}vectors WHERE id BETWEEN ? AND ?", of_vectors).rowcount > 0
-
-
-def clear_traces(tx: Transaction, prefix: str = "") -> None:
-    """FTS5 only marks a row as deleted. Merging writes the index anew, its `_idx` table too, without such rows."""
-    tx.db.execute(f"INSERT INTO {prefix}terms ({prefix}terms) VALUES ('optimize')")

@@ -9,13 +9,14 @@ from vault.ledger.records import NO_PREVIOUS, Header
 from vault.store.transaction import Transaction, View
 
 LOSS = "loss"
+Gap = tuple[str, int, int]  # a writer, and the first and last sequence number that it lacks
 
 
 @dataclass
 class Chains:
-    """What the headers alone show. A gap is a writer with the first and last sequence number that it lacks."""
+    """What the headers alone show."""
 
-    gaps: list[tuple[str, int, int]] = field(default_factory=list)
+    gaps: list[Gap] = field(default_factory=list)
     forks: list[str] = field(default_factory=list)
     broken: list[str] = field(default_factory=list)
     lengths: dict[str, int] = field(default_factory=dict)
@@ -50,11 +51,11 @@ def recorded_losses(tx: Transaction) -> tuple[list[list[str | int]], set[str]]:
     return gaps, {id for entry in entries for id in entry.fields["contents"]}
 
 
-def unexplained_gaps(tx: Transaction, chains: Chains) -> list[tuple[str, int, int]]:
+def unexplained(tx: Transaction, gaps: list[Gap]) -> list[Gap]:
     known = recorded_losses(tx)[0]
     return [
         (writer, first, last)
-        for writer, first, last in chains.gaps
+        for writer, first, last in gaps
         if not any(writer == gap[0] and int(gap[1]) <= first and last <= int(gap[2]) for gap in known)
     ]
 

@@ -29,6 +29,7 @@ _FOR_WRITING = (
     "synchronous = FULL",
     "fullfsync = ON",  # macOS's plain fsync stops at the drive's cache
     "secure_delete = ON",
+    "recursive_triggers = ON",  # so that a row which a REPLACE deletes also leaves a copy that `rewriting` makes
     "journal_size_limit = 8388608",
 )
 _DISK_FAULTS = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_PERM")
@@ -139,6 +140,11 @@ def connect(path: Path | None, key: MasterKey) -> Connection:
         )
         db.folder = path.parent
         return prepared(db, key, _FOR_WRITING)
+
+
+def connect_scratch(path: Path) -> Connection:
+    db = driver.connect(uri(path, "mode=rw"), uri=True, isolation_level=None)
+    return prepared(db, MasterKey.generate(), ("journal_mode = OFF", "synchronous = OFF"))
 
 
 def prepared(db: AnyConnection, key: MasterKey | None, pragmas: Sequence[str]) -> AnyConnection:

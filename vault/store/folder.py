@@ -1,6 +1,8 @@
 """The files in a vault folder, and how a finished database takes the place of `vault.db`."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,7 +12,7 @@ from vault.custody.manifest import Manifest
 from vault.store import database
 
 STAGED = database.STAGED
-_SET_ASIDE = "damaged"
+_SET_ASIDE, _SCRATCH = "damaged", "scratch"
 
 
 def identity(home: Path) -> tuple[bytes | None, int | None]:
@@ -37,6 +39,19 @@ def stage(home: Path) -> Path:
 def remove_staged(home: Path) -> None:
     for path in home.glob(f"{STAGED}*"):
         path.unlink()
+
+
+@contextmanager
+def scratch_file(home: Path) -> Iterator[Path]:
+    for left in home.glob(f"{_SCRATCH}-*"):  # by a process that was killed
+        with suppress(OSError):  # Windows keeps one that is still in use, and elsewhere its user needs no name for it
+            left.unlink()
+    path = home / f"{_SCRATCH}-{os.urandom(4).hex()}"
+    path.touch(0o600, exist_ok=False)
+    try:
+        yield path
+    finally:
+        files.when_free(lambda: path.unlink(missing_ok=True))
 
 
 def set_aside(home: Path) -> list[Path]:

@@ -53,9 +53,15 @@ class Opener:
         return Transaction(db, Seals(sealing_key, manifest.vault), self._views, self._settings)
 
     @contextmanager
-    def blank(self, path: Path | None, seals: Seals, slot: str = "") -> Iterator[Transaction]:
+    def blank(self, path: Path, seals: Seals, slot: str = "") -> Iterator[Transaction]:
         with closing(database.connect(path, seals.key)) as db:
             yield self._initialise(db, seals, slot)
+
+    @contextmanager
+    def scratch(self, seals: Seals) -> Iterator[Transaction]:
+        """A database to throw away. What outgrows its cache goes to a file, under a key that is kept nowhere."""
+        with folder.scratch_file(self._settings.home) as path, closing(database.connect_scratch(path)) as db:
+            yield self._initialise(db, seals, "")
 
     def stand_in(self) -> Transaction:
         """An empty database in memory, to read where there is no vault."""

@@ -20,9 +20,9 @@ from vault.store.absence import Absence
 from vault.store.following import Follower, LockNeededError
 from vault.store.opening import Opener
 from vault.store.transaction import Transaction, View
-from vault.store.write_lock import PATIENTLY, WriteLock
+from vault.store.write_lock import GAP_SECONDS, PATIENTLY, WriteLock
 
-_RECORDS_PER_TRANSACTION = 500
+_RECORDS_PER_TRANSACTION = 200
 _SECONDS_BEHIND_A_THREAD = 2
 SECONDS_FOR_READERS = 10.0  # how long clearing traces waits for them in all
 _LOCKED_WAIT, _UNLOCKED_WAIT = 0.2, 0.6  # and in each round: other writers get most of that time
@@ -155,6 +155,7 @@ class Store:
             with self.writing() as tx:
                 outcomes = [tx.ingest(record) for record in batch]
             yield from outcomes
+            time.sleep(GAP_SECONDS if len(batch) == _RECORDS_PER_TRANSACTION else 0)
 
     def create(self, custody: str | None = None, key: MasterKey | None = None, vault: str | None = None) -> bool:
         """Make the vault unless another process has. Restoring and linking bring their own key and vault id."""
@@ -236,26 +237,30 @@ class Store:
             cause = f"{what} can no longer be read, but its traces are not yet cleared. {error.message}"
             raise type(error)(cause, error.help) from None
 
-    def clear_traces(self, *, patient: bool = True) -> None:
+    def clear_traces(self) -> None:
         """Destroy expired local rows, and leave no trace of them or of anything erased in the file or its log."""
-        deadline = time.monotonic() + (SECONDS_FOR_READERS if patient else 0)
-        while True:
-            with self.reading() as tx:
-                if not traces.are_due(tx):
-                    return
-            with self.locked(PATIENTLY if patient else 0), self._own_connection() as tx:
+        deadline = time.monotonic() + SECONDS_FOR_READERS
+        while self._has_traces():
+            with self.locked(), self._own_connection() as tx:
                 try:
-                    traces.clear(tx, _LOCKED_WAIT if patient else 0)
-                    return
+                    traces.clear_some(tx, _LOCKED_WAIT)
+                    deadline, pause = time.monotonic() + SECONDS_FOR_READERS, GAP_SECONDS
                 except BusyError:
                     if time.monotonic() >= deadline:
                         raise
-            time.sleep(_UNLOCKED_WAIT)
+                    pause = _UNLOCKED_WAIT
+            time.sleep(pause)
 
     def clear_traces_if_free(self) -> None:
-        """For a caller whose own job must not depend on it."""
+        """For a caller whose own job must not depend on it. In a large vault this is only the next step."""
         with suppress(BusyError, StorageError, DamagedError):
-            self.clear_traces(patient=False)
+            if self._has_traces():
+                with self.locked(0), self._own_connection() as tx:
+                    traces.clear_some(tx, 0)
+
+    def _has_traces(self) -> bool:
+        with self.reading() as tx:
+            return traces.are_due(tx)
 
     @contextmanager
     def _own_connection(self) -> Iterator[Transaction]:

@@ -1,35 +1,126 @@
-"""Leaving no trace of what was erased, or has expired, in the database or its log."""
+"""Leaving no trace of what was erased, or has expired, in the database or its log.
 
-from vault.store import database, folder
+`secure_delete` clears deleted rows, but not the copies that splitting a page leaves in its free space. So the tables
+that held them are written anew: a small vault's by one VACUUM, and a large one's in steps between which others write.
+"""
+
+import shutil
+import time
+
+from vault.errors import StorageError
+from vault.store import database, folder, rewriting
 from vault.store.transaction import Transaction
 
-# `Transaction.has_traces` keeps 1 under this name, so each further erase asks for a VACUUM again.
-_STATE, _ONLY_OLD_PAGES_ARE_LEFT = "scrub", 2
+MOST_BYTES_AT_ONCE = 16 << 20  # a VACUUM holds them all in memory, and keeps writers waiting for about half a second
+STEP_SECONDS = 0.15  # its commit takes about as long again
+_PAGES_MERGED_AT_ONCE = 64
 
 
 def are_due(tx: Transaction) -> bool:
-    return tx.has_traces or tx.local.any_expired(tx.settings.now())
+    return tx.traces.any_are_left() or tx.local.any_expired(tx.settings.now())
 
 
-def clear(tx: Transaction, seconds_for_readers: float) -> None:
+def clear_some(tx: Transaction, seconds_for_readers: float) -> None:
     """Needs the write lock. Beside a long reader it raises `BusyError`, and the next try repeats none of the work."""
     if not are_due(tx):
         return
     if tx.local.any_expired(now := tx.settings.now()):
         with tx.committing():
             tx.local.delete_expired(now)
-            tx.has_traces = True
+            tx.traces.note(["local"])
     folder.remove_leftovers(tx.settings.home)
-    if tx.meta(_STATE) != _ONLY_OLD_PAGES_ARE_LEFT:
-        # While a reader holds the log, a VACUUM would only add a copy of the whole database to it.
+    if _has_work(tx):
+        # While a reader holds the log, this would only add a copy of the whole database to it.
+        database.empty_log(tx.db, seconds_for_readers)
+        if _bytes_in_use(tx) <= MOST_BYTES_AT_ONCE:
+            _vacuum(tx)
+        else:
+            _step(tx)
+    if not _has_work(tx):
         database.empty_log(tx.db, seconds_for_readers)
         with tx.committing():
-            for view in tx.views:
-                view.clear_traces(tx)
-        # secure_delete clears deleted rows, but not the copies that splitting a page leaves in its free space.
-        tx.db.execute("VACUUM")
-        with tx.committing():
-            tx.set_meta(_STATE, _ONLY_OLD_PAGES_ARE_LEFT)
-    database.empty_log(tx.db, seconds_for_readers)
+            tx.traces.note_cleared()
+
+
+def _has_work(tx: Transaction) -> bool:
+    return bool(tx.traces.tables()) or rewriting.has_copy(tx)
+
+
+def _bytes_in_use(tx: Transaction) -> int:
+    return int(tx.value("PRAGMA page_count") - tx.value("PRAGMA freelist_count")) * database.PAGE_SIZE
+
+
+def _vacuum(tx: Transaction) -> None:
     with tx.committing():
-        tx.has_traces = False
+        rewriting.discard(tx)
+        for table in tx.traces.tables():
+            if _is_full_text(tx, table):
+                tx.db.execute(f"INSERT INTO {table} ({table}) VALUES ('optimize')")
+    tx.db.execute("VACUUM")
+    with tx.committing():
+        tx.traces.keep({})
+
+
+def _step(tx: Transaction) -> None:
+    tx.settings.progress("Clearing traces", 0, None)
+    deadline, left = time.monotonic() + STEP_SECONDS, tx.traces.tables()
+    with tx.committing():
+        while _advance(tx, left) and time.monotonic() < deadline:
+            pass
+        tx.traces.keep(left)
+
+
+def _advance(tx: Transaction, left: dict[str, bool]) -> bool:
+    """Do a little, and return whether there was anything to do. `left` says of each table whether it is begun."""
+    if copied := rewriting.under_way(tx):
+        if left.get(copied):
+            rewriting.go_on(tx, copied)
+            if not rewriting.under_way(tx):
+                del left[copied]
+        else:  # it has new traces, and so may its copy
+            rewriting.abandon(tx)
+    elif rewriting.has_copy(tx):
+        rewriting.discard_some(tx)
+    elif left:
+        _begin_or_merge(tx, min(left), left)
+    else:
+        return False
+    return True
+
+
+def _begin_or_merge(tx: Transaction, table: str, left: dict[str, bool]) -> None:
+    _require_room(tx)
+    if _is_full_text(tx, table):
+        if _merge_some(tx, table, is_begun=left[table]):
+            left[table] = True
+            return
+        left |= {f"{table}_data": False, f"{table}_idx": False}  # its other tables hold only sizes
+    elif _is_full_text(tx, table.rpartition("_")[0]):
+        rewriting.at_once(tx, table)
+    else:
+        rewriting.begin(tx, table)
+    if rewriting.under_way(tx):
+        left[table] = True
+    else:
+        del left[table]
+
+
+def _is_full_text(tx: Transaction, table: str) -> bool:
+    return tx.value("SELECT 1 FROM sqlite_schema WHERE name = ?", f"{table}_docsize") is not None
+
+
+def _merge_some(tx: Transaction, table: str, *, is_begun: bool) -> bool:
+    """FTS5 only marks a row as deleted, until it has merged all its parts. Returns whether there was any to merge."""
+    before = tx.db.total_changes
+    pages = _PAGES_MERGED_AT_ONCE if is_begun else -_PAGES_MERGED_AT_ONCE  # the minus makes it take on all of them
+    tx.db.execute(f"INSERT INTO {table} ({table}, rank) VALUES ('merge', ?)", (pages,))
+    return tx.db.total_changes - before > 1
+
+
+def _require_room(tx: Transaction) -> None:
+    """A copy that filled the disk would stay in the file, and leave no room for a write."""
+    in_file = tx.value("PRAGMA freelist_count") * database.PAGE_SIZE
+    if shutil.disk_usage(tx.settings.home).free + in_file < _bytes_in_use(tx):
+        raise StorageError(
+            "Clearing traces needs as much free space as the vault takes.", "free some space and try again"
+        )

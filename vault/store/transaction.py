@@ -12,6 +12,7 @@ from vault.base.settings import Settings
 from vault.ledger.records import ERASE, NO_PREVIOUS, REDACTED, Entry, Fields, Header, Record, Refs, Seals, damaged
 from vault.store.database import Connection, run_script
 from vault.store.local import Local
+from vault.store.trace_notes import TraceNotes
 
 T = TypeVar("T")
 
@@ -35,8 +36,8 @@ class View:
     # Given, once they have lost it, the entries of any type whose content was erased or redacted.
     retract: Callable[["Transaction", list[Entry]], None] = _nothing
     rekey: Callable[["Transaction"], None] = _nothing
-    # Writes anew any table that only marks its rows as deleted.
-    clear_traces: Callable[["Transaction"], None] = _nothing
+    # Large tables in which only the erasure of one of its types leaves traces. All others are rewritten after any.
+    spared: tuple[str, ...] = ()
     snapshot: tuple[str, ...] = ()  # queries that give equal rows wherever the records are equal
 
     @classmethod
@@ -58,15 +59,16 @@ _INDEX = View(
         CREATE TABLE mentions (id TEXT, n INTEGER, own INTEGER NOT NULL, PRIMARY KEY (id, n)) WITHOUT ROWID;
         CREATE TABLE erased (id TEXT PRIMARY KEY) WITHOUT ROWID;
         """,
+    spared=("mentions", "erased"),  # ids outlast an erase
     snapshot=("SELECT id, count(*), sum(own) FROM mentions GROUP BY id", "SELECT id FROM erased"),
 )
-_HAS_TRACES = "scrub"  # its name in the `meta` table
 IN_LIST = "IN (SELECT value FROM json_each(?))"
 
 
 class Transaction:
     def __init__(self, db: Connection, seals: Seals, views: Sequence[View], settings: Settings) -> None:
         self.db, self.views, self.settings = db, (_INDEX, *views), settings
+        self.traces = TraceNotes(db)
         self.use(seals)
         self._per_connection: dict[type, Any] = {}
         self.writable = False
@@ -105,19 +107,10 @@ class Transaction:
     def set_meta(self, name: str, value: object) -> None:
         self.db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (name, value))
 
-    @property
-    def has_traces(self) -> bool:
-        """Whether something was destroyed that old pages of the file or its log may still hold."""
-        return bool(self.meta(_HAS_TRACES))
-
-    @has_traces.setter
-    def has_traces(self, value: bool) -> None:
-        self.set_meta(_HAS_TRACES, int(value))
-
     def destroy_local(self, space: str, key: str) -> None:
         """Delete a local row as thoroughly as an erased record: `Store.clear_traces` then has work to do."""
         if self.local.delete(space, key):
-            self.has_traces = True
+            self.traces.note(["local"])
 
     def head(self) -> Header | None:
         """That of the last record in this device's own chain."""
@@ -272,7 +265,9 @@ class Transaction:
     def _strip(self, entries: list[Entry]) -> None:
         if entries:
             self.db.executemany("UPDATE records SET content = NULL WHERE n = ?", [(entry.n,) for entry in entries])
-            self.has_traces = True
+            types = {entry.type for entry in entries}
+            spared = {table for view in self.views if types.isdisjoint(view.types) for table in view.spared}
+            self.traces.note(set(self.traces.every_table()) - spared)
             for view in self.views:
                 view.retract(self, entries)
 

@@ -12,8 +12,9 @@ from vault.custody import keychain
 from vault.errors import BusyError
 from vault.store import database, folder
 
-PATIENTLY = 120.0  # seconds, longer than a rotation or repair of a large vault
+PATIENTLY = 3600.0  # seconds: a repair of a million passages takes minutes, and no write may fail for it
 BRIEFLY = 0.1  # enough for an ordinary write to end
+GAP_SECONDS = 0.01  # between the steps of a long job: enough for a writer that waits to take its turn
 SILENT_SECONDS = 10.0
 _ATTEMPT_SECONDS = 0.25
 

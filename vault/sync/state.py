@@ -12,7 +12,7 @@ from vault.store.transaction import Transaction
 from vault.sync.replica import Replica
 from vault.types import SyncStatus
 
-SPACES = _SETTINGS, _OBJECTS = "sync", "object"
+SPACES = SETTINGS, _OBJECTS = "sync", "object"
 
 
 def as_bits(rows: Iterable[int]) -> int:
@@ -39,15 +39,15 @@ class Setup:
 
     @classmethod
     def load(cls, tx: Transaction) -> "Setup | None":
-        stored = tx.local.get(_SETTINGS, "setup")
+        stored = tx.local.get(SETTINGS, "setup")
         return cls(**stored) if stored else None
 
     def save(self, tx: Transaction) -> None:
-        tx.local.put(_SETTINGS, "setup", vars(self))
-        tx.local.put(_SETTINGS, f"keys {self.url}", {"keys": self.keys})
+        tx.local.put(SETTINGS, "setup", vars(self))
+        tx.local.put(SETTINGS, f"keys {self.url}", {"keys": self.keys})
 
     def remove(self, tx: Transaction) -> None:
-        tx.destroy_local(_SETTINGS, "setup")  # it holds the bucket's credentials
+        tx.destroy_local(SETTINGS, "setup")  # it holds the bucket's credentials
 
     @property
     def replica(self) -> Replica:
@@ -68,7 +68,7 @@ class Held:
 
 def keys_used_at(tx: Transaction, url: str) -> list[str]:
     """Outlasts `sync --stop`, so that a rotation made meanwhile still retires the old key there."""
-    return list((tx.local.get(_SETTINGS, f"keys {url}") or {"keys": []})["keys"])
+    return list((tx.local.get(SETTINGS, f"keys {url}") or {"keys": []})["keys"])
 
 
 def era(tx: Transaction, setup: Setup) -> str:
@@ -99,11 +99,11 @@ def save_object(tx: Transaction, era: str, name: str, held: Held | None) -> None
 
 def broken_since(tx: Transaction) -> dict[str, int]:
     """When this device first saw each broken object as it is now."""
-    return tx.local.get(_SETTINGS, "broken") or {}
+    return tx.local.get(SETTINGS, "broken") or {}
 
 
 def save_broken_since(tx: Transaction, since: dict[str, int]) -> None:
-    tx.local.put(_SETTINGS, "broken", since)
+    tx.local.put(SETTINGS, "broken", since)
 
 
 def covered(objects: Iterable[Held]) -> int:

@@ -10,7 +10,7 @@ from vault.errors import ConflictError, NotFoundError, RelinkError, RemoteError
 from vault.memories import catching_up
 from vault.store import chains
 from vault.store.store import Store
-from vault.sync import devices, state, strays
+from vault.sync import devices, gaps, state, strays
 from vault.sync.exchange import Exchange
 from vault.sync.replica import Replica
 from vault.sync.state import Setup
@@ -18,6 +18,7 @@ from vault.types import Synced, SyncStopped
 
 _LOCK_SECONDS = 120
 _QUIET_MILLISECONDS = 600_000
+_MOST_GAPS_NAMED = 20
 
 
 def sync(context: Context, url: str | None = None, *, push: bool = True, pull: bool = True) -> Synced:
@@ -120,9 +121,8 @@ def _run(
         run.see_to_former_keys(retire=push)
         if run.counts["pulled"] or setup.gaps:
             context.models.behind.set()
-            with context.store.reading() as tx:
-                gaps = chains.unexplained_gaps(tx, chains.check_chains(tx))
-            setup.gaps = [f"A gap: {chains.describe_gap(*gap)}. Its device fills it by syncing." for gap in gaps[:20]]
+            found = gaps.unexplained(context.store)[:_MOST_GAPS_NAMED]
+            setup.gaps = [f"A gap: {chains.describe_gap(*gap)}. Its device fills it by syncing." for gap in found]
         setup.last_error = run.troubles[0] if run.troubles else None
         if setup != before or abs(now - (setup.last_success or 0)) >= note_success_after:
             setup.last_success = now

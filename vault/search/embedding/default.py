@@ -1,6 +1,5 @@
 """The pinned default model, on ONNX Runtime."""
 
-import os
 import sys
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +11,7 @@ import numpy as np
 
 from vault.base.settings import Progress
 from vault.errors import ModelError
-from vault.search.embedding import telemetry
+from vault.search.embedding import cores, telemetry
 from vault.search.embedding.choice import DEFAULT_MODEL
 from vault.search.embedding.embedder import QueryVectors, Vectors, unit
 
@@ -23,7 +22,6 @@ FILES = {
 }
 _MAX_TOKENS = 256  # what the model was built for; its tokenizer file says 128
 _TOKENS_PER_BATCH = 512
-_MOST_THREADS = 8
 
 
 def path_of(name: str) -> Path:
@@ -112,7 +110,7 @@ class DefaultEmbedder:
         if len(batches) == 1:
             embed(batches[0])
         else:
-            with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
+            with ThreadPoolExecutor(cores.usable()) as pool:
                 list(pool.map(embed, batches))
         return unit(pooled)
 

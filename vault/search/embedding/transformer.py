@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from vault.errors import ModelError
-from vault.search.embedding import telemetry
+from vault.search.embedding import cores, telemetry
 from vault.search.embedding.embedder import QueryVectors, Vectors
 
 RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
@@ -45,7 +45,14 @@ class TransformerEmbedder:
         self._passage_prompt = prompts.get("document") or prompts.get("passage") or prompts.get("corpus")
 
     def passages(self, texts: Sequence[str], *, patient: bool = False) -> Vectors:
-        return self._encode(texts, self._passage_prompt)
+        import torch
+
+        threads = torch.get_num_threads()  # the setting is that of the program which embeds us
+        torch.set_num_threads(min(threads, cores.usable()))
+        try:
+            return self._encode(texts, self._passage_prompt)
+        finally:
+            torch.set_num_threads(threads)
 
     def query(self, text: str) -> QueryVectors:
         return QueryVectors(self._encode([text], self._query_prompt))

@@ -1,0 +1,246 @@
+"""A large vault's traces are cleared in steps. Here the limits are lowered, so that a small one's are too."""
+
+import itertools
+import random
+import re
+import shutil
+from types import SimpleNamespace
+
+import pytest
+from support import decrypted, everything, filler, import_texts, store_of, tamper
+from test_turn_search import SMALL_TALK, first, say, values
+
+from vault import errors
+from vault.conversations import turn_erasure
+from vault.store import rewriting, traces
+
+
+@pytest.fixture(autouse=True)
+def in_steps(monkeypatch):
+    monkeypatch.setattr(traces, "MOST_BYTES_AT_ONCE", 0)
+    monkeypatch.setattr(traces, "_PAGES_MERGED_AT_ONCE", 2)
+    monkeypatch.setattr(rewriting, "_ROWS_AT_ONCE", 16)
+
+
+@pytest.fixture
+def by_hand(monkeypatch, open_vault):
+    """Nothing clears traces but the result of this fixture. It takes the smallest step, and says if more are due."""
+    stepper = open_vault()
+    stepper.init()
+    store, clear = store_of(stepper), traces.clear_some
+    monkeypatch.setattr(traces, "STEP_SECONDS", 0)
+    monkeypatch.setattr(type(store), "clear_traces", lambda _: None)
+    monkeypatch.setattr(traces, "clear_some", lambda *_: None)
+
+    def step():
+        with store.alone() as tx:
+            clear(tx, 1)
+            return traces.are_due(tx)
+
+    return step
+
+
+def under_way(vault):
+    with store_of(vault).reading() as tx:
+        return rewriting.under_way(tx)
+
+
+def half_copy(vault, step, table):
+    while under_way(vault) != table:
+        assert step()
+    step()
+    assert 0 < values(vault, "SELECT count(*) FROM rewritten")[0] < values(vault, f"SELECT count(*) FROM {table}")[0]
+
+
+def finish(step):
+    while step():
+        pass
+
+
+def schema(vault):
+    return values(vault, "SELECT name || coalesce(sql, '') FROM sqlite_schema ORDER BY name")
+
+
+def test_clearing_in_steps_reaches_the_copies_that_rearranged_pages_keep(no_model, vault):
+    pick, store = random.Random(1), store_of(vault)
+    names = [f"xq{i:04}" for i in range(3000)]
+    keys = {name: f"{pick.random()} {name} {'.' * pick.randrange(400)}" for name in names}
+    destroyed = pick.sample(names, 2250)
+    with store.writing() as tx:
+        for key in keys.values():
+            tx.local.put("notes", key, {})
+        for name in destroyed:
+            tx.destroy_local("notes", keys[name])
+    vault.close()
+    store.clear_traces()
+    found = {name.decode() for name in re.findall(rb" (xq\d{4}) ", decrypted(vault))}
+    assert found == set(names) - set(destroyed)
+
+
+def test_an_erase_in_steps_leaves_no_text_term_tag_or_vector_in_any_page(vault):
+    import_texts(vault, kept := filler(60))
+    private = vault.store("Diagnosis of xqzebra is private", tags=["xqtag"]).id
+    say(vault, ("Where is the xqotter?", "Under the mat."), ("Say it.", "Diagnosis of xqzebra is private"), *SMALL_TALK)
+    vault.reembed()
+    before = schema(vault)
+    doomed = [b"xqzebra", b"xqtag", b"xqotter", *values(vault, "SELECT vector FROM vectors ORDER BY id DESC LIMIT 1")]
+    doomed += values(vault, "SELECT vector FROM turn_vectors LIMIT 2")
+    assert all(each in decrypted(vault) for each in doomed)
+    vault.erase_conversations([first(vault, "xqotter").id])
+    vault.erase(private)
+    left = decrypted(vault)
+    assert [each for each in doomed if each in left] == []
+    assert (everything(vault), schema(vault)) == (sorted(kept), before)
+    assert first(vault, "wine for fish").assistant == "A dry Riesling."
+    vault.verify()
+
+
+def test_terms_leave_every_page_of_an_index_with_many_parts(no_model, vault):
+    pick = random.Random(1)
+    words = [f"{''.join(pick.choices('bcdfghjklmnpqrtvwxz', k=9))}0" for _ in range(6000)]
+    for part in range(6):
+        said = [(" ".join(words[at : at + 50]), "Noted.") for at in range(1000 * part, 1000 * (part + 1), 50)]
+        say(vault, *said, conversation=str(part))
+    vault.erase_conversations([first(vault, words[at]).conversation for at in (1000, 3000, 4000, 5000)])
+    found = {word.decode() for word in re.findall(rb"[b-z]{6}0", decrypted(vault))}  # a term loses its first letters
+    assert found & {word[3:] for word in words} == {word[3:] for word in words[:1000] + words[2000:3000]}
+    vault.verify()
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_whatever_is_written_between_two_steps_is_kept_and_whatever_is_erased_goes(no_model, by_hand, vault, seed):
+    pick, numbers = random.Random(seed), itertools.count()
+    import_texts(vault, filler(40))
+    say(vault, *SMALL_TALK)
+    active, erased, notes = {each.id: each.text for each in vault.list_memories(limit=100).memories}, [], {}
+
+    def store():
+        text = f"Fact xq{next(numbers):04}z"
+        active[vault.store(text, tags=[f"t{len(active)}"]).id] = text
+
+    def forget():
+        vault.forget(id := pick.choice(sorted(active)))
+        del active[id]
+
+    def note():
+        with store_of(vault).writing() as tx:
+            notes[key := str(pick.randrange(40))] = {"value": next(numbers)}
+            tx.local.put("notes", key, notes[key])
+
+    def erase():
+        vault.erase(id := pick.choice([id for id, text in active.items() if "xq" in text]))
+        erased.append(active.pop(id).split()[1].encode())
+
+    for change in [store] * 6 + [note] * 40 + [erase]:
+        change()
+    for table in ("local", "records"):
+        half_copy(vault, by_hand, table)
+        erase()
+    while by_hand():
+        if under_way(vault):
+            pick.choice([store, store, forget, note, note])()
+    with store_of(vault).reading() as tx:
+        assert dict(tx.local.items("notes")) == notes
+    assert everything(vault) == sorted(active.values())
+    left = decrypted(vault)
+    assert [word for word in erased if word in left] == []
+    vault.verify()
+
+
+def test_a_row_that_changes_on_either_side_of_what_is_copied_ends_up_as_it_was_last(no_model, vault):
+    pick = random.Random(1)
+    vault.init()
+    with store_of(vault).writing() as tx:
+        tx.db.execute("CREATE TABLE things (n INTEGER PRIMARY KEY, name TEXT UNIQUE, value)")
+        tx.db.execute("CREATE INDEX odd_things ON things (value) WHERE value % 2")
+        tx.db.execute("CREATE TABLE expected (n INTEGER PRIMARY KEY, name TEXT UNIQUE, value)")
+        changes = [
+            "INSERT OR REPLACE INTO {} VALUES (?1, ?2, ?3)",
+            "INSERT INTO {} VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET value = ?3",
+            "UPDATE OR IGNORE {} SET n = ?2, value = ?3 WHERE n = ?1",
+            "DELETE FROM {} WHERE n IN (?1, ?2, ?3)",
+        ]
+
+        def change(statement):
+            numbers = [pick.randrange(600) for _ in range(3)]
+            for table in ("things", "expected"):
+                tx.db.execute(statement.format(table), numbers)
+
+        for _ in range(600):
+            change(changes[0])
+        rewriting.begin(tx, "things")
+        while rewriting.under_way(tx):
+            for _ in range(20):
+                change(pick.choice(changes))
+            rewriting.go_on(tx, "things")
+        assert tx.db.execute("SELECT * FROM things").fetchall() == tx.db.execute("SELECT * FROM expected").fetchall()
+        assert tx.column("PRAGMA integrity_check") == ["ok"]
+
+
+@pytest.mark.parametrize("meanwhile", ["a rebuild", "a rotation", "a repair", "an older release's erase"])
+def test_a_half_made_copy_is_finished_or_dropped_whatever_happens_to_the_vault(no_model, by_hand, vault, meanwhile):
+    import_texts(vault, kept := filler(40))
+    before = schema(vault)
+    vault.erase(vault.store("Diagnosis xqzebra").id)
+    half_copy(vault, by_hand, "memories" if meanwhile == "a rebuild" else "records")
+    if meanwhile == "a rebuild":
+        tamper(vault, "UPDATE meta SET value = '' WHERE name = 'views'")
+    elif meanwhile == "an older release's erase":
+        for statement in ("VACUUM", "UPDATE meta SET value = 0 WHERE name = 'scrub'"):
+            with store_of(vault).alone() as tx:
+                tx.db.execute(statement)
+    else:
+        (vault.rotate_key if meanwhile == "a rotation" else vault.repair)()
+    vault.store("Later")
+    finish(by_hand)
+    assert (everything(vault), schema(vault)) == (sorted([*kept, "Later"]), before)
+    assert b"xqzebra" not in decrypted(vault)
+    vault.verify()
+
+
+def test_only_the_tables_that_can_have_traces_are_rewritten(no_model, by_hand, vault, clock):
+    def due():
+        with store_of(vault).reading() as tx:
+            return set(tx.traces.tables())
+
+    say(vault, *SMALL_TALK)
+    vault.observe("It expires", days=1)
+    clock.advance(days=2)
+    by_hand()
+    assert due() == {"local"}
+    vault.erase(vault.store("Diagnosis xqzebra").id)
+    assert {"records", "terms", "vectors"} < due()
+    assert not {"turn_terms", "turn_vectors"} & due()
+    vault.erase_conversations([first(vault, "trout").id])
+    assert {"turn_terms", "turn_vectors", "turn_sketches"} < due()
+
+
+def test_traces_that_an_older_release_has_flagged_may_be_in_any_table(no_model, by_hand, vault):
+    tamper(vault, "INSERT OR REPLACE INTO meta VALUES ('scrub', 1)")
+    with store_of(vault).reading() as tx:
+        assert {"records", "local", "terms", "turn_terms", "turn_vectors"} < set(tx.traces.tables())
+
+
+def test_no_copy_is_begun_that_could_fill_the_disk(no_model, vault, monkeypatch):
+    private = vault.store("Diagnosis xqzebra").id
+    with monkeypatch.context() as patch, pytest.raises(errors.StorageError, match="as much free space"):
+        patch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=4096))
+        vault.erase(private)
+    assert "rewritten" not in " ".join(schema(vault))
+    vault.erase(private)
+    assert b"xqzebra" not in decrypted(vault)
+
+
+def test_expired_turns_are_erased_a_few_at_a_time_and_others_write_in_between(no_model, vault, open_vault, monkeypatch):
+    say(vault, *((f"Question xq{number}", "An answer.") for number in range(10)))
+    monkeypatch.setattr(turn_erasure, "_EXPIRED_AT_ONCE", 4)
+    other, left = open_vault(), []
+
+    def in_between(_):
+        left.extend(values(other, "SELECT count(*) FROM turns"))
+        other.store(f"Stored with {left[-1]} left")
+
+    monkeypatch.setattr(turn_erasure, "time", SimpleNamespace(sleep=in_between))
+    vault.set_policy("conversation_days", "1")
+    assert (left, len(everything(vault))) == ([6, 2, 0], 3)
+    assert b"Question xq" not in decrypted(vault)
