@@ -106,6 +106,22 @@ def test_clearing_traces_reaches_the_copies_that_rearranged_pages_keep_in_their_
 
 
 @posix_only
+def test_what_verify_builds_on_disk_opens_with_no_key_of_the_vaults_and_is_not_left_there(vault, home):
+    vault.store("Kept")
+    (home / "scratch-left-by-a-kill").touch()
+    with store_of(vault).reading() as tx, store_of(vault).opener.scratch(tx.seals) as scratch:
+        scratch.set_meta("private", "xqzebra")
+        scratch.db.commit()
+        [path] = home.glob("scratch*")
+        assert b"xqzebra" not in path.read_bytes()
+        assert (path.stat().st_size > 0, path.stat().st_mode & 0o777) == (True, 0o600)
+        with pytest.raises(errors.DamagedError), database.translating():
+            database.connect(path, tx.seals.key)
+    vault.verify()
+    assert not list(home.glob("scratch*"))
+
+
+@posix_only
 def test_temporary_data_too_large_for_the_cache_goes_to_no_file(vault):
     vault.init()
     before = nameless_open_files()

@@ -10,12 +10,13 @@ from pathlib import Path
 
 import pytest
 import s3
-from support import Server, data, decrypted, everything, failure, filler, posix_only, program, store_of, wait_for
+from support import Server, data, decrypted, everything, failure, filler, posix_only, program, run, store_of, wait_for
 
 from vault import errors
 from vault.custody.master_key import MasterKey
 from vault.ledger import segments
 from vault.operations.verify import snapshot
+from vault.store.transaction import Transaction
 from vault.sync import exchange
 from vault.sync.replica import Listed, Replica
 
@@ -206,6 +207,29 @@ def test_bad_objects_are_reported_and_passed_over_and_their_writer_heals_the_gap
     assert b.verify()
 
 
+def test_a_pull_reads_only_new_headers_and_still_knows_of_an_old_gap(linked, monkeypatch):
+    a, b = linked()
+    before = objects()
+    a.store("Withheld")
+    a.sync()
+    [withheld] = objects() - before
+    a.store("Next")
+    a.sync()
+    withheld.rename("withheld")
+    assert "A gap" in b.sync()["warnings"][0]
+    Path("withheld").rename(withheld)
+    a.store("Last")
+    a.sync()
+    withheld.rename("withheld")
+    read, headers = [], Transaction.headers
+    monkeypatch.setattr(Transaction, "headers", lambda *given: (read.append(each) or each for each in headers(*given)))
+    assert "A gap" in b.sync()["warnings"][0]
+    with store_of(b).reading() as tx:
+        assert {n for n, _ in read} - set(tx.column("SELECT n FROM devices")) == {tx.last_row()}
+    Path("withheld").rename(withheld)
+    assert b.sync()["warnings"] == []
+
+
 def test_a_wiped_or_rolled_back_replica_deletes_nothing_and_is_filled_again(linked, open_vault):
     a, b = linked()
     id = a.store("Diagnosis xqprivate").id
@@ -386,6 +410,28 @@ def test_a_vault_that_was_never_used_gives_way_to_a_link_under_a_running_server(
     assert everything(vault) == everything(first) == ["From the first device", "From the new device"]
     assert vault.verify()["warnings"] == []
     assert not list(home.glob("damaged*"))
+
+
+def test_what_install_and_the_hooks_note_does_not_keep_a_vault_from_being_replaced(linked, vault):
+    first, _ = linked()
+    subprocess.run(["git", "init", "-q"], check=True)
+    vault.set_policy("keep_conversations", True)
+    run("hook", "session-start", "--host", "codex", stdin='{"session_id": "1"}', env={"MEMSEAL_RESIDENT": "off"})
+    with store_of(vault).reading() as tx:
+        assert "folder" in tx.column("SELECT space FROM local")
+    [warning] = vault.link("replica", first.recovery_code()["code"])["warnings"]
+    assert "conversations" in warning
+    assert vault.recovery_code()["code"] == first.recovery_code()["code"]
+
+
+def test_a_safeguard_in_the_policy_keeps_a_vault_from_being_replaced_and_the_remedy_alarms_nobody(linked, vault, home):
+    code = linked()[0].recovery_code()["code"]
+    vault.set_policy("patterns.badge", r"B-\d+")
+    with pytest.raises(errors.ConflictError, match="of its own"):
+        vault.link("replica", code)
+    vault.close()
+    home.rename("aside")
+    assert vault.link("replica", code)["warnings"] == []
 
 
 def test_an_observation_is_enough_to_keep_a_vault_from_being_replaced(linked, vault):

@@ -12,6 +12,7 @@ from test_conversations import FIX, INDEX, MARCH, ago, all_turns, counts, import
 
 from vault import errors
 from vault.base.replies import as_reply
+from vault.conversations import turns
 
 DOOMED = ("Xqzebra asked first", "And xqotter answered.", "2026-02-01T09:00:00Z")
 
@@ -171,6 +172,18 @@ def test_a_turn_in_an_edited_export_is_checked_and_masked(vault, open_vault, tmp
     other = open_vault(tmp_path / "other")
     assert other.import_file("export.json")["skipped"] == 1
     assert said(other) == [(FIX[0], "password: [REDACTED:password]")]
+
+
+def test_an_erased_memory_goes_from_a_turns_earlier_record_though_no_search_finds_it_there(no_model, vault):
+    id = vault.store("The xqzebra lives in the attic").id
+    import_turns(vault, ("Where is it?", "The xqzebra lives in the attic.", MARCH))
+    with store_of(vault).writing() as tx:
+        [row] = turns.EVERY_TURN.rows(tx)
+        longer = {"assistant": "A host has rewritten this reply.", "size": 100}
+        turns.write(tx, vault._context, row.id, row.conversation, tx.entry(row.n).fields | longer)
+    vault.erase(id)
+    assert not has_trace(vault)
+    assert [turn.assistant for turn in all_turns(vault)] == [longer["assistant"]]
 
 
 def test_an_erased_memory_takes_the_lines_that_quote_it_from_turns_on_every_device(two_devices):

@@ -238,6 +238,16 @@ def test_an_erase_leaves_no_term_or_vector_in_any_page_or_process(open_vault):
     vault.verify()
 
 
+def test_filling_in_vectors_leaves_a_core_free(vault, monkeypatch):
+    threads, pool = [], default.ThreadPoolExecutor
+    monkeypatch.setattr(default, "ThreadPoolExecutor", lambda count: threads.append(count) or pool(count))
+    monkeypatch.setattr("os.cpu_count", lambda: 4)
+    say(vault, ("What now?", LONG_REPLY))
+    vault.reembed()
+    vault.store(LONG_REPLY)
+    assert threads == [3, 4]
+
+
 def test_vectors_outlast_a_rebuild_unless_an_older_release_erased_their_turn(vault):
     say(vault, *SMALL_TALK)
     vault.reembed()

@@ -43,6 +43,7 @@ from vault.operations import (
     health,
     keeping_up,
     keys,
+    linking,
     managing_projects,
     moving,
     policies,
@@ -61,7 +62,7 @@ from vault.search.embedding import choice
 from vault.search.embedding.loader import Loader
 from vault.store import chains
 from vault.store.store import Store
-from vault.sync import devices, linking, syncing
+from vault.sync import devices, syncing
 from vault.workflows import replay, running
 
 # The list is stored with a vault, which rebuilds its views whenever it differs.

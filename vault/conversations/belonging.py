@@ -15,7 +15,7 @@ from vault.masking.names import project_name
 from vault.store.transaction import Transaction
 from vault.store.write_lock import BRIEFLY
 
-_FOLDERS = "folder"  # a space of local rows
+FOLDERS = "folder"  # a space of local rows
 _TIME_TO_START = 60_000  # milliseconds by which a prompt may precede the note of its server
 
 
@@ -49,7 +49,7 @@ def folder_of(tx: Transaction, context: Context, host: str, folder: str) -> Fold
     if host not in FOLLOWED_HOSTS:
         return Folder(Place(context.project, *context.checkout))
     path = Path(folder or host)
-    noted = (path.is_absolute() and tx.local.get(_FOLDERS, _key(path))) or {}
+    noted = (path.is_absolute() and tx.local.get(FOLDERS, _key(path))) or {}
     return Folder(_place_by_itself(path, noted), noted.get("named", ""), noted.get("named_since", 0))
 
 
@@ -83,12 +83,12 @@ def note_folder(context: Context) -> None:
     if not (named or place.project):  # an earlier name stays, or a plain hook beside a server would make turns global
         return
     with context.store.reading() as tx:
-        before = tx.local.get(_FOLDERS, key) or {}
+        before = tx.local.get(FOLDERS, key) or {}
     since = before["named_since"] if before.get("named") == named else context.settings.now()
     note = {**place._asdict(), "parents": list(place.parents), "named": named, "named_since": since}
     if context.store.is_open and note != before:
         with suppress(BusyError, StorageError), context.store.writing(create=False, seconds=5 * BRIEFLY) as tx:
-            tx.local.put(_FOLDERS, key, note)
+            tx.local.put(FOLDERS, key, note)
 
 
 def _key(folder: Path) -> str:

@@ -21,7 +21,7 @@ from vault.ledger.records import Fields
 from vault.memories import pausing
 from vault.store.transaction import Transaction
 
-_BOOKMARKS, _CENSUS = "bookmark", "census"  # spaces of local rows
+BOOKMARKS, CENSUS = "bookmark", "census"  # spaces of local rows
 # A turn that is still under way is kept as it is once its transcript has been silent for so long.
 _ABANDONED_MILLISECONDS = 5 * 60_000
 _ROUNDING_MILLISECONDS = 1000  # a source may give its times to the second
@@ -78,7 +78,7 @@ def follow(context: Context, deadline: float, seconds_for_lock: float, asker: As
         # While an agent is at work its transcript changes all the time, and that is not worth a write.
         if not reading.reached.has_a_turn_under_way or reading.reached.bookmark != before.bookmark:
             with context.store.writing(create=False, seconds=seconds_for_lock) as tx:
-                tx.local.put(_BOOKMARKS, _key(transcript.path), reading.reached._asdict())
+                tx.local.put(BOOKMARKS, _key(transcript.path), reading.reached._asdict())
         known[transcript.path] = reading.reached
         if time.monotonic() > deadline:
             break
@@ -150,7 +150,7 @@ def _census(context: Context, listed: list[Transcript], since: int, seconds_for_
     Any other is newer than that, and so is all that it holds.
     """
     with context.store.reading() as tx:
-        census = tx.local.get(_CENSUS, "latest") or {}
+        census = tx.local.get(CENSUS, "latest") or {}
         rules = {"since": since, "paused": policy.current(tx).paused_projects}
         rules["ever_paused"] = policy.paused_during(tx, since, times.NEVER)
     if any(census.get(name) != value for name, value in rules.items()):
@@ -158,15 +158,15 @@ def _census(context: Context, listed: list[Transcript], since: int, seconds_for_
         with context.store.writing(create=False, seconds=seconds_for_lock) as tx:
             if census.get("since") != since:  # what was added while following was off stays out
                 for key in present:
-                    tx.local.delete(_BOOKMARKS, key)
+                    tx.local.delete(BOOKMARKS, key)
                 tx.per_connection(_ReachedByPath).clear()
             census = {**rules, "at": context.settings.now(), "present": present}
-            tx.local.put(_CENSUS, "latest", census)
+            tx.local.put(CENSUS, "latest", census)
     return census
 
 
 def _stored(tx: Transaction, path: Path) -> _Reached:
-    row = tx.local.get(_BOOKMARKS, _key(path)) or {}
+    row = tx.local.get(BOOKMARKS, _key(path)) or {}
     return _Reached(**{name: value for name, value in row.items() if name in _Reached._fields})
 
 

@@ -55,9 +55,16 @@ def restore(context: Context, file: str | Path, code: str, custody: str | None) 
         added = sum(new for _, new in store.ingest(tracked))
     store.clear_traces()
     differs = store.manifest().key.key_id != key.id
-    warnings = ["This vault keeps its own recovery code, which is not the backup's."] if differs else []
+    warnings = [_about_the_other_code(store.home)] if differs else []
     warnings += catching_up.after_receiving(context) + turn_vectors.after_receiving(context)
     return {"created": created, "records": count, "added": added, "warnings": warnings}
+
+
+def _about_the_other_code(home: Path) -> str:
+    return (
+        "This vault keeps its own recovery code, which is not the backup's. New backups need the one that `memseal key "
+        f"recovery` shows. To go on with the backup's code and devices instead, move {home} aside and restore again."
+    )
 
 
 def _mend_with(context: Context, key: MasterKey, code: str, custody: str | None) -> None:

@@ -10,7 +10,7 @@ from vault.errors import BusyError, StorageError
 from vault.store.transaction import Transaction
 from vault.store.write_lock import BRIEFLY
 
-_SPACE = "injected"
+SPACE = "injected"
 # The oldest are dropped by count. An expiry would have the whole file rewritten, for rows that hold no text.
 _MOST_CONVERSATIONS = 100
 
@@ -59,16 +59,16 @@ def _change(context: Context, conversation: str, changed: Callable[[Given], Give
     with suppress(BusyError, StorageError), context.store.writing(create=False, seconds=5 * BRIEFLY) as tx:
         if (given := changed(_read(tx, conversation))) is None:
             return False
-        tx.local.delete(_SPACE, _key(conversation))  # so that it counts as the newest
-        tx.local.put(_SPACE, _key(conversation), given._asdict())
-        if tx.local.count(_SPACE) > _MOST_CONVERSATIONS:
-            [(oldest, _)] = tx.local.items(_SPACE, limit=1)
-            tx.local.delete(_SPACE, oldest)
+        tx.local.delete(SPACE, _key(conversation))  # so that it counts as the newest
+        tx.local.put(SPACE, _key(conversation), given._asdict())
+        if tx.local.count(SPACE) > _MOST_CONVERSATIONS:
+            [(oldest, _)] = tx.local.items(SPACE, limit=1)
+            tx.local.delete(SPACE, oldest)
     return True
 
 
 def _read(tx: Transaction, conversation: str) -> Given:
-    row = tx.local.get(_SPACE, _key(conversation)) if conversation else None
+    row = tx.local.get(SPACE, _key(conversation)) if conversation else None
     if not row:
         return Given()
     return Given(row["ids"], row.get("has_briefing", True), row.get("was_compacted", False))  # older ones have only ids

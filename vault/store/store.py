@@ -176,7 +176,7 @@ class Store:
             finally:
                 if not self.exists():
                     self.keeper.places.delete(manifest, manifest.key)
-            if replaces_another:
+            if replaces_another and not known:  # whoever gave a code has asked for that vault
                 self.notices.append(_MADE_ANEW)
             return True
 

@@ -4,11 +4,15 @@ import secrets
 from contextlib import suppress
 from dataclasses import replace
 
+from vault import policy
 from vault.context import Context
+from vault.conversations import belonging
 from vault.custody.manifest import Manifest
 from vault.custody.master_key import MasterKey
 from vault.errors import ConflictError, DamagedError, MemsealError, NewerFormatError, WrongKeyError
 from vault.ledger import segments
+from vault.operations import injected
+from vault.policy.rules import Policy
 from vault.search.embedding import choice
 from vault.store import folder
 from vault.store.store import Store
@@ -48,6 +52,8 @@ def _replace_if_unused(store: Store, key: MasterKey, vault: str, custody: str | 
         old, model = store.manifest(), choice.current(tx)
         if old.vault == vault or _is_used(tx) or folder.set_aside(store.home):
             return False
+        if policy.current(tx).keep_conversations:
+            store.notices.append("Whether conversations are kept is now up to the policy of the vault that is linked.")
         draft = Manifest(vault, secrets.token_hex(4), str(store.home), old.key, shown=True)
         place = store.keeper.save(draft, key, custody or store.keeper.custody(old))
         with store.replacement(replace(draft, key=place), key) as new:
@@ -57,8 +63,14 @@ def _replace_if_unused(store: Store, key: MasterKey, vault: str, custody: str | 
 
 
 def _is_used(tx: Transaction) -> bool:
-    spaces = set(tx.column("SELECT DISTINCT space FROM local")) - {choice.SPACE, *state.SPACES}
-    return bool(spaces or tx.value("SELECT 1 FROM records WHERE n NOT IN (SELECT n FROM devices)"))
+    """What `install`, a server and the hooks note by themselves does not count."""
+    from vault.conversations import tailing  # its readers are slow to import
+
+    notes = {choice.SPACE, *state.SPACES, belonging.FOLDERS, tailing.BOOKMARKS, tailing.CENSUS, injected.SPACE}
+    others = "SELECT 1 FROM records WHERE n NOT IN (SELECT n FROM devices UNION SELECT n FROM policies)"
+    # Any other setting may be a safeguard, which must not go unnoticed.
+    is_default = replace(policy.current(tx), keep_conversations=False) == Policy()
+    return bool(set(tx.column("SELECT DISTINCT space FROM local")) - notes or tx.value(others) or not is_default)
 
 
 def _vault_in(replica: Replica, key: MasterKey) -> str:
