@@ -6,6 +6,7 @@ import json
 import os
 import random
 import re
+import shutil
 import statistics
 import sys
 import tempfile
@@ -104,6 +105,14 @@ def vault_of(given, size):
     return home
 
 
+def copy_of(source, home):
+    shutil.rmtree(home, ignore_errors=True)
+    shutil.copytree(source, home)
+    with Vault.open(home) as vault:
+        vault.init()  # accepts it, though another vault was at this path before
+    return home
+
+
 def spread(seconds):
     """The median and the 95th percentile, in milliseconds."""
     return 1000 * statistics.median(seconds), 1000 * sorted(seconds)[int(0.95 * (len(seconds) - 1) + 0.5)]
@@ -117,3 +126,14 @@ def header(*cells):
     print()
     row(*cells)
     print("|---" * len(cells) + "|")
+
+
+def against_floor(*tables):
+    """Each has a median and a 95th percentile by name, the floor's among them."""
+    for table in tables:
+        for name, (median, p95) in table.items():
+            row(name, f"{median:.1f}", f"{p95:.1f}", f"{median / table['floor'][0]:.2f}")
+
+
+def keep_for_plot(given, unit, size, table):
+    (given.scratch / f"speed-{unit}-{size}.json").write_text(json.dumps(table))

@@ -1,17 +1,13 @@
-"""The speed of importing and indexing conversations, and of searching them over stdio against the floor.
-
-The large vault holds BEAM's chats over and over, each copy at other times. Copies share their vectors.
-"""
+"""The speed of importing conversations, and of searching many of them over stdio against the floor. Needs Linux."""
 
 import itertools
 import shutil
 import time
-from datetime import timedelta
-from pathlib import Path
 from unittest import mock
 
 import common
 import conversations
+import large_vaults
 import numpy as np
 import speed
 import support
@@ -19,68 +15,15 @@ import transcripts
 
 from vault import Vault
 from vault.conversations import turn_indexing
-from vault.search.embedding.default import DefaultEmbedder
+from vault.search.embedding.embedder import unit
+from vault.search.index import Index
 
-CONVERSATIONS_APART = timedelta(hours=1)
-
-
-def chats(given):
-    return [conversations.beam_chat(given.beam, int(path.stem)) for path in sorted(given.beam.glob("*.jsonl"))]
-
-
-def turns(given):
-    """Each turn of BEAM as the user's message and the reply."""
-    said = [message for chat, _ in chats(given) for each in chat for message in each["messages"]]
-    pairs = itertools.pairwise(said)
-    return [(first["content"], then["content"]) for first, then in pairs if first["role"] == "user" != then["role"]]
-
-
-def repeated(given):
-    """Conversations of ten turns, with as many passages as were asked for."""
-    passages, source = 0, itertools.cycle(turns(given))
-    for number in itertools.count():
-        if passages >= given.passages:
-            return
-        said = list(itertools.islice(source, 10))
-        passages += sum(len(turn_indexing.passages_of({"user": user, "assistant": reply})) for user, reply in said)
-        start = conversations.START + number * CONVERSATIONS_APART
-        times = (conversations.iso(start + timedelta(minutes=minute)) for minute in itertools.count())
-        yield {"id": str(number), "messages": [m for turn in said for m in conversations.messages(*turn, next(times))]}
-
-
-def embedding_each_text_once():
-    known, embed = {}, DefaultEmbedder.passages
-
-    def passages(embedder, texts, *, patient=False):
-        if new := [text for text in dict.fromkeys(texts) if text not in known]:
-            known.update(zip(new, embed(embedder, new), strict=True))
-        return np.array([known[text] for text in texts])
-
-    return mock.patch.object(DefaultEmbedder, "passages", passages)
-
-
-def copy_of(source, home):
-    shutil.rmtree(home, ignore_errors=True)
-    shutil.copytree(source, home)
-    with Vault.open(home) as vault:
-        vault.init()  # accepts it, though another vault was at this path before
-    return home
-
-
-def large_vault(given):
-    home = given.scratch / f"turns-{given.passages}-{given.memories}"
-    if not home.exists():
-        copy_of(common.vault_of(given, given.memories), home)
-    with Vault.open(home) as vault, embedding_each_text_once():
-        if not vault.status()["turns"]:
-            vault.import_conversations([common.write_lines(given.scratch / "turns.jsonl", repeated(given))])
-        vault.reembed()
-    return home
+NEW_RESIDENTS = 5
 
 
 def import_rate(given):
     """The best of three, with no vectors made. BEAM as it is, and its text cut into Claude Code's shorter turns."""
-    text = " ".join(text for turn in turns(given) for text in turn)
+    text = " ".join(text for turn in large_vaults.turns(given) for text in turn)
     sources = {"BEAM, 4 KB a turn": (sorted(given.beam.glob("*.jsonl")), len(text.encode()))}
     for size in (1000, 300):
         folder, pieces = (
@@ -106,11 +49,15 @@ def seconds_to_import(given, paths):
         return speed.timed(vault.import_conversations, paths)
 
 
+def questions(given):
+    return [each["question"] for _, asked in large_vaults.chats(given) for each in asked]
+
+
 def calls(given, home, home_without_turns):
-    asked = itertools.cycle([each["question"] for _, questions in chats(given) for each in questions])
-    pasted = itertools.cycle([each["question"] for each in conversations.lines_of_replies(chats(given)[0][0])])
-    of_memories = common.questions(given.locomo)
-    with_turns, without_turns, fresh = itertools.cycle(of_memories), itertools.cycle(of_memories), iter(turns(given))
+    """Each question is asked once before the others come round again, so the first round has every word new."""
+    asked, fresh = itertools.cycle(questions(given)), iter(large_vaults.turns(given))
+    lines = conversations.lines_of_replies(large_vaults.chats(given)[0][0])
+    pasted = itertools.cycle([each["question"] for each in lines])
     with (
         support.Server(command=speed.FLOOR) as floor,
         support.Server("--home", home) as server,
@@ -132,45 +79,104 @@ def calls(given, home, home_without_turns):
         measures = {
             "floor": lambda: speed.timed(floor.call, "embed", query=next(asked)),
             "search": search,
-            "search, filtered": lambda: search(since="2025-01-05", until=f"2025-01-{10 + time.time_ns() % 9}"),
+            "search, filtered": lambda: search(since="2025-01-05", until=f"2025-06-{10 + time.time_ns() % 9}"),
             "search, a pasted line": lambda: search(next(pasted)),
-            "recall, with no turns": lambda: speed.timed(other.call, "recall_memory", query=next(without_turns)),
-            "recall, beside the turns": lambda: speed.timed(server.call, "recall_memory", query=next(with_turns)),
-            "briefing, with no turns": lambda: speed.timed(other.call, "get_briefing"),
-            "briefing, beside the turns": lambda: speed.timed(server.call, "get_briefing"),
             "search, just after a new turn": after_a_new_turn,
         }
-        first = {name: measure() for name, measure in measures.items()}["search"]
-        times = {name: [] for name in measures}
+        beside, alone = of_memories(given, server, home), of_memories(given, other, home_without_turns)
+        for name in beside:
+            measures |= {f"{name}, beside the turns": beside[name], f"{name}, with no turns": alone[name]}
+        for measure in measures.values():
+            measure()
+        times = {"search, each question for the first time": [search() for _ in questions(given)[1:]]}
         for _, (name, measure) in itertools.product(range(given.blocks), measures.items()):
-            times[name] += [measure() for _ in range(speed.BLOCK // (5 if measure is after_a_new_turn else 1))]
+            is_slow = measure is after_a_new_turn or "hook" in name
+            times.setdefault(name, []).extend(measure() for _ in range(speed.BLOCK // (5 if is_slow else 1)))
             time.sleep(1.5 if measure is after_a_new_turn else 0.2)
         peak = speed.mebibytes(speed.resident_of(home), "status", "VmHWM")
-    return {name: common.spread(each) for name, each in times.items()}, first, peak
+    return {name: common.spread(each) for name, each in times.items()}, peak
 
 
-def main():
-    given = common.arguments(
-        __doc__,
-        beam={"type": Path, "required": True, "help": "a folder of BEAM chats"},
-        passages={"type": int, "default": 100_000},
-        memories={"type": int, "default": 10_000},
-        blocks={"type": int, "default": speed.BLOCKS},
-    )
-    import_rate(given)
-    home = copy_of(large_vault(given), given.scratch / "running")
-    home_without_turns = copy_of(common.vault_of(given, given.memories), given.scratch / "running-without-turns")
+def of_memories(given, server, home):
+    asked = itertools.cycle(common.questions(given.locomo))
+    fresh = iter(common.corpus(given.locomo, 2 * speed.BLOCK * given.blocks, seed=7))
+    return {
+        "recall": lambda: speed.timed(server.call, "recall_memory", query=next(asked)),
+        "store": lambda: speed.timed(server.call, "store_memory", content=next(fresh)),
+        "briefing": lambda: speed.timed(server.call, "get_briefing"),
+        "hook session-start": lambda: speed.hook(home, "session-start", next(asked)),
+        "hook user-prompt": lambda: speed.hook(home, "user-prompt", next(asked)),
+    }
+
+
+def new_residents(given, home):
+    """From the spawn of a server, when no resident runs, to the answer."""
+    asked = iter(questions(given))
+
+    def first(tool):
+        speed.end_resident(home)
+        start = time.perf_counter()
+        with support.Server("--home", home) as server:
+            server.call(tool, query=next(asked))
+            return time.perf_counter() - start
+
+    measures = {
+        "floor": lambda: speed.spawn(command=speed.FLOOR),
+        "a new resident's first recall": lambda: first("recall_memory"),
+        "a new resident's first search": lambda: first("search_conversations"),
+    }
+    rounds = [[measure() for measure in measures.values()] for _ in range(NEW_RESIDENTS)]
+    return {name: common.spread(each) for name, each in zip(measures, zip(*rounds, strict=True), strict=True)}
+
+
+def kept_of_exact(given, home):
+    """Of the top ten turns of a search that has the true cosine of every passage, the share that ours finds too."""
+    with Vault.open(home) as vault:
+        with support.store_of(vault).reading() as tx:
+            index = turn_indexing.index(tx)
+            stored = np.frombuffer(b"".join(tx.column("SELECT vector FROM turn_vectors")), np.int8)
+            stored = unit(stored.reshape(index.size, -1).astype(np.float32))
+        nearest, of_passages = Index.nearest, []
+
+        def truly_nearest(index, vector, allowed, count):
+            best = np.argsort(np.where(allowed, -(stored @ vector), 2))[: min(count, np.count_nonzero(allowed))]
+            of_passages.append(np.isin(best[:10], nearest(index, vector, allowed, count)).mean())
+            return best
+
+        def top_ten():
+            return [{turn.id for turn in vault.search_conversations(each, 10).turns} for each in questions(given)]
+
+        ours = top_ten()
+        exactly = {"nearest": truly_nearest, "rough_cosines": lambda _, vector, positions: stored[positions] @ vector}
+        with mock.patch.multiple(Index, **exactly):
+            of_turns = [len(exact & found) / len(exact) for exact, found in zip(top_ten(), ours, strict=True)]
+    return np.nanmean(of_passages), np.mean(of_turns)
+
+
+def at_size(given, passages):
+    source = large_vaults.with_passages(given, passages)
+    home = common.copy_of(source, given.scratch / "running")
+    home_without_turns = common.copy_of(common.vault_of(given, given.memories), given.scratch / "without-turns")
     try:
-        results, first, peak = calls(given, home, home_without_turns)
+        results, peak = calls(given, home, home_without_turns)
+        speed.end_resident(home_without_turns)
+        start_ups = new_residents(given, home)
     finally:
         speed.end_resident(home)
         speed.end_resident(home_without_turns)
-    common.header(f"{given.passages:,} passages, {given.memories:,} memories", "median ms", "p95 ms", "median / floor")
-    for name, (median, p95) in results.items():
-        common.row(name, f"{median:.1f}", f"{p95:.1f}", f"{median / results['floor'][0]:.2f}")
-    print(
-        f"\nThe first search, which loads the model and the index: {first:.1f} s. The resident's peak: {peak:.0f} MiB."
-    )
+    common.header(f"{passages:,} passages, {given.memories:,} memories", "median ms", "p95 ms", "median / floor")
+    common.against_floor(results, start_ups)
+    common.keep_for_plot(given, "passages", passages, results)
+    of_passages, of_turns = kept_of_exact(given, source)
+    print(f"\nThe resident's peak: {peak:.0f} MiB.", end=" ")
+    print(f"Of the exact top 10, the scan keeps {of_passages:.1%} of passages, and a search {of_turns:.1%} of turns.")
+
+
+def main():
+    given = common.arguments(__doc__, **large_vaults.OPTIONS, blocks={"type": int, "default": speed.BLOCKS})
+    for passages in given.passages:
+        at_size(given, passages)
+    import_rate(given)
 
 
 if __name__ == "__main__":

@@ -99,12 +99,13 @@ def calls(given, home):
     return {name: common.spread(each) for name, each in times.items()}, peak
 
 
+def hook(home, event, prompt, resident="on"):
+    payload = json.dumps({"prompt": prompt, "session_id": str(time.time_ns())})
+    return timed(support.run, "hook", event, "--home", home, stdin=payload, env={"MEMSEAL_RESIDENT": resident})
+
+
 def start_ups(given, home):
     prompts = iter(common.questions(given.locomo))
-
-    def hook(event, resident="on"):
-        payload = json.dumps({"prompt": next(prompts), "session_id": str(time.time_ns())})
-        return timed(support.run, "hook", event, "--home", home, stdin=payload, env={"MEMSEAL_RESIDENT": resident})
 
     def first_window():
         end_resident(home)
@@ -116,9 +117,9 @@ def start_ups(given, home):
         "floor": lambda: spawn(command=FLOOR),
         "spawn to tool list, the first window": first_window,
         "spawn to tool list, a later window": lambda: spawn("--home", home),
-        "hook session-start": lambda: hook("session-start"),
-        "hook user-prompt": lambda: hook("user-prompt"),
-        "hook user-prompt, with no resident": lambda: hook("user-prompt", resident="off"),
+        "hook session-start": lambda: hook(home, "session-start", next(prompts)),
+        "hook user-prompt": lambda: hook(home, "user-prompt", next(prompts)),
+        "hook user-prompt, with no resident": lambda: hook(home, "user-prompt", next(prompts), resident="off"),
     }
     rounds = [[measure() for measure in measures.values()] for _ in range(SPAWNS)]
     return {name: common.spread(each) for name, each in zip(measures, zip(*rounds, strict=True), strict=True)}
@@ -160,50 +161,27 @@ def import_rate(given, size=5000):
     print(f"\nImport: {ours:.0f} a second, {ours / bare:.0%} of the bare model's {bare:.0f}.")
 
 
-def plot(results, path):
-    import matplotlib.pyplot as pyplot
-
-    figure, axes = pyplot.subplots(figsize=(6.4, 3.4), layout="constrained")
-    for name in ("store, durable", "briefing", "recall", "floor"):
-        axes.plot(
-            list(results), [each[name][0] for each in results.values()], "o--" if name == "floor" else "o-", label=name
-        )
-    axes.set(xscale="log", ylim=0, xlabel="memories", ylabel="median ms over stdio")
-    axes.legend(frameon=False)
-    axes.spines[["top", "right"]].set_visible(False)
-    figure.savefig(path, dpi=110)
-
-
 def main():
     sizes = {"type": int, "nargs": "+", "default": [1_000, 10_000, 100_000]}
-    given = common.arguments(
-        __doc__, sizes=sizes, plot={"type": Path}, model={}, observations={"type": int, "default": 0}
-    )
-    results = {}
+    given = common.arguments(__doc__, sizes=sizes, model={}, observations={"type": int, "default": 0})
     for size in given.sizes:
-        home = given.scratch / "running"
-        shutil.rmtree(home, ignore_errors=True)
-        shutil.copytree(common.vault_of(given, size), home)
+        home = common.copy_of(common.vault_of(given, size), given.scratch / "running")
         with Vault.open(home) as vault:
-            vault.init()  # accepts it, though another vault was at this path before
             if given.model:
                 vault.reembed(given.model)
             with support.store_of(vault).writing():
                 for text in common.corpus(given.locomo, given.observations, seed=3):
                     vault.observe(text)
-        results[size], peak = calls(given, home)
+        results, peak = calls(given, home)
         common.header(f"{size:,} memories", "median ms", "p95 ms", "median / floor")
-        for table in (results[size], start_ups(given, home)):
-            for name, (median, p95) in table.items():
-                common.row(name, f"{median:.1f}", f"{p95:.1f}", f"{median / table['floor'][0]:.2f}")
+        common.against_floor(results, start_ups(given, home))
+        common.keep_for_plot(given, "memories", size, results)
         in_all, idle = eight_servers(given, home)
         end_resident(home)
         print(f"\nThe resident's peak: {peak:.0f} MiB. With eight servers: {in_all:.0f} MiB in all,", end=" ")
         print(f"and {1000 * idle:.1f} ms of CPU in 5 idle seconds.", end=" ")
         print(f"The bit scan keeps {index_recall(given, home):.1%} of the exact top 10.")
     import_rate(given)
-    if given.plot:
-        plot(results, given.plot)
 
 
 if __name__ == "__main__":
