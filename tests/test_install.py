@@ -415,6 +415,24 @@ def test_doctor_reports_only_hosts_that_name_us():
     assert "memseal install claude-code" in checks[0]["help"]
 
 
+@pytest.mark.parametrize(
+    ("servers", "status"),
+    [
+        (None, "warning"),
+        ("{ broken", "warning"),
+        ({"mcpServers": {"other": {"command": "/opt/memseal-like"}}}, "warning"),
+        ({"mcpServers": {"memseal": {"url": "https://example.com/mcp"}}}, "ok"),
+    ],
+)
+def test_doctor_does_not_call_a_host_connected_that_has_only_our_hooks(servers, status):
+    apply("cursor", LAUNCH._replace(program=PROGRAM), sys.platform, hooks=True)
+    if servers:
+        write(".cursor/mcp.json", servers)
+    [check] = hosts.checks()
+    assert check["status"] == status
+    assert ("mcp.json has no entry" in check["detail"]) == (status == "warning")
+
+
 def test_doctor_looks_past_one_editions_broken_file():
     write(".codeium/windsurf/mcp_config.json", '{"mcpServers": {"memseal"')
     write(".config/devin/mcp_config.json", {"mcpServers": {"memseal": {"command": "/gone/memseal"}}})

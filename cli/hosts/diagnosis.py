@@ -1,4 +1,4 @@
-"""Whether a host can still start the program that its settings name, and will run our hooks."""
+"""Whether a host has our entry, can still start the program that its settings name, and will run our hooks."""
 
 import shutil
 from pathlib import Path
@@ -15,14 +15,17 @@ from .table import Host
 
 def check(host: Host) -> Check | None:
     programs: list[tuple[Path, str]] = []
-    unread, has_untrusted_hooks = None, False
+    unread, has_entry, has_untrusted_hooks = None, False, False
     plan, hook_files = Plan(host), [host.hook_file()] if host.has_hooks else []
     for path in dict.fromkeys([*host.files(), *hook_files]):  # Gemini CLI has one file for both
         try:
             if not entry.is_named_in(path):
                 continue
-            if path in host.files() and (program := entry.command(Config(path), host)[0]):
-                programs.append((path, program))
+            if path in host.files():
+                config = Config(path)
+                has_entry |= bool(entry.find(config, host))
+                if program := entry.command(config, host)[0]:  # an entry that connects to a URL has none
+                    programs.append((path, program))
             if path in hook_files:
                 programs += [(path, hook_entries.command(hook)[0]) for hook in plan.hooks().values()]
                 has_untrusted_hooks = bool(plan.missing(plan.trust_in_hooks()))
@@ -45,5 +48,7 @@ def check(host: Host) -> Check | None:
     if has_untrusted_hooks:
         help = f"trust them with /hooks in {host.name}, or run `memseal install {host.name} --trust`"
         return fault("warning", f"The hooks in {host.hook_file()} seem not to be trusted, and then do not run.", help)
+    if programs and not has_entry:
+        return fault("warning", f"The hooks are there, but {host.files()[0]} has no entry that gives memseal's tools.")
     files = dict.fromkeys(str(path) for path, _ in programs)
     return {"name": host.name, "status": "ok", "detail": f"Connected in {' and '.join(files)}."} if files else None
