@@ -19,6 +19,7 @@ from vault.custody.keychain import KeychainError
 from vault.memories import changes, conflicts
 from vault.memories.selecting import Selection
 from vault.operations import (
+    activity,
     agents_view,
     background,
     backup,
@@ -33,12 +34,14 @@ from vault.operations import (
     relabelling,
     residents,
     searching,
+    source_turns,
     storing,
     tokens,
 )
-from vault.operations.browsing import evidence_for, without_turn_ids
+from vault.operations.activity import Activity
 from vault.operations.health import check, failure_among
 from vault.operations.keys import CODE_NOT_SHOWN
+from vault.operations.source_turns import SourceTurn, evidence_for, without_turn_ids
 from vault.search.typed_words import places_in
 from vault.workflows import running
 
@@ -249,17 +252,17 @@ class InternalVault(Vault):
         """Those around a turn, or the first of a conversation."""
         return turn_reading.page_with(self._context, id, size)
 
-    def source_turns(self, explained: types.Explanation) -> list[browsing.SourceTurn]:
+    def source_turns(self, explained: types.Explanation) -> list[SourceTurn]:
         """Those from which a memory came."""
-        return browsing.source_turns(self._context, explained)
+        return source_turns.of_memory(self._context, explained)
 
     def pauses(self, projects: list[str]) -> dict[str, bool]:
         """Whether each of these is paused, under whatever name, and then any others that are."""
         return browsing.pauses(self._context, projects)
 
-    def activity(self) -> browsing.Activity:
+    def activity(self) -> Activity:
         """How many memories and turns each day has brought, and from whom."""
-        return browsing.activity(self._context)
+        return activity.by_day_and_writer(self._context)
 
     def workflows_of_all_projects(self) -> list[running.PlacedWorkflow]:
         """Each with all its states."""

@@ -6,6 +6,7 @@ from vault.base.vocabulary import KINDS
 from vault.internal import Selection
 from vault.page import paging
 from vault.page.visit import Place, Screen, Visit, chosen_project
+from vault.types import Version
 
 _ANY_STATE = "any"
 _STATES = {
@@ -58,14 +59,10 @@ def one(visit: Visit, place: Place, id: str) -> Screen:
     ]
     first_replaced = dict(reversed(replacing))
     undoable = [earlier for id, earlier in replacing if id == memory.id and earlier.state == "superseded"]
-    written = by_id.get(memory.id, chain[-1])
-    for _ in chain:  # back through moves and changes of labels
-        earlier = first_replaced.get(written.id)
-        written = earlier if earlier and earlier.text == written.text else written
     return Screen(
         "memory.html",
         memory=memory,
-        written_by=written.source,
+        written_by=_first_with_its_text(by_id.get(memory.id, chain[-1]), first_replaced).source,
         versions=[(version, first_replaced.get(version.id)) for version in chain],
         previous=undoable[-1] if undoable else None,
         current=next((each for each in reversed(chain) if each.state == "active"), None),
@@ -73,3 +70,13 @@ def one(visit: Visit, place: Place, id: str) -> Screen:
         sources=visit.vault.source_turns(explained),
         successor=visit.vault.explain(memory.perhaps_replaced_by).memory if memory.perhaps_replaced_by else None,
     )
+
+
+def _first_with_its_text(version: Version, first_replaced: dict[str, Version]) -> Version:
+    """Whoever has only moved a memory, or changed its labels, did not write it."""
+    for _ in first_replaced:  # and no more steps than that, since an edited export may hold a circle
+        earlier = first_replaced.get(version.id)
+        if not earlier or earlier.text != version.text:
+            break
+        version = earlier
+    return version

@@ -1,23 +1,11 @@
-"""The overview, with the vault's health, and the graph."""
+"""The overview, and the graph's own screen, to which it leads."""
 
-from collections.abc import Iterator
 from datetime import datetime
 
-from vault.base import times
-from vault.base.inputs import count
-from vault.internal import CODE_NOT_SHOWN
-from vault.page import chart, graph_picture, switches, templating
+from vault.page import chart, graph_picture, health_report, switches
 from vault.page.visit import Place, Screen, Visit
-from vault.types import Check, Device, Status
 
-_DAYS_BETWEEN_BACKUPS = 30
 _MOST_MEMORIES_SHOWN = 50
-_NAMES = {"custody": "Key", "permissions": "Files", "cipher": "Encryption", "model": "Search by meaning", "key": "Key"}
-_CUSTODIES = {
-    "keychain": "It is in your keychain.",
-    "file": "It is in a file of its own, outside the vault's folder.",
-    "passphrase": "It is under your passphrase.",
-}
 
 
 def overview(visit: Visit, place: Place) -> Screen:
@@ -32,7 +20,7 @@ def overview(visit: Visit, place: Place) -> Screen:
         charts=chart.draw({"Memories": activity.memories, "Turns": activity.turns}, today),
         picture=graph_picture.draw(vault.graph(all_projects=True)),
         workflows=vault.workflows_of_all_projects(),
-        health=sorted(_health(visit, status), key=lambda check: ("failed", "warning", "ok").index(check["status"])),
+        health=health_report.worst_first(visit, status),
         policy=vault.policy(),
         switches=switches.SWITCHES,
     )
@@ -44,72 +32,3 @@ def graph(visit: Visit, place: Place) -> Screen:
     own = next((each for each in found["entities"] if each["name"].casefold() == (name or "").casefold()), None)
     memories = visit.memories(own["memories"][:_MOST_MEMORIES_SHOWN] if own else [])
     return Screen("graph.html", graph=found, entity=own, memories=memories, picture=graph_picture.draw(found))
-
-
-def _health(visit: Visit, status: Status) -> Iterator[Check]:
-    checks = visit.vault.checks()
-    told = {each["detail"] for each in checks}
-    yield from (_in_plain_words(each, status) for each in checks if each["detail"] != CODE_NOT_SHOWN)
-    if status["exists"]:
-        yield _recovery_code(was_shown=CODE_NOT_SHOWN not in status["warnings"])
-        yield _backup(visit)
-        yield _sync(status)
-        yield _devices(visit.lately(visit.vault.devices, "devices")["devices"])
-    yield from visit.check_hosts() or [
-        _fault("Hosts", "No agent is connected on this computer.", "run `memseal install`, which lists those it finds")
-    ]
-    last_error = status["sync"]["last_error"] if status["sync"] else None
-    for warning in status["warnings"]:  # each has its remedy in it
-        if warning not in told and not (last_error and last_error in warning):
-            yield {"name": "Note", "status": "warning", "detail": warning}
-
-
-def _in_plain_words(check: Check, status: Status) -> Check:
-    plain = {
-        "custody": _CUSTODIES.get(status["custody"] or ""),
-        "cipher": f"The vault is encrypted and opens. {check['detail']}" if status["exists"] else None,
-        "model": f"It works, with the model {status['model']}.",
-    }
-    detail = plain.get(check["name"]) if check["status"] == "ok" else None
-    return {**check, "name": _NAMES.get(check["name"], check["name"]), "detail": detail or check["detail"]}
-
-
-def _recovery_code(*, was_shown: bool) -> Check:
-    if was_shown:
-        return _fine("Recovery code", "It has been shown to you. Keep it on paper.")
-    cause = "You have not seen it yet. If the key is lost, nothing else opens the vault."
-    return _fault("Recovery code", cause, "run `memseal key recovery`, and copy it to paper")
-
-
-def _backup(visit: Visit) -> Check:
-    remedy = "run `memseal backup FILE`, and keep the file on another disk"
-    if not (made := visit.vault.last_backup()):
-        return _fault("Backup", "None is known on this device.", remedy)
-    detail = f"The last was made on {templating.moment(made)}."
-    is_old = visit.vault.now() - times.milliseconds(datetime.fromisoformat(made)) > _DAYS_BETWEEN_BACKUPS * times.DAY
-    return _fault("Backup", detail, remedy) if is_old else _fine("Backup", detail)
-
-
-def _sync(status: Status) -> Check:
-    if not (sync := status["sync"]):
-        return _fine("Sync", "Off. To use several devices, run `memseal sync FOLDER`.")
-    last = f"Last synced on {templating.moment(sync['last_success'])}" if sync["last_success"] else "Never synced"
-    detail = f"{last}, with {sync['url']}. Waiting to be sent: {count(sync['waiting'], 'record')}."
-    if sync["last_error"]:
-        return _fault("Sync", f"{detail} {sync['last_error']}", "once that is put right, run `memseal sync`")
-    return _fine("Sync", detail)
-
-
-def _devices(devices: list[Device]) -> Check:
-    others = [
-        f"{each['name']} (last wrote on {templating.day(each['last_write'])})" for each in devices if not each["this"]
-    ]
-    return _fine("Devices", f"This one, and {', '.join(others)}." if others else "Only this one.")
-
-
-def _fine(name: str, detail: str) -> Check:
-    return {"name": name, "status": "ok", "detail": detail}
-
-
-def _fault(name: str, detail: str, remedy: str) -> Check:
-    return {"name": name, "status": "warning", "detail": detail, "help": remedy}
