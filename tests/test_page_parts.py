@@ -14,7 +14,8 @@ from support import everything, import_texts
 
 from vault import errors
 from vault.internal import InternalVault, Selection, evidence_for
-from vault.page import chart, graph_picture, markup, rich_text
+from vault.page import chart, graph_picture, health_report, markup, rich_text
+from vault.page.visit import Visit
 
 MARKDOWN = st.lists(
     st.sampled_from(
@@ -270,6 +271,23 @@ def test_the_last_backup_is_noted(owner, clock, tmp_path):
     clock.shift = transcripts.seconds("2030-05-06T07:00:00Z") - clock()
     owner.backup(tmp_path / "backup")
     assert re.match("2030-05-06T07:0", owner.last_backup())
+
+
+def test_what_was_written_before_a_restore_is_not_shown_as_another_device(owner, clock, tmp_path):
+    def said_of_devices(vault):
+        report = health_report.worst_first(Visit(vault, check_hosts=list), vault.status())
+        return next(check["detail"] for check in report if check["name"] == "Devices")
+
+    owner.store("Something")
+    assert said_of_devices(owner) == "Only this one."
+    owner.backup(tmp_path / "backup")
+    with InternalVault.open(tmp_path / "restored", clock=clock) as restored:
+        restored.restore(tmp_path / "backup", owner.recovery_code()["code"])
+        restored.store("Something else")
+        assert re.fullmatch(r"No other is known\. Some records, .* restored backup .*", said_of_devices(restored))
+        for vault in (owner, restored):
+            vault.sync(str(tmp_path / "replica"))
+        assert re.fullmatch(r"This one, and .* \(last wrote on [^)]*\)\.", said_of_devices(restored))
 
 
 @given(st.dictionaries(st.tuples(st.dates().map(str), st.sampled_from([*"abcdefgh", "Others"])), st.integers(1, 10**6)))

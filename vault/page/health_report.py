@@ -11,6 +11,7 @@ from vault.page.visit import Visit
 from vault.types import Check, Device, Status
 
 _DAYS_BETWEEN_BACKUPS = 30
+_NO_NAME = "unnamed"  # in `Vault.devices`, for a writer that has never synced
 _NAMES = {"custody": "Key", "permissions": "Files", "cipher": "Encryption", "model": "Search by meaning", "key": "Key"}
 _CUSTODIES = {
     "keychain": "It is in your keychain.",
@@ -78,10 +79,20 @@ def _sync(status: Status) -> Check:
 
 
 def _devices(devices: list[Device]) -> Check:
-    others = [
-        f"{each['name']} (last wrote on {templating.day(each['last_write'])})" for each in devices if not each["this"]
+    """A restored vault writes a chain of its own, so a writer with no name may well be this computer, earlier."""
+    others = [each for each in devices if not each["this"]]
+    named = [
+        f"{each['name']} (last wrote on {templating.day(each['last_write'])})"
+        for each in others
+        if each["name"] != _NO_NAME
     ]
-    return _fine("Devices", f"This one, and {', '.join(others)}." if others else "Only this one.")
+    detail = f"This one, and {', '.join(named)}." if named else "No other is known." if others else "Only this one."
+    if nameless := [each["last_write"] for each in others if each["name"] == _NO_NAME]:
+        detail += (
+            f" Some records, the last from {templating.day(max(nameless))}, come from a copy of the vault that has "
+            "not synced, such as the one that a restored backup was made of."
+        )
+    return _fine("Devices", detail)
 
 
 def _fine(name: str, detail: str) -> Check:
