@@ -11,7 +11,20 @@ import typer
 import vault
 from vault.errors import CancelledError, MemsealError, UsageError, explained
 
-from .commands import care, changing, conversations, curation, hosts, memories, serving, sync, transfer, workflows
+from .commands import (
+    care,
+    changing,
+    conversations,
+    curation,
+    graph,
+    hosts,
+    memories,
+    policy,
+    serving,
+    sync,
+    transfer,
+    workflows,
+)
 from .options import Options
 from .session import session
 
@@ -20,7 +33,9 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
     rich_markup_mode="markdown",
 )
-for module in (memories, changing, conversations, hosts, serving, transfer, curation, workflows, sync, care):
+# In the order of the help.
+_SUBJECTS = memories, changing, conversations, hosts, serving, transfer, curation, policy, graph, workflows, sync, care
+for module in _SUBJECTS:
     app.add_typer(module.commands)
 
 

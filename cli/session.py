@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
 import typer
 
@@ -20,12 +20,6 @@ from .options import Options
 
 if TYPE_CHECKING:
     from rich.progress import Progress
-
-Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
-DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would happen, and change nothing.")]
-Custody = Annotated[str | None, typer.Option(help="Where the key is kept: keychain, file or passphrase.")]
-Mermaid = Annotated[bool, typer.Option("--mermaid", help="Print a Mermaid diagram.")]
-Id = Annotated[str, typer.Argument(metavar="ID", help="An id, or any unique prefix of one.")]
 
 
 class Session:
@@ -57,7 +51,7 @@ class Session:
             self.vault.close()
 
     def show(self, result: Any, render: Callable[[Any], str | Iterable[str]]) -> None:
-        """`render` is given the reply, and returns lines whose stored text has passed through `plain`."""
+        """`render` is given the reply, and returns lines whose stored text has passed through `printable`."""
         self.end_progress()
         reply = as_reply(result)
         if self.options.json:

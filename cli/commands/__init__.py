@@ -1,1 +1,1 @@
-"""The commands, by subject. Each parses its options, calls `Vault` once and shows the result."""
+"""The commands, by subject. Each parses its options, calls the vault and shows the result."""

@@ -13,13 +13,11 @@ from vault.base.replies import Reply
 from vault.base.vocabulary import UNLOCK_HOURS
 
 from .. import render
-from ..session import Custody, Yes, session
+from ..session import session
+from .parameters import AllowRemote, Custody, Yes
 
 commands = typer.Typer()
 PANEL = "Care"
-AllowRemote = Annotated[
-    bool, typer.Option("--allow-remote", help="Consent to sending masked text to an endpoint on another machine.")
-]
 
 
 def code_lines(reply: Reply) -> Iterator[str]:

@@ -9,8 +9,9 @@ from vault.errors import UsageError
 from vault.types import ChangedMany, MemoryFilters
 
 from .. import previews, render
-from ..session import DryRun, Id, Yes, session
-from .memories import PANEL, AllInProject, Batch, Ids, Kind, Scope, Since, Tags, Until, filters_of
+from ..session import session
+from .memories import PANEL
+from .parameters import AllInProject, Batch, DryRun, Id, Ids, Kind, Reason, Scope, Since, Tags, Until, Yes, filters_of
 
 commands = typer.Typer()
 
@@ -25,7 +26,7 @@ def forget(
     until: Until = None,
     batch: Batch = None,
     all_in_project: AllInProject = False,
-    reason: Annotated[str | None, typer.Option(help="Kept in its history.")] = None,
+    reason: Reason = None,
     replaced_by: Annotated[str | None, typer.Option(metavar="ID", help="The memory that holds instead.")] = None,
     erase: Annotated[bool, typer.Option("--erase", help="Destroy them and their versions, on every device.")] = False,
     dry_run: DryRun = False,

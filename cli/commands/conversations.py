@@ -14,8 +14,8 @@ from vault.base.vocabulary import MOST_TOKENS
 from vault.errors import UsageError
 
 from .. import previews, render
-from ..session import DryRun, Id, Yes, session
-from .memories import AllProjects, Ids, Since, Text, Until
+from ..session import session
+from .parameters import AllProjects, DryRun, Id, Ids, Limit, Since, Text, Until, Yes
 
 commands = typer.Typer()
 conversations = typer.Typer(help="Import, search, read and erase your agents' conversations.", no_args_is_help=True)
@@ -82,7 +82,7 @@ def list_conversations(
     since: Since = None,
     until: Until = None,
     host: Host = None,
-    limit: Annotated[int, typer.Option("--limit", "-n", help="How many, up to 1,000.")] = 20,
+    limit: Limit = 20,
     cursor: Cursor = None,
     all_projects: AllProjects = False,
 ) -> None:

@@ -1,25 +1,22 @@
-"""Observing, distilling and promoting; the policy; the graph."""
+"""From raw text to memory: observing, distilling, reviewing and promoting, and seeing what masking would keep."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from vault.base.inputs import count, one_line, printable
+from vault.base.inputs import printable
 from vault.base.replies import Reply
 from vault.base.vocabulary import SOURCES
 from vault.errors import UsageError
 from vault.types import WaitingCandidate
 
-from .. import mermaid, render
-from ..session import Id, Mermaid, session
-from .care import AllowRemote
-from .memories import AllProjects, Kind, Supersedes, Text
+from .. import render
+from ..session import session
+from .parameters import AllowRemote, Id, Kind, Limit, Reason, Supersedes, Text
 
 commands = typer.Typer()
 PANEL = "Learning"
-Supports = Annotated[list[str] | None, typer.Option("--memory", metavar="ID", help="A memory that shows it.")]
 
 
 @commands.command(rich_help_panel=PANEL)
@@ -70,7 +67,7 @@ def _candidate(shown: Reply) -> Iterator[str]:
 
 
 @commands.command(rich_help_panel=PANEL)
-def review(limit: Annotated[int, typer.Option("--limit", "-n", help="How many, up to 1,000.")] = 50) -> None:
+def review(limit: Limit = 50) -> None:
     """List candidates or, on a terminal, judge each with a key."""
     result = session.vault.review(limit)
     if not result["candidates"]:
@@ -110,7 +107,7 @@ def promote(
     id: Id,
     text: Annotated[str | None, typer.Option(help="Another wording.")] = None,
     kind: Kind = None,
-    reason: Annotated[str | None, typer.Option(help="Kept in its history.")] = None,
+    reason: Reason = None,
     supersedes: Supersedes = None,
 ) -> None:
     """Make a candidate a memory."""
@@ -127,99 +124,3 @@ def reject(id: Id) -> None:
 def mask(text: Text = "-") -> None:
     """Show what would be kept of a text. Stores nothing."""
     session.show(session.vault.mask(session.text(text)), lambda reply: printable(reply["text"]))
-
-
-policy = typer.Typer()
-commands.add_typer(policy, name="policy", rich_help_panel=PANEL)
-
-
-def _as_toml(reply: Reply) -> str:
-    import tomlkit
-
-    spelt = {name: "none" if value is None else value for name, value in reply.items()}  # TOML has no null
-    return printable(tomlkit.dumps(spelt).strip())
-
-
-@policy.callback(invoke_without_command=True)
-def show_policy(context: typer.Context) -> None:
-    """Show or change what is masked, captured, promoted and withheld."""
-    if context.invoked_subcommand is None:
-        session.show(session.vault.policy(), _as_toml)
-
-
-@policy.command("set")
-def set_policy(
-    setting: Annotated[str, typer.Argument(help="Such as capture, agents_read or patterns.badge.")],
-    value: Annotated[str | None, typer.Argument(help="Default: the setting's own default.")] = None,
-) -> None:
-    """Change one setting."""
-    is_lifetime = setting.strip().lower().replace("-", "_") == "conversation_days"
-    doomed = session.vault.turns_expired_by(value) if is_lifetime else 0
-    if doomed and session.can_ask:  # a script has named the number of days, and is not asked
-        session.confirm(f"That erases {count(doomed, 'older turn')} now, for good. Go ahead?", yes=False)
-    session.show(session.vault.set_policy(setting, value), _as_toml)
-    if doomed:
-        session.note(f"Erased {count(doomed, 'turn')} for good.")
-
-
-@policy.command()
-def load(file: Path) -> None:
-    """Replace the whole policy with a TOML file's."""
-    session.show(session.vault.load_policy(file), _as_toml)
-
-
-def _paused_line(reply: Reply) -> str:
-    return one_line(
-        f"Paused: {', '.join(reply['paused_projects'])}" if reply["paused_projects"] else "No project is paused."
-    )
-
-
-@commands.command(rich_help_panel=PANEL)
-def pause() -> None:
-    """Have hooks neither inject nor capture in this project, and keep none of its conversations. Tools still work."""
-    session.show(session.vault.pause_project(), _paused_line)
-
-
-@commands.command(rich_help_panel=PANEL)
-def resume() -> None:
-    """Let hooks work in this project again."""
-    session.show(session.vault.resume_project(), _paused_line)
-
-
-@commands.command(rich_help_panel=PANEL)
-def entity(name: str, type: Annotated[str | None, typer.Argument()] = None, memories: Supports = None) -> None:
-    """Add an entity to the graph."""
-    session.show(session.vault.add_entity(name, type, memories=memories or []), render.fields)
-
-
-@commands.command(rich_help_panel=PANEL)
-def relate(subject: str, relation: str, object: str, memories: Supports = None) -> None:
-    """Add a relation to the graph."""
-    session.show(session.vault.add_relation(subject, relation, object, memories=memories or []), render.fields)
-
-
-@commands.command(rich_help_panel=PANEL)
-def graph(
-    name: Annotated[str | None, typer.Argument(help="Default: the whole graph.")] = None,
-    depth: Annotated[int, typer.Option(help="How many relations away, up to 5.")] = 1,
-    as_mermaid: Mermaid = False,
-    all_projects: AllProjects = False,
-) -> None:
-    """Print an entity's neighbourhood."""
-
-    def lines(reply: Reply) -> Iterator[str]:
-        for each in reply["entities"]:
-            yield f"{render.bold(each['name'])} {render.dim(each['type'] or '')}"
-            for edge in (edge for edge in reply["relations"] if edge["subject"] == each["name"]):
-                supports = " ".join(map(render.short, edge["memories"]))
-                yield f"  {one_line(edge['relation'])} -> {one_line(edge['object'])}  {supports}"
-        if not reply["entities"]:
-            yield "Nothing in the graph matches."
-
-    result = session.vault.graph(name, depth, all_projects=all_projects)
-    if as_mermaid:
-        edges = ((each["subject"], each["relation"], each["object"]) for each in result["relations"])
-        diagram = mermaid.flowchart((each["name"] for each in result["entities"]), edges)
-        session.show({**result, "mermaid": diagram}, lambda _: diagram)
-    else:
-        session.show(result, lines)

@@ -9,8 +9,9 @@ from vault.base.inputs import printable
 from vault.base.replies import Reply
 from vault.types import Initialised
 
-from ..session import DryRun, Yes, session
+from ..session import session
 from . import care
+from .parameters import DryRun, Yes
 
 commands = typer.Typer()
 PANEL = "Set-up"

@@ -1,58 +1,37 @@
-"""Storing and finding memories, and saying which of them matter."""
+"""Storing and finding memories, saying which of them matter, and the projects that hold them."""
 
 from collections.abc import Iterator
-from typing import Annotated, cast
+from typing import Annotated
 
 import typer
 
 from vault.base.inputs import count, one_line
 from vault.base.replies import Reply
-from vault.base.vocabulary import BRIEFING_TOKENS, INTENTS, KINDS, SIGNALS
-from vault.types import MemoryFilters, SuspectedPair
+from vault.base.vocabulary import BRIEFING_TOKENS, INTENTS, SIGNALS
+from vault.types import SuspectedPair
 
 from .. import render
-from ..session import Id, session
+from ..session import session
+from .parameters import (
+    AllInProject,
+    AllProjects,
+    Batch,
+    Id,
+    Ids,
+    Kind,
+    Limit,
+    Scope,
+    Since,
+    Supersedes,
+    Tags,
+    Text,
+    Until,
+    comma_separated,
+    filters_of,
+)
 
 commands = typer.Typer()
 PANEL = "Memories"
-
-Kind = Annotated[str | None, typer.Option(help=f"One of: {', '.join(KINDS)}.", autocompletion=lambda: list(KINDS))]
-Tags = Annotated[list[str] | None, typer.Option("--tag", "--tags", "-t", help="Repeat it, or separate with commas.")]
-Since = Annotated[str | None, typer.Option(help="ISO 8601, or a phrase such as `3 days ago`.")]
-Until = Annotated[str | None, typer.Option(help="Like --since.")]
-Scope = Annotated[str | None, typer.Option(help="project or global.")]
-Batch = Annotated[str | None, typer.Option(metavar="ID", help="What this import added; see `memseal imports`.")]
-AllInProject = Annotated[bool, typer.Option("--all-in-project", help="This project's own, and none that is global.")]
-Ids = Annotated[list[str] | None, typer.Argument(metavar="ID", help="Ids, or any unique prefixes of them.")]
-AllProjects = Annotated[bool, typer.Option("--all-projects", "--all", help="Read across all projects.")]
-Supersedes = Annotated[str | None, typer.Option(metavar="ID", help="The memory that this one replaces.")]
-Text = Annotated[str, typer.Argument(help="`-` reads standard input.")]
-
-
-def split(tags: list[str] | None) -> list[str]:
-    return [tag for given in tags or [] for tag in given.split(",")]
-
-
-def filters_of(
-    tags: list[str] | None,
-    kind: str | None,
-    scope: str | None,
-    since: str | None,
-    until: str | None,
-    batch: str | None,
-    all_in_project: bool,
-) -> MemoryFilters:
-    """Only those that were given. An empty one counts as given, for a change to refuse it."""
-    given = {
-        "tags": split(tags) or None,
-        "kind": kind,
-        "scope": scope,
-        "since": since,
-        "until": until,
-        "batch": batch,
-        "all_in_project": all_in_project or None,
-    }
-    return cast(MemoryFilters, {name: value for name, value in given.items() if value is not None})
 
 
 @commands.command(rich_help_panel=PANEL)
@@ -70,7 +49,7 @@ def store(
     result = session.vault.store(
         session.text(text),
         kind=kind,
-        tags=split(tags),
+        tags=comma_separated(tags),
         scope=scope,
         supersedes=supersedes,
         evidence=evidence,
@@ -102,7 +81,7 @@ def recall(
     result = session.vault.recall(
         session.text(query),
         top_k,
-        tags=split(tags),
+        tags=comma_separated(tags),
         kind=kind,
         since=since,
         until=until,
@@ -154,7 +133,7 @@ def why(id: Id) -> None:
 
 @commands.command(rich_help_panel=PANEL)
 def conflicts(
-    limit: Annotated[int, typer.Option("--limit", "-n", help="How many, up to 1,000.")] = 50,
+    limit: Limit = 50,
     both_hold: Annotated[tuple[str, str] | None, typer.Option(metavar="ID ID", help="Say so of two memories.")] = None,
     all_projects: AllProjects = False,
 ) -> None:

@@ -16,7 +16,7 @@ from vault.internal import InternalVault, check, failure_among
 from .. import client, demo, hooks, hosts
 from ..hook_table import DEFAULT_HOST, HOOKS
 from ..session import session
-from .memories import split
+from .parameters import comma_separated
 
 commands = typer.Typer()
 PANEL = "Set-up"
@@ -56,7 +56,9 @@ def serve(
         os._exit(0)
     # Over HTTP, the folder in which the server happens to run is nobody's project.
     vault = InternalVault(settings._replace(directory=Path.home()) if http else settings, "memseal", patience.SERVER)
-    app = groups.assemble(vault, split(tools), allow_erase=allow_erase, rerank=rerank, compact=compact, briefed=briefed)
+    app = groups.assemble(
+        vault, comma_separated(tools), allow_erase=allow_erase, rerank=rerank, compact=compact, briefed=briefed
+    )
     vault.start_background()
     vault.start_local_jobs()
     if http:

@@ -11,7 +11,8 @@ from vault.errors import UsageError
 from vault.types import Synced
 
 from .. import render
-from ..session import Custody, session
+from ..session import session
+from .parameters import Custody
 
 commands = typer.Typer()
 PANEL = "Devices"

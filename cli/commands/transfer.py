@@ -14,8 +14,8 @@ from vault.base.replies import Reply
 from vault.base.times import local_day
 
 from .. import previews, render
-from ..session import DryRun, Yes, session
-from .memories import Scope
+from ..session import session
+from .parameters import DryRun, Scope, Yes
 
 commands = typer.Typer()
 PANEL = "In and out"

@@ -1,4 +1,4 @@
-"""Workflows."""
+"""Adding, showing and moving workflows."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,7 +10,8 @@ from vault.base.inputs import json_text, one_line
 from vault.base.replies import Reply
 
 from .. import mermaid, render
-from ..session import Mermaid, Yes, session
+from ..session import session
+from .parameters import Mermaid, Scope, Yes
 
 commands = typer.Typer()
 workflow = typer.Typer(help="Add, show and move state machines that agents follow.")
@@ -31,7 +32,7 @@ def _standing(reply: Reply) -> Iterator[str]:
 
 
 @workflow.command()
-def add(file: Path, scope: Annotated[str | None, typer.Option(help="project or global.")] = None) -> None:
+def add(file: Path, scope: Scope = None) -> None:
     """Add a workflow from a TOML file, or update one."""
     session.show(session.vault.add_workflow(file, scope=scope), _standing)
 
