@@ -25,6 +25,7 @@ from vault.masking.names import client_name
 from vault.memories import (
     changes,
     conflicts,
+    explaining,
     flags,
     fold,
     handoffs,
@@ -279,7 +280,7 @@ class Vault:
     @for_agents
     def explain(self, id: str) -> types.Explanation:
         """A memory's whole chain of versions, from any of its ids, and all that has happened to them."""
-        return reading.explain(self._context, id)
+        return explaining.explain(self._context, id)
 
     @for_agents
     def forget(self, id: str, reason: str | None = None, *, replaced_by: str | None = None) -> types.Outcome:
@@ -517,15 +518,15 @@ class Vault:
 
     def imports(self) -> types.Imports:
         """Every import that added or touched a memory which is still there, newest first."""
-        from vault.transfer import batches
+        from vault.transfer import past_imports
 
-        return batches.listed(self._context)
+        return past_imports.listed(self._context)
 
     def undo_import(self, batch: str, *, dry_run: bool = False) -> types.ImportUndone:
         """Forget what an import added, unless it was also stored in another way, and bring back what it retired."""
-        from vault.transfer import batches
+        from vault.transfer import past_imports
 
-        return batches.undo(self._context, batch, dry_run=dry_run)
+        return past_imports.undo(self._context, batch, dry_run=dry_run)
 
     def export(
         self, target: str | Path | TextIO, *, format: str = "json", project: str | None = None

@@ -8,7 +8,7 @@ from vault.base import inputs
 from vault.base.vocabulary import SENSITIVITIES, SIGNALS
 from vault.context import Context
 from vault.errors import ConflictError, InvalidInputError
-from vault.memories import flags, fold, origins, raising, reading, selecting, visibility, writing
+from vault.memories import flags, fold, lineages, origins, raising, reading, selecting, visibility, writing
 from vault.memories.rows import EVERYTHING, Row, with_twins
 from vault.memories.selecting import Selection
 from vault.store.transaction import IN_LIST, Transaction
@@ -135,13 +135,13 @@ def undo_all(context: Context, ids: Sequence[str], expected: Mapping[str, str]) 
 def _take_back_pins(tx: Transaction, context: Context, restored: list[str]) -> None:
     """A linked successor stays after an undo, but not with the pin that it got by the link."""
     for link in (entry for id in restored[:1] for entry in tx.mentioning(id) if entry.fields.get("passes_pin")):
-        if restored[0] in reading.linked_by(tx, link):
+        if restored[0] in lineages.linked_by(tx, link):
             context.append(tx, flags.UNPIN, {}, {"pins": link.refs[fold.SUCCESSOR]})
 
 
 def _last_linked(tx: Transaction, row: Row) -> list[str]:
     links = [entry for entry in tx.mentioning(row.id) if row.id in entry.refs.get(fold.SUCCESSOR, ())]
-    return next(filter(None, (reading.linked_by(tx, link) for link in reversed(links))), [])
+    return next(filter(None, (lineages.linked_by(tx, link) for link in reversed(links))), [])
 
 
 def _undoable_twins(tx: Transaction, row: Row) -> list[Row]:

@@ -11,7 +11,7 @@ from vault.base import inputs
 from vault.context import Context
 from vault.errors import RefusedError
 from vault.ledger.records import ERASE, Entry
-from vault.memories import fold, privacy, raising, reading, visibility
+from vault.memories import fold, lineages, privacy, raising, visibility
 from vault.memories.rows import EVERYTHING, Row, derived_id
 from vault.store.transaction import IN_LIST, Transaction
 
@@ -116,7 +116,7 @@ def _versions_and_copies(tx: Transaction, context: Context, rows: list[Row]) -> 
     pending = list(rows)
     while pending:
         if (row := pending.pop()).id not in found and visibility.may_change(tx, context, row):
-            for version in reading.lineage(tx, row.id)[0]:
+            for version in lineages.lineage(tx, row.id)[0]:
                 if version.id not in found and visibility.may_change(tx, context, version):
                     found.add(version.id)
                     same = EVERYTHING.also("fingerprint = ? AND +project = ?", version.fingerprint, version.project)

@@ -10,7 +10,7 @@ from vault.context import Context
 from vault.errors import ConflictError, InvalidInputError, RefusedError
 from vault.ledger.records import Entry, Fields
 from vault.masking.masker import Masker
-from vault.memories import flags, fold, raising, reading, visibility
+from vault.memories import flags, fold, lineages, raising, reading, visibility
 from vault.memories.rows import EVERYTHING, Clause, Row, with_twins
 from vault.store.transaction import Transaction
 
@@ -189,7 +189,7 @@ def require_current(tx: Transaction, context: Context, row: Row) -> None:
 
 
 def no_longer_current(tx: Transaction, context: Context, row: Row) -> ConflictError:
-    versions, _ = reading.visible_lineage(tx, visibility.visible(tx, context, all_projects=True), row.id)
+    versions, _ = lineages.visible_lineage(tx, visibility.visible(tx, context, all_projects=True), row.id)
     if current := [version.id for version in versions if version.state == "active"]:
         return ConflictError(
             f"Memory {row.id} is {row.state}; the current version is {' and '.join(current)}.",

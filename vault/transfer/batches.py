@@ -1,4 +1,4 @@
-"""An import as a batch: listing them, taking one back, and noticing what a file no longer says."""
+"""One import as a batch: which file said what, and what a file that was imported before no longer says."""
 
 import posixpath
 import uuid
@@ -7,14 +7,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from vault import policy
-from vault.base import inputs, times
+from vault.base import inputs
 from vault.context import Context
-from vault.memories import fold, origins, reading, visibility
+from vault.memories import fold, lineages, origins, visibility
 from vault.memories.origins import Origin
-from vault.memories.rows import EVERYTHING, Row, with_twins
+from vault.memories.rows import Row, with_twins
 from vault.store.transaction import Transaction
 from vault.transfer.items import WHOLE_FILE, Position, Skip
-from vault.types import ImportBatch, Imports, ImportUndone
 
 _MOST_QUOTED = 5
 _LONGEST_QUOTE = 100
@@ -110,12 +109,12 @@ class Batch:
         for row, files in unsaid.files.items():
             for file in sorted(files):
                 origins.note(tx, self._context, row.id, Origin(self.id, file, WHOLE_FILE, origins.DROPS))
-        _forget(tx, self._context, unsaid.stale, self.id, "Its file no longer says it.")
+        forget_for_batch(tx, self._context, unsaid.stale, self.id, "Its file no longer says it.")
 
 
 def _rewordings(tx: Transaction, row: Row) -> list[Row]:
     """The current versions of a memory that was edited or superseded, and not only moved."""
-    versions = reading.lineage(tx, row.id)[0]
+    versions = lineages.lineage(tx, row.id)[0]
     return [each for each in versions if each.state == "active" and each.fingerprint != row.fingerprint]
 
 
@@ -137,80 +136,7 @@ def quoted(tx: Transaction, rows: list[Row]) -> str:
     return ", ".join(listed + more)
 
 
-def _forget(tx: Transaction, context: Context, rows: list[Row], batch: str, reason: str) -> None:
+def forget_for_batch(tx: Transaction, context: Context, rows: list[Row], batch: str, reason: str) -> None:
+    """Unlike what someone has chosen to forget, these may come back with a later import."""
     for row in rows:
         context.append(tx, fold.FORGET, {"reason": reason, origins.RETIRED_BY: batch}, {"forgets": with_twins(tx, row)})
-
-
-def listed(context: Context) -> Imports:
-    with context.store.reading() as tx:
-        query = "SELECT batch, min(at), min(file), max(file) FROM origins GROUP BY 1 ORDER BY min(stamp) DESC"
-        return {"imports": [_described(tx, context, *found) for found in tx.db.execute(query).fetchall()]}
-
-
-def _described(tx: Transaction, context: Context, batch: str, at: int, first_file: str, last_file: str) -> ImportBatch:
-    active = origins.added_by(EVERYTHING.active(context.settings.now()), batch)
-    shared = posixpath.commonprefix([f"{first_file}/", f"{last_file}/"])
-    return {
-        "batch": batch,
-        "created": times.iso(at),
-        "source": shared.rpartition("/")[0] or "/",
-        "memories": active.total(tx),
-        "undone": _is_undone(tx, batch),
-    }
-
-
-def _is_undone(tx: Transaction, batch: str) -> bool:
-    return bool(tx.value("SELECT 1 FROM undone_batches WHERE batch = ?", batch))
-
-
-def undo(context: Context, id: str, *, dry_run: bool) -> ImportUndone:
-    with context.store.changing_many(dry_run=dry_run) as tx:
-        batch = origins.find_batch(tx, id)
-        was_undone = _is_undone(tx, batch)
-        rows = [] if was_undone else origins.touched_by(EVERYTHING, batch).rows(tx, "ORDER BY n")
-        going = [row for row in rows if row.state == "active" and not _is_held_up(tx, row, batch)]
-        returning = [row for row in rows if _returns(tx, row, batch)] + _displaced(tx, going, batch)
-        added = set() if was_undone else set(origins.added_by(EVERYTHING.active(), batch).rows(tx))
-        if not dry_run and not was_undone:
-            context.append(tx, origins.UNIMPORT, {"batch": batch})
-            _forget(tx, context, going, batch, "Its import was undone.")
-            for row in returning:
-                context.append(tx, fold.UNDO, {}, {"restores": [row.id]})
-        return {
-            "batch": batch,
-            "forgotten": len(going),
-            "kept": len(added.difference(going)),
-            "restored": len(returning),
-            "memories": reading.affected(tx, going + returning),
-            "dry_run": dry_run,
-            "warnings": ["That import was undone before, so nothing is changed."] if was_undone else [],
-        }
-
-
-def _is_held_up(tx: Transaction, row: Row, batch: str) -> bool:
-    return bool(origins.files_that_say(tx, row, without=batch)) or not origins.is_only_imported(tx, row)
-
-
-def _returns(tx: Transaction, row: Row, batch: str) -> bool:
-    """Whether this import retired it under `--replace`, while an earlier one that said it still stands."""
-    is_retired = row.state == "forgotten" and origins.retired_by(tx, row) == batch
-    if not is_retired or not origins.files_that_say(tx, row, without=batch):
-        return False
-    # The text may have come again since, and been forgotten or corrected by hand.
-    copies = EVERYTHING.also("fingerprint = ? AND +project = ?", row.fingerprint, row.project).rows(tx)
-    return not any(origins.bars_an_import(tx, copy) for copy in copies if copy.n > row.n and not copy.twin_of)
-
-
-def _displaced(tx: Transaction, going: list[Row], batch: str) -> list[Row]:
-    """Memories that were here before, and that an export's later versions superseded."""
-    added = set(origins.added_by(EVERYTHING, batch).rows(tx)) if any(row.parent for row in going) else set()
-    found, walked = [], set()
-    for row in going:
-        while row in added and (parents := EVERYTHING.also("id = ? AND +state = 'superseded'", row.parent).rows(tx)):
-            if row in walked:  # an edited export may hold a circle
-                break
-            walked.add(row)
-            if (row := parents[0]) not in added:
-                found.append(row)
-    return list(dict.fromkeys(found))
