@@ -1,12 +1,11 @@
 """The demo: a real server on a throw-away vault and key."""
 
-import json
 import os
 import secrets
 import subprocess
 import tempfile
 from collections.abc import Iterator
-from datetime import date
+from datetime import UTC, date, datetime
 from pathlib import Path
 
 import typer
@@ -14,7 +13,7 @@ import typer
 from vault.base.replies import Reply
 from vault.internal import InternalVault
 
-from . import client, render
+from . import client, demo_transcripts, render
 from .session import session
 
 _QUESTION = "when do we ship new versions?"
@@ -25,9 +24,11 @@ _MEMORIES = [
     {"content": "Dana prefers tabs over spaces", "kind": "preference"},
 ]
 _ABOUT_THE_PAST = "how did we fix the failing checkout test in March?"
-_PAST_TURNS = [
-    ("The checkout test fails every night", "It compared local time with UTC. I froze the clock in conftest.py."),
-    ("Add an index on orders.customer_id", "Done, with CREATE INDEX CONCURRENTLY."),
+_PAST_MESSAGES = [
+    "The checkout test fails every night",
+    "It compared local time with UTC. I froze the clock in conftest.py.",
+    "Add an index on orders.customer_id",
+    "Done, with CREATE INDEX CONCURRENTLY.",
 ]
 
 
@@ -36,14 +37,9 @@ def _import_a_transcript(user_home: Path, vault: Path, env: dict[str, str]) -> N
     from mcp.client.stdio import get_default_environment
 
     today = date.today()
-    when = {"timestamp": f"{today.year - (today.month < 4)}-03-12T12:00:00Z", "sessionId": "demo"}
-    lines = [
-        {"type": role, "uuid": f"{number}-{role}", "cwd": str(user_home), "message": {"role": role, "content": text}}
-        for number, turn in enumerate(_PAST_TURNS)
-        for role, text in zip(("user", "assistant"), turn, strict=True)
-    ]
+    start = datetime(today.year - (today.month < 4), 3, 12, 12, tzinfo=UTC).timestamp()
     transcript = user_home / "transcript.jsonl"
-    transcript.write_text("".join(json.dumps(line | when) + "\n" for line in lines), encoding="utf-8")
+    demo_transcripts.write(transcript, "claude-code", "demo", user_home, _PAST_MESSAGES, start)
     command = [*client.own_command(), "conversations", "import", str(transcript), "--home", str(vault)]
     subprocess.run(command, env=get_default_environment() | env, capture_output=True, check=True)
 
@@ -69,7 +65,7 @@ def run() -> Reply:
         search = ("search_conversations", {"query": _ABOUT_THE_PAST, "topK": 1})
         _, past, masked, found, briefing = client.converse(command, env, [search, *recalls, ("get_briefing", {})])
         stored = (home / "vault.db").read_bytes()
-    texts = [*(arguments["content"] for arguments in stores), *(text for turn in _PAST_TURNS for text in turn)]
+    texts = [*(arguments["content"] for arguments in stores), *_PAST_MESSAGES]
     words = {word for text in texts for word in text.split() if len(word) > 5}
     return {
         "conversation": {"query": _ABOUT_THE_PAST, **past["turns"][0]},

@@ -1,18 +1,18 @@
 """A throw-away vault for `demo --ui`, filled with what is made up in `demo_vault.toml`."""
 
-import json
 import tempfile
 import time
 import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from vault.base.settings import Settings
 from vault.internal import InternalVault
 from vault.types import Check
+
+from . import demo_transcripts
 
 _DAY = 86_400
 _SITE = "example.com"
@@ -98,19 +98,9 @@ def _repository(folder: Path, name: str) -> Path:
 
 
 def _write_transcript(folder: Path, id: str, conversation: Entry, start: float) -> None:
-    """As Claude Code or Codex would have."""
-    cwd, is_codex = str(_repository(folder, conversation["project"])), conversation["host"] == "codex"
-    lines: list[Entry] = [{"type": "session_meta", "payload": {"id": id, "cwd": cwd}}] if is_codex else []
-    for number, text in enumerate(conversation["messages"]):
-        role, part = ("assistant", "output_text") if number % 2 else ("user", "input_text")
-        message = {"type": "message", "role": role, "content": [{"type": part if is_codex else "text", "text": text}]}
-        line: Entry = {"timestamp": datetime.fromtimestamp(start + 90 * number, UTC).isoformat()}
-        if is_codex:
-            lines.append(line | {"type": "response_item", "payload": message})
-        else:
-            lines.append(
-                line | {"type": role, "uuid": f"{id}-{number}", "sessionId": id, "cwd": cwd, "message": message}
-            )
-    path = folder / (f"codex/sessions/rollout-{id}.jsonl" if is_codex else f"claude-code/projects/demo/{id}.jsonl")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text("".join(f"{json.dumps(line)}\n" for line in lines), encoding="utf-8")
+    """Where its host keeps them."""
+    host, repository = conversation["host"], _repository(folder, conversation["project"])
+    path = folder / (
+        f"codex/sessions/rollout-{id}.jsonl" if host == "codex" else f"claude-code/projects/demo/{id}.jsonl"
+    )
+    demo_transcripts.write(path, host, id, repository, conversation["messages"], start)

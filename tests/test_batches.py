@@ -24,10 +24,6 @@ def id_of(vault, text):
     return next(each.id for each in vault.list_memories(all_projects=True).memories if each.text == text)
 
 
-def files_of(vault, text):
-    return [event["file"] for event in vault.explain(id_of(vault, text)).events if "file" in event]
-
-
 def test_why_names_the_file_the_line_and_the_batch(vault):
     path = written("notes.md", PNPM, MAKE)
     batch = vault.import_file(path)["batch"]

@@ -7,6 +7,7 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
+from vault.base.settings import moved_by
 from vault.errors import UsageError
 
 from ..hook_table import HOOKS
@@ -132,9 +133,7 @@ def named(name: str) -> Host:
 
 
 def roots(platform: str = sys.platform) -> dict[str, Path]:
-    def moved_by(variable: str, usual: str | Path) -> Path:
-        return Path(os.environ.get(variable) or Path.home() / usual).expanduser().absolute()
-
+    """The folders below which hosts keep their settings. `Settings.host_folders` has those of their transcripts."""
     codex = moved_by("CODEX_HOME", ".codex")
     everywhere = {
         "home": Path.home(),

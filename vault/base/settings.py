@@ -44,10 +44,12 @@ def _path(name: str | Path | None) -> Path | None:
     return files.user_path(name).resolve() if name else None
 
 
-def _host_folders() -> dict[str, Path]:
-    def moved_by(variable: str, usual: str) -> Path:
-        return files.user_path(_variable(variable) or Path.home() / usual).absolute()
+def moved_by(variable: str, usual: str | Path) -> Path:
+    """The folder that a host's own variable names or, if that is not set, its `usual` one in the home folder."""
+    return files.user_path(_variable(variable) or Path.home() / usual).absolute()
 
+
+def _host_folders() -> dict[str, Path]:
     return {
         "claude-code": moved_by("CLAUDE_CONFIG_DIR", ".claude"),
         "codex": moved_by("CODEX_HOME", ".codex"),
