@@ -55,7 +55,7 @@ AGENTS_MAY = {
     "reset_workflow": lambda agent, at: agent.reset_workflow(at.workflow),
     "recent_text": lambda agent, at: agent.recent_text(),
     "add_applications_workflow": lambda agent, at: agent.add_applications_workflow({**FLOW, "name": "own"}),
-    "workflow_turn": lambda agent, at: bool(agent.workflow_turn()),
+    "workflow_lock": lambda agent, at: bool(agent.workflow_lock()),
     "text_for_session_start": lambda agent, at: agent.text_for_session_start(),
     "text_for_prompt": lambda agent, at: agent.text_for_prompt("Who is Dana's doctor?"),
     "start_conversation_anew": lambda agent, at: agent.start_conversation_anew("one"),

@@ -81,14 +81,18 @@ class InternalVault(Vault):
         return keys.rotate_key(self._context, new_passphrase, code_is_shown_next=True)
 
     def conversations_found(self) -> dict[str, int]:
-        """How many each host has under the home folder. None is read in."""
+        """How many conversations each host has under the home folder. None is imported."""
         from vault.conversations import turn_import
 
         return turn_import.count_by_host(self._context)
 
     def turns_expired_by(self, days: object) -> int:
-        """How many would be erased at once if that were the policy's `conversation_days`."""
+        """How many turns would be erased at once if that were the policy's `conversation_days`."""
         return policies.turns_expired_by(self._context, days)
+
+    def check_resident(self) -> types.Check:
+        """A line of `doctor`."""
+        return residents.check(self._context)
 
     # For the server
 
@@ -129,9 +133,9 @@ class InternalVault(Vault):
         return running.add(self._context, definition, scope=None)
 
     @for_agents
-    def workflow_turn(self) -> AbstractContextManager[None]:
+    def workflow_lock(self) -> AbstractContextManager[None]:
         """Keeps the workflow tools of every other thread and process waiting."""
-        return running.turn(self._context)
+        return running.lock(self._context)
 
     # For the resident
 
@@ -152,12 +156,8 @@ class InternalVault(Vault):
         background.warm_up_soon(replace(self.as_agent("memseal")._context, patience=HOOK))
 
     def key_standing(self) -> residents.KeyStanding:
-        """It neither opens the vault nor asks for a key."""
+        """Whether the key is under a passphrase, or was replaced. It neither opens the vault nor asks for a key."""
         return residents.key_standing(self._context)
-
-    def check_resident(self) -> types.Check:
-        """A line of `doctor`."""
-        return residents.check(self._context)
 
     # For the page
 
@@ -168,15 +168,15 @@ class InternalVault(Vault):
         return narrower
 
     def last_change(self) -> int:
-        """While it stays the same, so do all memories and turns, unless they expire."""
+        """A number that stays the same for as long as all memories and turns do, unless they expire."""
         return browsing.last_change(self._context)
 
     def selected_ids(self, selection: Selection) -> list[str]:
-        """Those of all that `list_memories` would give, from every project. It can also select by state and words."""
+        """The ids of all that `list_memories` would give, from every project. It also selects by state and words."""
         return browsing.selected_ids(self._context, selection)
 
     def commonest_tags(self) -> list[str]:
-        """Of all memories, retired ones too."""
+        """The tags that most memories have, retired ones too."""
         return browsing.commonest_tags(self._context)
 
     def closest(self, selection: Selection) -> searching.Matches:
@@ -223,7 +223,7 @@ class InternalVault(Vault):
         conflicts.take_back_both_hold(self._context, one, other)
 
     def waiting_candidate(self, id: str) -> Candidate:
-        """As it is kept."""
+        """The candidate with this id as it is kept, which says more than `review` does."""
         return reviewing.waiting_candidate(self._context, id)
 
     def reconsider(self, judged: Candidate) -> types.Proposed:
@@ -249,11 +249,11 @@ class InternalVault(Vault):
         )
 
     def page_of_turns(self, id: str, size: int) -> turn_reading.TurnPage:
-        """Those around a turn, or the first of a conversation."""
+        """The turns around the one with this id or, given a conversation's, its first ones."""
         return turn_reading.page_with(self._context, id, size)
 
     def source_turns(self, explained: types.Explanation) -> list[SourceTurn]:
-        """Those from which a memory came."""
+        """The turns from which a memory came."""
         return source_turns.of_memory(self._context, explained)
 
     def pauses(self, projects: list[str]) -> dict[str, bool]:
@@ -265,7 +265,7 @@ class InternalVault(Vault):
         return activity.by_day_and_writer(self._context)
 
     def workflows_of_all_projects(self) -> list[running.PlacedWorkflow]:
-        """Each with all its states."""
+        """Each workflow with its project and all its states."""
         return running.in_all_projects(self._context)
 
     def last_backup(self) -> str | None:

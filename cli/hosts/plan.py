@@ -44,11 +44,11 @@ class Plan:
         return file.find() if isinstance(file, Plugin) else hook_entries.find(file, self._host.name)
 
     def trust_in_tools(self) -> Values:
-        """What it takes, whether or not it is there."""
+        """The settings by which the host would trust our tools, whether or not they are there."""
         return trust.for_tools(self.trust_file, self._host)
 
     def trust_in_hooks(self) -> Values:
-        """What it takes for the hooks that the plan has by now."""
+        """The settings by which the host would trust the hooks that the plan has by now."""
         file = self.hook_file
         return trust.for_hooks(file, self._host) if isinstance(file, Config) else {}
 
@@ -123,7 +123,7 @@ class Plan:
 
 
 def _lines(settings: Values) -> Iterator[str]:
-    """The values of those that the user has added are hidden."""
+    """A line for each setting. One that is not ours may be a secret, so its value is hidden."""
     for keys, value in settings.items():
         if isinstance(value, dict):
             yield from _lines({(*keys, key): inner for key, inner in value.items()})

@@ -15,7 +15,7 @@ from ..hook_table import HOOKS
 
 class ConfigLocation(NamedTuple):
     root: str  # a key of `roots`
-    sign: str  # what lies under the root if the host is installed
+    sign: str  # the folder or file that lies under the root if the host is installed
     file: str  # relative to the sign
     other_name: str = ""  # which the file may have instead
     named_by: str = ""  # a variable that gives the file's whole path

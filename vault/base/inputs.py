@@ -1,4 +1,7 @@
-"""The limits on what callers pass in. An error names the field and never quotes its text."""
+"""Text from callers: its limits, and the forms in which it is compared or is safe to show.
+
+An error names the field and never quotes its text.
+"""
 
 import json
 import re

@@ -19,7 +19,7 @@ class Message:
     def __init__(self, line: bytes, tool: str | None = None) -> None:
         self.line, self.tool = line, tool  # the tool that it calls, if any
         self.handed_to: Link | None = None
-        self.losses = 0
+        self.losses = 0  # how many links have ended without answering it
 
 
 class LinkOwner(NamedTuple):
@@ -36,7 +36,7 @@ class Link:
         self._outbox: SimpleQueue[Message | Frame | None] = SimpleQueue()
         self._handing_over = threading.Lock()
         self._is_abandoned = False
-        self._has_begun_nothing_more = False  # than it has answered
+        self._has_begun_nothing_more = False  # true if the other side has ended without beginning any unanswered line
         for work in (self._write_all, self._read_all):
             threading.Thread(target=work, daemon=True).start()
 
@@ -79,7 +79,7 @@ class Link:
 class ResidentLink(Link):
     def __init__(self, reached: Reached, owner: LinkOwner) -> None:
         self.address, self._channel, self._pong = reached.address, reached.channel, threading.Event()
-        self._silent_checks, self._is_with_the_host = 0, False
+        self._silent_checks, self._is_writing_to_host = 0, False
         super().__init__(owner)
 
     def abandon(self) -> None:
@@ -88,7 +88,7 @@ class ResidentLink(Link):
         self._pong.set()
 
     def silent_checks(self) -> int:
-        if self._is_with_the_host:  # which is slow to read, and that is no fault of the resident's
+        if self._is_writing_to_host:  # a host that is slow to read is no fault of the resident's
             return 0
         self._outbox.put(Frame.PING)
         self._silent_checks += 1
@@ -115,9 +115,9 @@ class ResidentLink(Link):
                 frame, body = self._channel.receive()
                 self._silent_checks = 0
                 if frame is Frame.LINE:
-                    self._is_with_the_host = True
+                    self._is_writing_to_host = True
                     self._owner.on_line(self, body)
-                    self._is_with_the_host = False
+                    self._is_writing_to_host = False
                 elif frame is Frame.PONG:
                     self._pong.set()
                 elif frame is Frame.READY:

@@ -241,6 +241,9 @@ def _identify(tx: Transaction, ids: Ids, said: Said) -> _Identity:
 
 
 def _bars_a_title(tx: Transaction, who: _Identity) -> bool:
-    """A fork's title may tell of a turn that is filed with the original, and would not go when that is erased."""
+    """Whether this turn's conversation is a fork that must lose its title.
+
+    The title may tell of a turn that is filed with the original conversation, and would stay when that is erased.
+    """
     is_elsewhere = who.known.conversation != who.conversation if who.known else tx.is_erased(who.turn)
     return is_elsewhere and not tx.is_erased(titles.id_of(who.conversation))

@@ -218,7 +218,7 @@ def _save(context: Context, batch: list[Source], proposals: list[Proposal], by: 
 
 
 def _is_still_there(tx: Transaction, source: Source) -> bool:
-    """Of a memory or a turn."""
+    """Whether a memory or a turn is as it was when it was read. False for an observation."""
     if isinstance(source, Spoken):
         row = turns.with_id(tx, source.id)
         return row is not None and spoken.in_turn(tx, row).text == source.text

@@ -107,7 +107,10 @@ def waiting_candidate(context: Context, id: str) -> Candidate:
 
 
 def reconsider(context: Context, judged: Candidate) -> Proposed:
-    """Have it wait again, of which a verdict kept no text. What was erased from its sources must not come back."""
+    """Have a candidate wait again. The caller brings it, since a verdict keeps no text.
+
+    What was erased from its sources meanwhile must not come back with it.
+    """
     with context.store.writing(create=False) as tx:
         sources = [_source(tx, context, cited["id"]) for cited in judged.evidence]
         if any(cited["text"] not in source.text for cited, source in zip(judged.evidence, sources, strict=True)):

@@ -28,7 +28,7 @@ class KeyPlace:
 @dataclass(frozen=True)
 class Manifest:
     vault: str
-    slot: str  # tells this folder's key from that of a restored or linked twin on the same machine
+    slot: str  # tells this folder's key from that of a restored or linked copy on the same machine
     home: str  # where the folder was when its key was filed
     key: KeyPlace
     shown: bool = False  # whether the owner has seen this key's recovery code

@@ -79,7 +79,7 @@ def examine_all(context: Context) -> None:
 
 
 def _waiting(tx: Transaction, most: int, *, only_recent: bool) -> list[int]:
-    """One that has no vector yet must wait for it."""
+    """The rows of the memories that can be examined now. One that has no vector yet must wait for it."""
     if not suspects.any_unexamined(tx):
         return []
     return suspects.unexamined(tx, tables.row_has_vector(choice.current(tx).number), most, only_recent=only_recent)

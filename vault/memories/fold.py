@@ -179,6 +179,7 @@ def _merge_twins(tx: Transaction, mark: bytes | None, project: str) -> None:
 
 
 def _publish(tx: Transaction, n: int, standings: list[Standing], twin_of: str | None = None) -> None:
+    """Write a memory's state, counts and tags into its row: its own standing, or the sum of it and its duplicates'."""
     count = sum(standing.count for standing in standings)
     tx.db.execute(
         "UPDATE memories SET state = ?, twin_of = ?, count = ?, weight = ?, touched = ?, expires = ? WHERE n = ?",

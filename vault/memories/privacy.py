@@ -79,6 +79,6 @@ def cover(tx: Transaction, id: str) -> set[str]:
 
 
 def start_over(tx: Transaction) -> set[str]:
-    """After a change that may have uncovered some."""
+    """Work out anew what is covered, after a change that may have taken a memory's cover away."""
     raised = tx.column(f"UPDATE memories SET sensitivity = stored_sensitivity WHERE {ONLY_COVERED} RETURNING id")
     return {changed for id in raised for changed in cover(tx, id)}

@@ -1,4 +1,4 @@
-"""Noticing two names for one project."""
+"""Noticing two names for one project, and warning of one that is new."""
 
 import shlex
 

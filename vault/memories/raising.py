@@ -1,4 +1,4 @@
-"""Raising what goes with a text, in records of its own.
+"""Raising the sensitivity of the memories that go with a private text, in `raise` records.
 
 `privacy` covers most of it unasked. These records reach other scopes too, and outlast an erase of what covered it.
 """

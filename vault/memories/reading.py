@@ -50,7 +50,7 @@ def show(tx: Transaction, row: Row, seen: Clause) -> Memory:
 
 
 def show_marked(tx: Transaction, row: Row, seen: Clause) -> Memory:
-    """With whether it is pinned, and what speaks against it."""
+    """`show`, with whether the memory is pinned, was rated outdated or seems replaced."""
     memory, successor = show(tx, row, seen), suspects.successor(tx, row, seen)
     memory.perhaps_replaced_by = successor.id if successor else None
     memory.outdated = flags.has(tx, row, flags.OUTDATED) or None
@@ -59,7 +59,7 @@ def show_marked(tx: Transaction, row: Row, seen: Clause) -> Memory:
 
 
 def affected(tx: Transaction, rows: list[Row]) -> list[DoomedMemory]:
-    """As a change to many memories lists them."""
+    """These memories as the result of a change to many lists them."""
     return [
         {
             "id": row.id,

@@ -172,7 +172,7 @@ def find(tx: Transaction, context: Context, id: object, *, to_change: bool = Fal
 
 
 def erased_id(tx: Transaction, prefix: str) -> str | None:
-    """Not that of a handoff which an erase of an earlier one has only given a new id."""
+    """The erased id that begins so. A handoff that only got a new id, when an earlier one was erased, has none."""
     gone = _erased_id(tx, prefix)
     return None if gone and EVERYTHING.also("id = ?", derived_id(gone)).total(tx) else gone
 

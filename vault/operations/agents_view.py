@@ -16,7 +16,7 @@ _MOST_LISTED = 10
 
 class Briefed(NamedTuple):
     briefing: Briefing
-    is_paused: bool  # so hooks give nothing, though an agent may still ask
+    is_paused: bool  # hooks then give nothing, though an agent may still ask
     withheld: list[Memory]  # the newest
     withheld_memories: int
     withheld_turns: int

@@ -22,7 +22,7 @@ _MOST_RECENT = 20
 class Composed(NamedTuple):
     briefing: Briefing
     ids: list[str]  # of the memories that are in it
-    has_news: bool = False  # and is more than headings
+    has_news: bool = False  # whether it is more than headings
 
 
 def briefing(context: Context, max_tokens: int = BRIEFING_TOKENS) -> Briefing:

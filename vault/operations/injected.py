@@ -29,7 +29,7 @@ def so_far(context: Context, conversation: str) -> Given:
 
 
 def claim_briefing(context: Context, conversation: str, ids: Sequence[str], *, is_emptied: bool) -> bool:
-    """Whether the caller is to give it. Of two hooks that a host runs side by side, only one is."""
+    """Whether the caller is to give the briefing. Of two hooks that a host runs side by side, only one is."""
 
     def with_briefing(given: Given) -> Given | None:
         if is_emptied:
@@ -40,7 +40,7 @@ def claim_briefing(context: Context, conversation: str, ids: Sequence[str], *, i
 
 
 def claim_memories(context: Context, conversation: str, ids: Sequence[str]) -> bool:
-    """As `claim_briefing`."""
+    """Whether the caller is to give these memories, which it is unless another hook has given one of them."""
 
     def with_memories(given: Given) -> Given | None:
         return None if set(ids) & set(given.ids) else given._replace(ids=[*given.ids, *ids])

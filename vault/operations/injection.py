@@ -12,7 +12,7 @@ from vault.operations import briefing, injected, keeping_up, searching
 from vault.search import terms, time_words
 from vault.types import Memory
 
-CLEAR = 0.45
+CLEAR = 0.45  # the least bearing at which a memory is injected
 # Past 10,000 bytes Codex, and past as many characters Claude Code, write a hook's text to a plain file.
 _MOST_BYTES = 9_000
 _MOST = 3

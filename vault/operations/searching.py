@@ -100,7 +100,7 @@ def _best(tx: Transaction, query: "Query", count: int, intent: str | None, seen:
         return memories
 
     best = unsealed(count)
-    # One that is outdated needs others to yield to.
+    # An outdated memory is put behind the current ones, so more are fetched that could take its place.
     return unsealed(count + _MORE_BESIDE_OUTDATED) if any(memory.outdated for memory in best) else best
 
 

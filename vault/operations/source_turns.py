@@ -20,11 +20,11 @@ _LONGEST_TURN = times.HOUR  # a memory that is written later than this is not ta
 class SourceTurn(NamedTuple):
     id: str
     conversation: Conversation
-    is_cited: bool  # and not only under way when the memory was written
+    is_cited: bool  # false for a guess: it was only under way when the memory was written
 
 
 def evidence_for(turn: str) -> str:
-    """As a promotion cites one, but with no quotation, which would outlast the turn."""
+    """Evidence that cites a turn as a promotion does, but with no quotation, which would outlast the turn."""
     return f"{TURN} {visibility.id_prefix(turn)}"
 
 

@@ -32,7 +32,7 @@ def _checks(visit: Visit, status: Status) -> Iterator[Check]:
         yield _recovery_code(was_shown=CODE_NOT_SHOWN not in status["warnings"])
         yield _backup(visit)
         yield _sync(status)
-        yield _devices(visit.lately(visit.vault.devices, "devices")["devices"])
+        yield _devices(visit.cached(visit.vault.devices, "devices")["devices"])
     yield from visit.check_hosts() or [
         _fault("Hosts", "No agent is connected on this computer.", "run `memseal install`, which lists those it finds")
     ]

@@ -30,7 +30,7 @@ def listed(visit: Visit, place: Place) -> Screen:
         until=place.get("until"),
     )._replace(state=None if state == _ANY_STATE else state, words=place.get("words", ""))
     filters = paging.filters_of(place)
-    ids = visit.lately(partial(vault.selected_ids, selection), "memories", filters)
+    ids = visit.cached(partial(vault.selected_ids, selection), "memories", filters)
     skipped = paging.skipped(place, len(ids))
     best, warnings = vault.closest(selection) if selection.words and not skipped else ([], [])
     among_the_best = {memory.id for memory in best}
@@ -42,7 +42,7 @@ def listed(visit: Visit, place: Place) -> Screen:
         best=best,
         memories=visit.memories(rest),
         pager=paging.pager(visit, "/memories", place, len(ids)),
-        tags=sorted(visit.lately(vault.commonest_tags, "tags")),
+        tags=sorted(visit.cached(vault.commonest_tags, "tags")),
         warnings=warnings,
         projects=visit.projects(),
         kinds=KINDS,

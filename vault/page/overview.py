@@ -10,7 +10,7 @@ _MOST_MEMORIES_SHOWN = 50
 
 def overview(visit: Visit, place: Place) -> Screen:
     vault = visit.vault
-    status, projects, activity = vault.status(), visit.projects(), visit.lately(vault.activity, "activity")
+    status, projects, activity = vault.status(), visit.projects(), visit.cached(vault.activity, "activity")
     today = datetime.fromtimestamp(vault.now() / 1000).date()
     return Screen(
         "overview.html",

@@ -19,7 +19,7 @@ def filters_of(place: Place) -> Place:
 
 
 def skipped(place: Place, total: int) -> int:
-    """The list may have shrunk since, and then ends earlier."""
+    """How many come before this page. If the list has shrunk meanwhile, its last page is shown."""
     return min(int(place.get("skipped", 0)), _start_of_last_page(total))
 
 

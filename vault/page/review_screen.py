@@ -41,7 +41,7 @@ def review(visit: Visit, place: Place) -> Screen:
         is_private=any(visit.vault.waiting_candidate(each["id"]).sensitivity == "pii" for each in candidates.shown[:1]),
         pairs=_Queue.at(pair, conflicts.pairs, conflicts.omitted),
         has_unexamined=has_unexamined,
-        imports=visit.lately(visit.vault.imports, "imports")["imports"],
+        imports=visit.cached(visit.vault.imports, "imports")["imports"],
     )
 
 

@@ -24,7 +24,8 @@ _MOST_PLACES = 20_000
 _MOST_OFFERS = 50
 _MOST_MEMORIES = 1000  # that one list gives
 _FRESH_FOR = 5 * 60_000  # milliseconds, after which what has expired is noticed
-_PROJECT = "in:"  # before a name that is a form's value, so that the global scope's, which is empty, differs from none
+# Stands before a project's name in a form. The global scope's name is empty, and would otherwise read as no choice.
+_PROJECT = "in:"
 
 
 class Screen:
@@ -80,8 +81,8 @@ class Visit:
     def withdraw(self, name: str) -> None:
         self._offers.pop(name, None)
 
-    def lately(self, read: Callable[[], T], name: str, about: object = None) -> T:
-        """What takes long among 100,000 memories is read again only for a change, or for another `about`."""
+    def cached(self, read: Callable[[], T], name: str, about: object = None) -> T:
+        """The result of `read`, which is slow in a large vault. It is kept until the vault or `about` changes."""
         version = self.vault.last_change(), self.vault.now() // _FRESH_FOR, about
         kept = self._read.get(name)
         if kept is None or kept[0] != version:
@@ -89,7 +90,7 @@ class Visit:
         return cast(T, kept[1])
 
     def projects(self) -> Projects:
-        return self.lately(self.vault.projects, "projects")
+        return self.cached(self.vault.projects, "projects")
 
     def memories(self, ids: Iterable[str]) -> list[Memory]:
         """In any state and project, the newest first."""

@@ -51,7 +51,7 @@ def main() -> None:
 
 
 def _tell_starter(line: bytes) -> None:
-    """And let go of its pipes."""
+    """Send the process that started this one its only line, and let go of its pipes."""
     with suppress(OSError):  # it may have ended meanwhile
         os.write(1, line)
     nothing = os.open(os.devnull, os.O_RDWR)

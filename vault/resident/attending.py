@@ -1,6 +1,7 @@
-"""One client of the resident, from its proof to its end. Each has threads of its own, so none holds up another.
+"""One connection to the resident, from its proof to its end. Each has threads of its own, so none holds up another.
 
-A client is a server, a hook or an onlooker. The first two are agents, and nothing here leads to what is the owner's.
+It is a client's or an onlooker's. A client is a server or a hook, and acts as an agent: nothing here leads to what is
+the owner's. An onlooker only asks how the resident is.
 """
 
 import json

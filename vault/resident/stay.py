@@ -94,7 +94,7 @@ class Stay:
                 self._changed.notify_all()
 
     def wait_until_over(self) -> None:
-        """And then until the calls under way are answered and the vault is closed."""
+        """Until the resident is to leave, has answered the calls under way and has closed the vault."""
         with self._changed:
             while not self.is_over():
                 if not self.clients and not self._is_worth_waiting():
@@ -131,7 +131,7 @@ class Stay:
             return self._has_had_a_client and not self.clients
 
     def _is_worth_waiting(self) -> bool:
-        """For another client, when it has none."""
+        """Whether a resident that has no client should stay for the next one."""
         if self.unlocked_until is not None:
             return True
         with suppress(MemsealError):

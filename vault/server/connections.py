@@ -61,6 +61,7 @@ class HttpConnection(H11Protocol):
         self._wait_among(self._acceptor.idle, IDLE_SECONDS)
 
     def serving(self) -> None:
+        """The client now waits for the server, so it has no deadline and is not dropped."""
         if self._deadline:
             self._deadline.cancel()
         self._acceptor.strangers.pop(self, None)

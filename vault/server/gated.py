@@ -73,7 +73,7 @@ class GatedApp(App):
     def run(self, request: Request, tool: Tool, arguments: dict[str, Any]) -> Reply:
         caller = self.caller(request)
         # One at a time across processes, or a tool could act in a state that has just been left, or lose a value.
-        with nullcontext() if tool.read_only else caller.workflow_turn():
+        with nullcontext() if tool.read_only else caller.workflow_lock():
             reply = super().run(request, tool, arguments)
         if not self._state_line and tool.name not in self._states:
             del reply["line"]

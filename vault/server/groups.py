@@ -1,4 +1,4 @@
-"""The optional tool groups, and a server assembled from those that were asked for."""
+"""The optional tool groups, and a server assembled from the default tools and the groups that were asked for."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace

@@ -30,7 +30,7 @@ class BadLineError(Exception):
 
 class Lines:
     def __init__(self) -> None:
-        self._spoilt: set[object] = set()
+        self._spoilt: set[object] = set()  # the ids of tool calls whose text is not Unicode, which are to be refused
 
     def message(self, line: bytes) -> types.JSONRPCMessage | None:
         """None for a line that needs no answer."""

@@ -23,6 +23,8 @@ _OF_THE_TOOL = {"content": "content", "structured_content": "structuredContent",
 
 
 class _Precedent(NamedTuple):
+    """What the latest call through the SDK has shown of this connection."""
+
     envelope: object
     caller: InternalVault
     around_result: dict[str, Any]

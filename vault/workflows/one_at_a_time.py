@@ -9,12 +9,12 @@ from vault.base import files
 from vault.errors import BusyError
 
 LONGEST_WAIT_SECONDS = 60
-STOPPED_SECONDS = 5.0  # with no pulse for this long, whoever has the turn is taken to be stopped
+STOPPED_SECONDS = 5.0  # with no pulse for this long, whoever has the lock is taken to be stopped
 
 
 @contextmanager
 def taken(home: Path) -> Iterator[None]:
-    """The turn is never taken from its holder, whose tool may be halfway through something when it goes on."""
+    """The lock is never taken from its holder, whose tool may be halfway through something when it goes on."""
     pulse, deadline = home / "workflow-pulse.lock", time.monotonic() + LONGEST_WAIT_SECONDS
     with ExitStack() as held:
         while True:

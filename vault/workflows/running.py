@@ -123,7 +123,7 @@ def remove(context: Context, workflow: str, *, erase: bool) -> WorkflowRemoved:
     return {"workflow": workflow, "state": "erased" if erase else "removed"}
 
 
-def turn(context: Context) -> AbstractContextManager[None]:
+def lock(context: Context) -> AbstractContextManager[None]:
     return one_at_a_time.taken(context.store.home)
 
 

@@ -14,7 +14,7 @@ _SHORTEST_RANDOM_ID = 20
 
 
 class Piece(NamedTuple):
-    """Of a reply."""
+    """A part of a reply: some text, or a deed, which is a command that was run or a file that was changed."""
 
     kind: str  # with which its line starts
     text: str
