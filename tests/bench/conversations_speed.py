@@ -17,6 +17,7 @@ from vault import Vault
 from vault.conversations import turn_indexing
 from vault.search.embedding.embedder import unit
 from vault.search.index import Index
+from vault.search.query import best_of
 
 NEW_RESIDENTS = 5
 
@@ -139,8 +140,10 @@ def kept_of_exact(given, home):
         nearest, of_passages = Index.nearest, []
 
         def truly_nearest(index, vector, allowed, count):
-            best = np.argsort(np.where(allowed, -(stored @ vector), 2))[: min(count, np.count_nonzero(allowed))]
-            of_passages.append(np.isin(best[:10], nearest(index, vector, allowed, count)).mean())
+            best = best_of((2 + stored @ vector) * allowed, count)
+            if len(best):
+                first_ten = best[np.argsort(-(stored[best] @ vector))[:10]]
+                of_passages.append(np.isin(first_ten, nearest(index, vector, allowed, count)).mean())
             return best
 
         def top_ten():
@@ -150,7 +153,7 @@ def kept_of_exact(given, home):
         exactly = {"nearest": truly_nearest, "rough_cosines": lambda _, vector, positions: stored[positions] @ vector}
         with mock.patch.multiple(Index, **exactly):
             of_turns = [len(exact & found) / len(exact) for exact, found in zip(top_ten(), ours, strict=True)]
-    return np.nanmean(of_passages), np.mean(of_turns)
+    return np.mean(of_passages), np.mean(of_turns)
 
 
 def at_size(given, passages):

@@ -70,24 +70,28 @@ class Messages:
 
     def keywords(self, query: Query) -> Keywords:
         readable = query.corpus.readable[self.first_of_turn]
-        turns = np.count_nonzero(readable)
-        usual_length = np.maximum(readable @ self.lengths.reshape(-1, 2) / turns, 1)
-        bm25, held, literal = np.zeros((3, len(self.lengths)))
-        present = [term for term in query.scored if len(term.postings)]
-        for term in present:
+        turns, damping = np.count_nonzero(readable), np.empty(len(self.lengths))
+        for side in (USER, REPLY):
+            lengths = self.lengths[side::2]
+            usual_length = max(lengths.sum(where=readable) / turns, 1)
+            damping[side::2] = _SATURATION * (1 - _LENGTH_MATTERS + _LENGTH_MATTERS / usual_length * lengths)
+        bm25, literal = np.zeros((2, len(self.lengths)))
+        allowed = has_every_term = np.repeat(query.allowed[self.first_of_turn], 2)
+        for term in query.scored:
             messages, frequency = _runs(self.of_passage[term.postings])
             sides = messages & 1
-            having = np.bincount(sides, minlength=2)
+            replies = np.count_nonzero(sides)
+            having = np.array([len(messages) - replies, replies])
             rarity = np.log(1 + (turns - having + 0.5) / (having + 0.5))
-            length = 1 - _LENGTH_MATTERS + _LENGTH_MATTERS * self.lengths[messages] / usual_length[sides]
-            bm25[messages] += rarity[sides] * frequency / (frequency + _SATURATION * length)
-            held[messages] += 1
+            np.add.at(bm25, messages, rarity[sides] * frequency / (frequency + damping[messages]))
             if term.literal:
                 literal[messages] += term.rarity / query.mass
-        allowed = query.allowed[self.first_of_turn, None]
-        bm25 = bm25.reshape(-1, 2) * allowed
-        best = [max(bm25[:, side].max(), 1e-9) for side in (USER, REPLY)]
-        return Keywords(bm25 / best, literal.reshape(-1, 2), (held == len(query.scored)).reshape(-1, 2) & allowed)
+            if has_every_term.any():
+                has_every_term = has_every_term & (np.bincount(messages, minlength=len(bm25)) > 0)
+        bm25 *= allowed
+        for side in (USER, REPLY):
+            bm25[side::2] /= max(bm25[side::2].max(), 1e-9)
+        return Keywords(bm25.reshape(-1, 2), literal.reshape(-1, 2), has_every_term.reshape(-1, 2))
 
 
 def _runs(ordered: Positions) -> tuple[Positions, Positions]:

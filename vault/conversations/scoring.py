@@ -17,7 +17,8 @@ from vault.conversations.excerpts import PassageScores
 from vault.conversations.messages import REPLY, USER, Messages
 from vault.ledger.records import Fields
 from vault.search import ranking as of_passages
-from vault.search.corpus import Positions
+from vault.search.corpus import Mask, Positions
+from vault.search.embedding.embedder import Vectors
 from vault.search.query import Query, best_of
 from vault.search.word_for_word import IN_ANY_CASE, TO_THE_LETTER, Wording
 
@@ -38,6 +39,8 @@ _WEAK = 0.5  # the cosine, plus half the share of the query's words, below which
 
 _CANDIDATES, _NEAREST_OF_REPLIES = 20, 40  # from each source. A reply often has several near passages.
 _SHORTLIST, _READ = 24, 6
+# Among so many passages, the best are closer to each other than their sign bits can tell.
+_CROWD, _VECTORS_READ_IN_A_CROWD, _SHORTLIST_IN_A_CROWD = 20_000, 160, 40
 _WORTH_READING = 0.5  # the share of the query in one passage. With less, no long run of its words can be there.
 _MOST_READ_FOR_A_QUOTATION, _QUOTATIONS_ENOUGH = 64, 5
 _SIDES = ("user", "assistant")
@@ -68,7 +71,8 @@ def rank(
     order = rough.order(search.with_time(rough.turns, _of_turns(rough.messages)))
     seeds = rough.turns[order[:_SEEDS]].tolist()
     near = {seed: search.neighbours(outward_from(search.row(seed))) for seed in seeds}
-    shortlist = np.unique(np.concatenate([rough.turns[order[:_SHORTLIST]], quoting, *near.values()]))
+    likeliest = order[: _SHORTLIST_IN_A_CROWD if search.is_crowded else _SHORTLIST]
+    shortlist = np.unique(np.concatenate([rough.turns[likeliest], quoting, *near.values()]))
     pool = _Pool(search, shortlist, reads_vectors=True)
 
     plain = _of_turns(pool.messages)
@@ -112,6 +116,7 @@ class _Search:
 
     def __init__(self, query: Query) -> None:
         self.query, self.messages = query, Messages.of(query.index)
+        self.is_crowded = query.corpus.size >= _CROWD
         self.keywords = self.messages.keywords(query)
         self.best_passages = best_of(query.matched, _MOST_READ_FOR_A_QUOTATION)
         self.best_matched = float(query.matched[self.best_passages].max(initial=1e-9))
@@ -136,11 +141,18 @@ class _Search:
         if dated is not None:
             passages.append(best_of(query.matched * dated, _CANDIDATES))
         if vector is not None:
-            passages.append(index.nearest(vector, query.allowed & ~self.messages.is_reply, _CANDIDATES))
-            passages.append(index.nearest(vector, query.allowed & self.messages.is_reply, _NEAREST_OF_REPLIES))
-            passages += [] if dated is None else [index.nearest(vector, dated, _CANDIDATES)]
+            passages.append(self._nearest(vector, query.allowed & ~self.messages.is_reply, _CANDIDATES))
+            passages.append(self._nearest(vector, query.allowed & self.messages.is_reply, _NEAREST_OF_REPLIES))
+            passages += [] if dated is None else [self._nearest(vector, dated, _CANDIDATES)]
         turns = [best_of(self.keywords.bm25[:, side], _CANDIDATES) for side in (USER, REPLY)]
         return np.unique(np.concatenate([*turns, self.messages.of_passage[np.concatenate(passages)] >> 1]))
+
+    def _nearest(self, vector: Vectors, allowed: Mask, count: int) -> Positions:
+        index = self.query.index
+        if not self.is_crowded:
+            return index.nearest(vector, allowed, count)
+        near = np.sort(index.nearest(vector, allowed, _VECTORS_READ_IN_A_CROWD))
+        return near[best_of(index.cosines(vector, near), count)]
 
     def quoting(self, wording: Wording, fields_of: Callable[[int], Fields]) -> Positions:
         """Turns that have the whole query. Terms know no order, flags or punctuation, so near twins must be read."""

@@ -22,9 +22,10 @@ from vault.store.transaction import IN_LIST, Transaction
 Condition = tuple[str, tuple[Any, ...]]  # SQL, and its parameters
 
 _MOST_MASKS, _MOST_CORPORA = 32, 8
-_BARRED = 1 << 15
+_MOST_POSTINGS = 16_000_000  # positions in all the lists that are kept: 61 MiB
+_SAMPLE_STEP = 31
 _SCANNED = 5  # candidates from counting bits, for each one that is passed on
-_SCANNED_AT_ONCE = 8192  # passages, whose bits then stay in the processor's cache
+_SCANNED_AT_ONCE = 16_384  # passages, whose bits then stay in the processor's cache
 _WEIGHED_AT_ONCE = 256  # likewise, once each bit has become a float
 _LOADED_AT_ONCE, _LEAST_SPARE = 32_768, 1024  # passages
 _WORTH_KEEPING = 64  # a shorter posting list is as quick to read again
@@ -55,7 +56,8 @@ class Index:
     def _forget_positions(self) -> None:
         self.derived: dict[type, Any] = {}  # what others have worked out from the positions, by its class
         self._masks: OrderedDict[Condition, tuple[Mask, int]] = OrderedDict()
-        self._postings: dict[str, tuple[Positions, int]] = {}
+        self._postings: OrderedDict[str, tuple[NDArray[np.int32], int]] = OrderedDict()
+        self._postings_kept = 0
         self._corpora: OrderedDict[Condition, tuple[Corpus, int]] = OrderedDict()
         self._last_distances: tuple[Callable[[], object], int, NDArray[Any]] = lambda: None, 0, np.zeros(0)
 
@@ -111,15 +113,20 @@ class Index:
 
     def postings(self, term: str) -> Positions:
         """The passages that hold `term`. Ids only grow, so a long list is read once and then extended."""
-        known, size = self._postings.get(term, (np.zeros(0, np.intp), 0))
+        known, size = self._postings.pop(term, (np.zeros(0, np.int32), 0))
+        self._postings_kept -= len(known)
         if size < self.size:
             query = f"SELECT group_concat(rowid) FROM {self._prefix}terms(?) WHERE rowid >= ?"
             ids = self._numbers(query, f'"{term}"', int(self["id"][size]))
             if len(ids):
-                known = np.concatenate([known, np.searchsorted(self["id"], ids)])
-            if len(known) >= _WORTH_KEEPING:
-                self._postings[term] = known, self.size
-        return known
+                known = np.concatenate([known, np.searchsorted(self["id"], ids)], dtype=np.int32)
+        if len(known) >= _WORTH_KEEPING:
+            self._postings[term] = known, self.size
+            self._postings_kept += len(known)
+        while self._postings_kept > _MOST_POSTINGS:
+            _, (longest_unused, _) = self._postings.popitem(last=False)
+            self._postings_kept -= len(longest_unused)
+        return known.astype(np.intp)
 
     def nearest(self, vector: Vectors, allowed: Mask, count: int) -> Positions:
         """About the `count` nearest passages, judged by their sign bits alone."""
@@ -160,20 +167,26 @@ class Index:
         return unit(np.frombuffer(stored, np.int8).astype(np.float32))
 
     def _scan(self, vector: Vectors, allowed: Mask, count: int) -> Positions:
-        distance = self._distances(vector) + ~allowed * np.uint16(_BARRED)
-        # The count-th best of every fourth is a bound for the count-th best of all, and quicker to find.
-        sample = distance[::4] if self.size > 8 * count else distance
-        near = np.flatnonzero(distance <= min(np.partition(sample, count)[count], _BARRED - 1))
-        return np.asarray(near[np.argpartition(distance[near], count)[:count]])
+        """More than `count` must be allowed."""
+        distances = self._distances(vector)
+        # A sample tells how far to look, which is far quicker than to order them all.
+        sample = np.sort(distances[::_SAMPLE_STEP][allowed[::_SAMPLE_STEP]], kind="stable")
+        place, near = 2 * count // _SAMPLE_STEP, np.zeros(0, np.intp)
+        while len(near) <= count:
+            near = np.flatnonzero(allowed & (distances <= sample[place]) if place < len(sample) else allowed)
+            place = 4 * place + 1
+        return near[np.argsort(distances[near], kind="stable")[:count]]
 
     def _distances(self, vector: Vectors) -> NDArray[np.uint16]:
         """In bits. One call may look for the nearest in several places, so those of its vector are kept."""
         measured, sequence, distances = self._last_distances
         if measured() is not vector or sequence != self._sequence:
             sketch, distances = vectors.sketched(vector[None]).T, np.empty(self.size, np.uint16)
+            differing = np.empty((len(sketch), _SCANNED_AT_ONCE), np.uint64)
             for start in range(0, self.size, _SCANNED_AT_ONCE):
-                part = slice(start, min(start + _SCANNED_AT_ONCE, self.size))
-                np.bitwise_count(self._bits[:, part] ^ sketch).sum(axis=0, dtype=np.uint16, out=distances[part])
+                part = distances[start : start + _SCANNED_AT_ONCE]
+                bits = np.bitwise_xor(self._bits[:, start : start + len(part)], sketch, out=differing[:, : len(part)])
+                np.bitwise_count(bits).sum(axis=0, dtype=np.uint16, out=part)
             self._last_distances = weakref.ref(vector), self._sequence, distances
         return distances
 

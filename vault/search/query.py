@@ -18,6 +18,7 @@ from vault.search.passages import NUMBER_BITS
 _MOST_TERMS = 96
 _STOP_WORD_WEIGHT = 2.0
 _KEYWORD_CANDIDATES = 30
+_SAMPLE_STEP = 31
 _MOST_FOR_ANOTHER_TIME = 0.25
 _VAULT_WITH_A_THEME = 100  # in a smaller one, the mean of the vectors is the memories themselves
 
@@ -54,7 +55,7 @@ class Query:
         self.mass = sum(term.rarity for term in self.scored) or 1.0
         self.matched = np.zeros(index.size, np.float32)
         for each in self.scored:
-            self.matched[each.postings] += each.rarity
+            np.add.at(self.matched, each.postings, np.float32(each.rarity))
         self.matched *= allowed
         self.dates = query_dates.named_in(text, now)
         self.spelt = verbatim.patterns(text, names_a_date=bool(self.dates))
@@ -159,7 +160,10 @@ def legible_share(text: str) -> float:
 
 
 def best_of(scores: np.ndarray, count: int) -> Positions:
-    hits = np.flatnonzero(scores > 0)
+    # The count-th best of a sample is a bound for that of all, and spares ordering the many that match a little.
+    sample = np.sort(scores[::_SAMPLE_STEP])
+    bound = sample[-count] if len(sample) >= count else 0
+    hits = np.flatnonzero(scores >= bound if bound > 0 else scores > 0)
     if len(hits) <= count:
         return hits
     values = scores[hits]

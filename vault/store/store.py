@@ -269,6 +269,7 @@ class Store:
             manifest = self.manifest()
         tx = self.opener.open(manifest)
         with closing(tx.db):
+            tx.db.execute("PRAGMA cache_size = -8192")  # such work reads most pages only once
             yield tx
 
     @contextmanager
