@@ -15,18 +15,20 @@ import support
 from vault import Vault
 from vault.sync.replica import Replica
 
+# A child's peak starts at the size of its parent, so a small process stands in between.
+THEN_PRINT_THE_PEAK = (
+    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
+    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+)
+
 
 def measure(*arguments, stdin=""):
+    command = [sys.executable, "-ISc", THEN_PRINT_THE_PEAK, *support.MEMSEAL, "--json", *map(str, arguments)]
     start = time.perf_counter()
-    process = subprocess.Popen(
-        [*support.MEMSEAL, "--json", *map(str, arguments)], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
-    )
-    process.stdin.write(stdin)
-    process.stdin.close()
-    output = process.stdout.read()
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, output
-    return f"{time.perf_counter() - start:.1f} s, {usage.ru_maxrss >> (20 if sys.platform == 'darwin' else 10)} MiB"
+    done = subprocess.run(command, input=stdin, stdout=subprocess.PIPE, text=True, check=False)
+    assert done.returncode == 0, done.stdout
+    peak = int(done.stdout.split()[-1]) >> (20 if sys.platform == "darwin" else 10)
+    return f"{time.perf_counter() - start:.1f} s, {peak} MiB"
 
 
 def operations(given, size):

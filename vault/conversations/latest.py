@@ -1,6 +1,7 @@
 """Where the last conversation in a work tree stopped, for a briefing that has no newer handoff."""
 
 import json
+from itertools import product
 from typing import NamedTuple
 
 from vault import policy
@@ -9,7 +10,7 @@ from vault.base.vocabulary import PERSONAL_CHATS
 from vault.context import Context
 from vault.conversations import belonging, turn_visibility
 from vault.conversations.ids import Ids
-from vault.conversations.turns import NEWEST_FIRST, OLDEST_FIRST
+from vault.conversations.turns import NEWEST_FIRST, OLDEST_FIRST, TurnRow, Where
 from vault.memories import handoffs, visibility, wording
 from vault.store.transaction import IN_LIST, Transaction
 
@@ -26,17 +27,18 @@ class Asker(NamedTuple):
 def lines(tx: Transaction, context: Context, asker: Asker) -> list[str]:
     """None for the conversation itself, as when it is resumed."""
     project = visibility.project(tx, context)
-    here = turn_visibility.in_projects(tx, turn_visibility.visible(tx, context), [project])
     trees = [handoffs.work_tree(tx, context)]
     if not project:
         trees.append(policy.masker(tx)(belonging.as_work_tree(context.settings.directory)))
-    here = here.among("work_tree", trees).also(f"NOT host {IN_LIST}", json.dumps(PERSONAL_CHATS))
+    seen = turn_visibility.visible(tx, context).also(f"NOT host {IN_LIST}", json.dumps(PERSONAL_CHATS))
+    names = turn_visibility.names_of(tx, project)
     # One from a clock that was far ahead would otherwise be the last for years.
-    last = here.also("created < ?", context.settings.now() + times.DAY).first(tx, NEWEST_FIRST)
+    last = _newest(tx, seen.also("created < ?", context.settings.now() + times.DAY), names, trees)
     if not last or last.created < handoffs.last_change(tx, context):
         return []
     if asker.conversation and last.conversation == Ids.of(tx).of_conversation(tx, *asker):
         return []
+    here = seen.among("+project", names).among("+work_tree", trees)
     first = here.also("conversation = ?", last.conversation).first(tx, OLDEST_FIRST) or last
     requests = {"first asked": first, "last asked": last} if first != last else {"asked": last}
     return [
@@ -46,6 +48,13 @@ def lines(tx: Transaction, context: Context, asker: Asker) -> list[str]:
         *(wording.line(label, _start(tx.entry(row.n).fields["user"])) for label, row in requests.items()),
         wording.line("stopped at", _end(tx.entry(last.n).fields["assistant"]) or "no reply yet"),
     ]
+
+
+def _newest(tx: Transaction, among: Where, projects: list[str], trees: list[str]) -> TurnRow | None:
+    """The index has the turns of one project and tree in order. Asked for several at once, SQLite would sort them."""
+    places = (among.also("project = ? AND work_tree = ?", *place) for place in product(projects, trees))
+    newest = (row for place in places if (row := place.first(tx, NEWEST_FIRST)))
+    return max(newest, key=lambda row: (row.created, row.position, row.id), default=None)
 
 
 def _start(text: str) -> str:

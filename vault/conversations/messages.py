@@ -31,7 +31,7 @@ class Messages:
         self.rows = self.first_of_turn = np.zeros(0, np.intp)  # for each turn
         self.passages = self.first = np.zeros(0, np.intp)  # for each message: how many, and where they begin
         self.lengths: NDArray[Any] = np.zeros(0)
-        self.of_passage: Positions = np.zeros(0, np.intp)
+        self.of_passage: NDArray[Any] = np.zeros(0, np.int32)
         self.is_reply: Mask = np.zeros(0, bool)
 
     @classmethod
@@ -48,7 +48,7 @@ class Messages:
         begins_a_turn = np.diff(ids >> NUMBER_BITS, prepend=0) > 0
         is_reply = (ids & LAST_PASSAGE) >= FIRST_OF_REPLY
         of_passage, count = 2 * (np.cumsum(begins_a_turn) - 1) + is_reply, 2 * int(begins_a_turn.sum())
-        self.of_passage = np.append(self.of_passage, 2 * len(self.rows) + of_passage)
+        self.of_passage = np.concatenate([self.of_passage, 2 * len(self.rows) + of_passage], dtype=np.int32)
         self.is_reply = np.append(self.is_reply, is_reply)
         self.rows = np.append(self.rows, ids[begins_a_turn] >> NUMBER_BITS)
         self.lengths = np.append(self.lengths, np.bincount(of_passage, index["length"][known:], minlength=count))
@@ -99,4 +99,4 @@ def _runs(ordered: Positions) -> tuple[Positions, Positions]:
     edges = np.ones(len(ordered) + 1, bool)
     np.not_equal(ordered[1:], ordered[:-1], out=edges[1:-1])
     starts = edges.nonzero()[0]
-    return ordered[starts[:-1]], starts[1:] - starts[:-1]
+    return ordered[starts[:-1]].astype(np.intp), starts[1:] - starts[:-1]

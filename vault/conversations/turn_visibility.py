@@ -48,8 +48,12 @@ def searched(tx: Transaction, context: Context, asked: str | None, *, all_projec
 
 
 def in_projects(tx: Transaction, where: Where, projects: list[str]) -> Where:
+    return where.among("project", [name for each in projects for name in names_of(tx, each)])
+
+
+def names_of(tx: Transaction, project: str) -> list[str]:
     """A turn keeps the name that its project had, so former names count too."""
-    return where.among("project", [name for each in projects for name in (each, *fold.former_names(tx, each))])
+    return [project, *fold.former_names(tx, project)]
 
 
 def oldest_kept(tx: Transaction) -> int | None:
