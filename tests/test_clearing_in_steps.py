@@ -4,10 +4,11 @@ import itertools
 import random
 import re
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import pytest
-from support import decrypted, everything, filler, import_texts, store_of, tamper
+from support import decrypted, everything, filler, import_texts, store_of, tamper, wait_for
 from test_turn_search import SMALL_TALK, first, say, values
 
 from vault import errors
@@ -198,6 +199,26 @@ def test_a_half_made_copy_is_finished_or_dropped_whatever_happens_to_the_vault(n
     vault.verify()
 
 
+def test_a_store_that_waits_gets_its_turn_between_two_steps(no_model, vault, open_vault, monkeypatch):
+    other, private, step, stored = open_vault(), vault.store("Diagnosis xqzebra").id, traces._step, []
+    other.store("Before")
+    monkeypatch.setattr(traces, "STEP_SECONDS", 0)
+
+    def step_with_a_writer_waiting(tx):
+        if not stored:
+            stored.append(threads.submit(other.store, "Meanwhile"))
+            wait_for(lambda: store_of(other)._lock._last_sign)
+        elif tx.value("SELECT count(*) FROM memories") == 2:
+            monkeypatch.setattr(traces, "STEP_SECONDS", 10)
+        step(tx)
+
+    monkeypatch.setattr(traces, "_step", step_with_a_writer_waiting)
+    with ThreadPoolExecutor(1) as threads:
+        vault.erase(private)
+    assert traces.STEP_SECONDS == 10
+    assert everything(vault) == ["Before", "Meanwhile"]
+
+
 def test_only_the_tables_that_can_have_traces_are_rewritten(no_model, by_hand, vault, clock):
     def due():
         with store_of(vault).reading() as tx:
@@ -236,11 +257,11 @@ def test_expired_turns_are_erased_a_few_at_a_time_and_others_write_in_between(no
     monkeypatch.setattr(turn_erasure, "_EXPIRED_AT_ONCE", 4)
     other, left = open_vault(), []
 
-    def in_between(_):
+    def in_between():
         left.extend(values(other, "SELECT count(*) FROM turns"))
         other.store(f"Stored with {left[-1]} left")
 
-    monkeypatch.setattr(turn_erasure, "time", SimpleNamespace(sleep=in_between))
+    monkeypatch.setattr(store_of(vault), "let_others_write", in_between)
     vault.set_policy("conversation_days", "1")
-    assert (left, len(everything(vault))) == ([6, 2, 0], 3)
+    assert (left[:3], len(everything(vault))) == ([6, 2, 0], 3)
     assert b"Question xq" not in decrypted(vault)

@@ -108,6 +108,7 @@ def vault_of(given, size):
 def copy_of(source, home):
     shutil.rmtree(home, ignore_errors=True)
     shutil.copytree(source, home)
+    os.sync()  # or the first commit would have to flush the whole copy
     with Vault.open(home) as vault:
         vault.init()  # accepts it, though another vault was at this path before
     return home

@@ -1,6 +1,5 @@
 """Erasing turns: those that the owner chooses, and those that have outlived the policy's `conversation_days`."""
 
-import time
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
@@ -14,7 +13,7 @@ from vault.masking.names import project_name
 from vault.memories import fold, visibility
 from vault.memories.erasure import erase_everywhere
 from vault.store.transaction import Transaction
-from vault.store.write_lock import BRIEFLY, GAP_SECONDS, PATIENTLY
+from vault.store.write_lock import BRIEFLY, PATIENTLY
 from vault.types import ConversationsErased
 
 _MOST_IDS = 1_000_000
@@ -69,7 +68,7 @@ def erase_expired(context: Context) -> bool:
     erased = 0
     while count := _erase_some_expired(context, PATIENTLY):
         context.settings.progress("Erasing expired turns", erased := erased + count, None)
-        time.sleep(GAP_SECONDS)
+        context.store.let_others_write()
     return bool(erased)
 
 

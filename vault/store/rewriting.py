@@ -5,12 +5,13 @@ the second is emptied. `secure_delete` overwrites each page that it frees, so no
 All state is in the database, so any process can do the next step.
 """
 
+from math import inf
 from typing import NamedTuple
 
 from vault.store.trace_notes import COPY
 from vault.store.transaction import Transaction
 
-_ROWS_AT_ONCE = 100
+_ROWS_AT_ONCE = 400
 _TRIGGERS = ("INSERT", "UPDATE", "DELETE")
 
 
@@ -32,19 +33,13 @@ def under_way(tx: Transaction) -> str | None:
     return table
 
 
-def at_once(tx: Transaction, table: str) -> None:
-    """Needs no triggers, which FTS5's own tables cannot have."""
+def begin(tx: Transaction, table: str, *, at_once: bool = False) -> None:
+    """A table whose rows have no number is always done at once. None of those is large."""
     _make_copy(tx, table)
-    tx.db.execute(f"INSERT INTO {COPY} SELECT * FROM {table}")
-    _exchange(tx, table)
-
-
-def begin(tx: Transaction, table: str) -> None:
-    """A table whose rows have no number is done at once. None of those is large."""
-    if not (key := _number_column(tx, table)):
-        at_once(tx, table)
+    if at_once or not (key := _number_column(tx, table)):
+        tx.db.execute(f"INSERT INTO {COPY} SELECT * FROM {table}")
+        _exchange(tx, table)
         return
-    _make_copy(tx, table)
     # The copy is always the table up to the copy's last row.
     remove_old = f"DELETE FROM {COPY} WHERE {key} = old.{key};"
     add_new = (
@@ -55,13 +50,15 @@ def begin(tx: Transaction, table: str) -> None:
         tx.db.execute(f"CREATE TRIGGER {COPY}_{event} AFTER {event} ON {table} BEGIN {body} END")
 
 
-def go_on(tx: Transaction, table: str) -> None:
-    """Copy some rows of the table that is under way. After the last of them it no longer is."""
+def go_on(tx: Transaction, table: str) -> bool:
+    """Copy some rows of the table that is under way. Returns whether they were the last, so that it is done."""
     last = tx.value(f"SELECT max(rowid) FROM {COPY}")
-    rest = f"SELECT * FROM {table} {'' if last is None else f'WHERE rowid > {last}'} ORDER BY rowid"
-    if tx.db.execute(f"INSERT INTO {COPY} {rest} LIMIT {_ROWS_AT_ONCE}").rowcount < _ROWS_AT_ONCE:
-        abandon(tx)
-        _exchange(tx, table)
+    query = f"INSERT INTO {COPY} SELECT * FROM {table} WHERE rowid > ? ORDER BY rowid LIMIT {_ROWS_AT_ONCE}"
+    if tx.db.execute(query, (-inf if last is None else last,)).rowcount == _ROWS_AT_ONCE:
+        return False
+    abandon(tx)
+    _exchange(tx, table)
+    return True
 
 
 def abandon(tx: Transaction) -> None:
@@ -72,8 +69,8 @@ def abandon(tx: Transaction) -> None:
 def discard_some(tx: Transaction) -> None:
     """Of a copy that is not under way. After its last rows it is gone."""
     if _number_column(tx, COPY):
-        some = f"SELECT rowid FROM {COPY} ORDER BY rowid DESC LIMIT {_ROWS_AT_ONCE}"
-        if tx.db.execute(f"DELETE FROM {COPY} WHERE rowid IN ({some})").rowcount == _ROWS_AT_ONCE:
+        bound = tx.value(f"SELECT rowid FROM {COPY} ORDER BY rowid DESC LIMIT 1 OFFSET {_ROWS_AT_ONCE}")
+        if tx.db.execute(f"DELETE FROM {COPY} WHERE rowid > ?", (bound,)).rowcount:
             return
     discard(tx)
 

@@ -20,7 +20,7 @@ from vault.store.absence import Absence
 from vault.store.following import Follower, LockNeededError
 from vault.store.opening import Opener
 from vault.store.transaction import Transaction, View
-from vault.store.write_lock import GAP_SECONDS, PATIENTLY, WriteLock
+from vault.store.write_lock import PATIENTLY, WriteLock
 
 _RECORDS_PER_TRANSACTION = 200
 _SECONDS_BEHIND_A_THREAD = 2
@@ -85,6 +85,10 @@ class Store:
         """Keep every other writer out, for long if need be. Reads go on."""
         with database.translating(), self._lock.held_for_long(seconds):
             yield
+
+    def let_others_write(self) -> None:
+        with database.translating():
+            self._lock.let_others_go_first()
 
     @contextmanager
     def alone(self) -> Iterator[Transaction]:
@@ -155,7 +159,8 @@ class Store:
             with self.writing() as tx:
                 outcomes = [tx.ingest(record) for record in batch]
             yield from outcomes
-            time.sleep(GAP_SECONDS if len(batch) == _RECORDS_PER_TRANSACTION else 0)
+            if len(batch) == _RECORDS_PER_TRANSACTION:
+                self.let_others_write()
 
     def create(self, custody: str | None = None, key: MasterKey | None = None, vault: str | None = None) -> bool:
         """Make the vault unless another process has. Restoring and linking bring their own key and vault id."""
@@ -244,12 +249,15 @@ class Store:
             with self.locked(), self._own_connection() as tx:
                 try:
                     traces.clear_some(tx, _LOCKED_WAIT)
-                    deadline, pause = time.monotonic() + SECONDS_FOR_READERS, GAP_SECONDS
+                    deadline, pause = time.monotonic() + SECONDS_FOR_READERS, 0.0
+                    if not traces.are_due(tx):
+                        return
                 except BusyError:
                     if time.monotonic() >= deadline:
                         raise
                     pause = _UNLOCKED_WAIT
             time.sleep(pause)
+            self.let_others_write()
 
     def clear_traces_if_free(self) -> None:
         """For a caller whose own job must not depend on it. In a large vault this is only the next step."""

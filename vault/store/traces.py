@@ -71,50 +71,42 @@ def _step(tx: Transaction) -> None:
 
 
 def _advance(tx: Transaction, left: dict[str, bool]) -> bool:
-    """Do a little, and return whether there was anything to do. `left` says of each table whether it is begun."""
+    """Do a little, and return whether this step may go on. `left` says of each table whether it is begun."""
     if copied := rewriting.under_way(tx):
-        if left.get(copied):
-            rewriting.go_on(tx, copied)
-            if not rewriting.under_way(tx):
-                del left[copied]
-        else:  # it has new traces, and so may its copy
+        if not left.get(copied):  # it has new traces, and so may its copy
             rewriting.abandon(tx)
+        elif rewriting.go_on(tx, copied):
+            del left[copied]
     elif rewriting.has_copy(tx):
         rewriting.discard_some(tx)
-    elif left:
-        _begin_or_merge(tx, min(left), left)
-    else:
+    elif not left:
         return False
+    elif _is_full_text(tx, table := min(left)):
+        return _go_on_merging(tx, table, left)
+    else:
+        _require_room(tx)
+        rewriting.begin(tx, table, at_once=_is_full_text(tx, table.rpartition("_")[0]))
+        left[table] = True
+        if not rewriting.under_way(tx):
+            del left[table]
     return True
 
 
-def _begin_or_merge(tx: Transaction, table: str, left: dict[str, bool]) -> None:
-    _require_room(tx)
-    if _is_full_text(tx, table):
-        if _merge_some(tx, table, is_begun=left[table]):
-            left[table] = True
-            return
-        left |= {f"{table}_data": False, f"{table}_idx": False}  # its other tables hold only sizes
-    elif _is_full_text(tx, table.rpartition("_")[0]):
-        rewriting.at_once(tx, table)
-    else:
-        rewriting.begin(tx, table)
-    if rewriting.under_way(tx):
+def _go_on_merging(tx: Transaction, table: str, left: dict[str, bool]) -> bool:
+    """FTS5 only marks a row as deleted, until it has merged all its parts."""
+    before = tx.db.total_changes
+    pages = _PAGES_MERGED_AT_ONCE if left[table] else -_PAGES_MERGED_AT_ONCE  # the minus takes on all parts
+    tx.db.execute(f"INSERT INTO {table} ({table}, rank) VALUES ('merge', ?)", (pages,))
+    if tx.db.total_changes - before > 1:
         left[table] = True
-    else:
-        del left[table]
+        return True
+    del left[table]
+    left |= {f"{table}_data": False, f"{table}_idx": False}  # its other tables hold only sizes
+    return False  # these cannot have triggers, so each is copied at once, which is enough for one step
 
 
 def _is_full_text(tx: Transaction, table: str) -> bool:
     return tx.value("SELECT 1 FROM sqlite_schema WHERE name = ?", f"{table}_docsize") is not None
-
-
-def _merge_some(tx: Transaction, table: str, *, is_begun: bool) -> bool:
-    """FTS5 only marks a row as deleted, until it has merged all its parts. Returns whether there was any to merge."""
-    before = tx.db.total_changes
-    pages = _PAGES_MERGED_AT_ONCE if is_begun else -_PAGES_MERGED_AT_ONCE  # the minus makes it take on all of them
-    tx.db.execute(f"INSERT INTO {table} ({table}, rank) VALUES ('merge', ?)", (pages,))
-    return tx.db.total_changes - before > 1
 
 
 def _require_room(tx: Transaction) -> None:

@@ -14,9 +14,10 @@ from vault.store import database, folder
 
 PATIENTLY = 3600.0  # seconds: a repair of a million passages takes minutes, and no write may fail for it
 BRIEFLY = 0.1  # enough for an ordinary write to end
-GAP_SECONDS = 0.01  # between the steps of a long job: enough for a writer that waits to take its turn
 SILENT_SECONDS = 10.0
 _ATTEMPT_SECONDS = 0.25
+_GAP_SECONDS = 0.01  # enough for a writer that waits to take the lock
+_LOOK_SECONDS, _MOST_LOOKS = 0.05, 60
 
 
 class WriteLock:
@@ -50,6 +51,14 @@ class WriteLock:
         """For work that may write nothing for a while. The folder's time is touched to show that it goes on."""
         with self.held(seconds), files.showing_life(lambda: os.utime(self._home)), keychain.in_others_way():
             yield
+
+    def let_others_go_first(self) -> None:
+        """Between the steps of a long job. It seldom asks, so that two such jobs do not keep a writer out in turn."""
+        time.sleep(_GAP_SECONDS)
+        for _ in range(_MOST_LOOKS):
+            with suppress(BusyError), self.held(0):
+                return
+            time.sleep(_LOOK_SECONDS)
 
     def _acquire(self, seconds: float) -> ExitStack:
         deadline, attempt = time.monotonic() + seconds, min(seconds, _ATTEMPT_SECONDS)
