@@ -9,6 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 from support import decrypted, everything, filler, import_texts, store_of, tamper, wait_for
+from test_store_guards import destroy_most_notes, notes_in_any_page, put_notes
 from test_turn_search import SMALL_TALK, first, say, values
 
 from vault import errors
@@ -63,19 +64,21 @@ def schema(vault):
 
 
 def test_clearing_in_steps_reaches_the_copies_that_rearranged_pages_keep(no_model, vault):
-    pick, store = random.Random(1), store_of(vault)
-    names = [f"xq{i:04}" for i in range(3000)]
-    keys = {name: f"{pick.random()} {name} {'.' * pick.randrange(400)}" for name in names}
-    destroyed = pick.sample(names, 2250)
-    with store.writing() as tx:
-        for key in keys.values():
-            tx.local.put("notes", key, {})
-        for name in destroyed:
-            tx.destroy_local("notes", keys[name])
-    vault.close()
-    store.clear_traces()
-    found = {name.decode() for name in re.findall(rb" (xq\d{4}) ", decrypted(vault))}
-    assert found == set(names) - set(destroyed)
+    keys = put_notes(vault)
+    destroy_most_notes(vault, keys)
+    store_of(vault).clear_traces()
+    assert notes_in_any_page(vault) == set(keys)
+
+
+def test_a_copy_from_which_rows_are_destroyed_is_begun_anew(no_model, by_hand, vault, monkeypatch):
+    monkeypatch.setattr(rewriting, "_ROWS_AT_ONCE", 2900)
+    keys = put_notes(vault)
+    with store_of(vault).writing() as tx:
+        tx.traces.note(["local"])
+    half_copy(vault, by_hand, "local")
+    destroy_most_notes(vault, keys)
+    finish(by_hand)
+    assert notes_in_any_page(vault) == set(keys)
 
 
 def test_an_erase_in_steps_leaves_no_text_term_tag_or_vector_in_any_page(vault):

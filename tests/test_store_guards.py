@@ -89,20 +89,32 @@ def test_a_deleted_row_is_overwritten_in_the_file(vault):
     assert revoked not in inside
 
 
-def test_clearing_traces_reaches_the_copies_that_rearranged_pages_keep_in_their_free_space(vault):
-    """Overwriting deleted rows misses these. Many long keys of uneven length are sure to leave a few."""
-    pick, store = random.Random(1), store_of(vault)
-    names = [f"xq{i:04}" for i in range(3000)]
-    keys = {name: f"{pick.random()} {name} {'.' * pick.randrange(400)}" for name in names}
-    destroyed = pick.sample(names, 2250)
-    with store.writing() as tx:
+def put_notes(vault):
+    """Their keys by name. Many long keys of uneven length are sure to leave a few copies in the pages' free space."""
+    pick = random.Random(1)
+    keys = {f"xq{i:04}": f"{pick.random()} xq{i:04} {'.' * pick.randrange(400)}" for i in range(3000)}
+    with store_of(vault).writing() as tx:
         for key in keys.values():
             tx.local.put("notes", key, {})
-        for name in destroyed:
-            tx.destroy_local("notes", keys[name])
-    store.clear_traces()
-    found = {name.decode() for name in re.findall(rb" (xq\d{4}) ", decrypted(vault))}
-    assert found == set(names) - set(destroyed)
+    return keys
+
+
+def destroy_most_notes(vault, keys):
+    with store_of(vault).writing() as tx:
+        for name in random.Random(1).sample(sorted(keys), 2250):
+            tx.destroy_local("notes", keys.pop(name))
+
+
+def notes_in_any_page(vault):
+    return {name.decode() for name in re.findall(rb" (xq\d{4}) ", decrypted(vault))}
+
+
+def test_clearing_traces_reaches_the_copies_that_rearranged_pages_keep_in_their_free_space(vault):
+    """Overwriting deleted rows misses these."""
+    keys = put_notes(vault)
+    destroy_most_notes(vault, keys)
+    store_of(vault).clear_traces()
+    assert notes_in_any_page(vault) == set(keys)
 
 
 @posix_only
