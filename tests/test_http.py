@@ -136,6 +136,7 @@ def test_the_relay_speaks_stdio_over_tls_and_holds_no_key(vault, token, tmp_path
         with Server("--url", url, "--tls-cert", "cert.pem", "--project", "café", env=env) as relay:
             with pytest.raises(ToolError, match="bearer token"):
                 relay.call("get_briefing")
+            assert {"search_conversations", "read_conversation"} < {tool["name"] for tool in relay.tools()}
             (tmp_path / "token").write_text(f"{token}\n")
             id = relay.call("store_memory", content="Through the relay")["id"]
             assert len(relay.tools()) == 13

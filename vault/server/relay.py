@@ -16,7 +16,7 @@ from vault.base import endpoint, files, repository
 from vault.base.settings import Settings
 from vault.errors import MemsealError, RefusedError, RemoteError, explained
 from vault.masking.names import project_name
-from vault.server import memory_tools
+from vault.server import conversation_tools, memory_tools
 from vault.server.http import DEFAULT_PROJECT_HEADER, PATH, PROJECT_HEADER
 from vault.server.protocol import Request, failed, list_no_templates, places_by_name
 
@@ -48,7 +48,7 @@ class Relay:
         try:
             listing = await self._pass_on("tools/list")
         except MemsealError:  # hosts ask only once, so the fault is told at the first call instead
-            listing = {"tools": [tool.listing() for tool in memory_tools.tools()]}
+            listing = {"tools": [tool.listing() for tool in (*memory_tools.tools(), *conversation_tools.TOOLS)]}
         return types.ListToolsResult.model_validate(listing)
 
     async def _call_tool(self, _: Request, params: types.CallToolRequestParams) -> types.CallToolResult:
