@@ -71,10 +71,11 @@ def conversations_erased(reply: Reply) -> Iterator[str]:
 
 def import_undone(reply: Reply) -> Iterator[str]:
     forgot, brought = ("Would forget", "Would bring") if reply["dry_run"] else ("Forgot", "Brought")
-    yield from _some(_placed(each) for each in reply["memories"] if each["state"] != "forgotten")
+    returning = ("forgotten", "superseded")  # each is listed in the state that it had before
+    yield from _some(_placed(each) for each in reply["memories"] if each["state"] not in returning)
     yield f"{forgot} {count(reply['forgotten'], 'memory', 'memories')} of import {reply['batch'][:8]}."
     if reply["restored"]:
-        yield from _some(_quoted(each) for each in reply["memories"] if each["state"] == "forgotten")
+        yield from _some(_quoted(each) for each in reply["memories"] if each["state"] in returning)
         yield f"{brought} back {reply['restored']:,} that it had retired."
     if reply["kept"]:
         yield f"Staying, since also stored in another way: {reply['kept']:,}."

@@ -212,14 +212,16 @@ def test_undoing_a_replace_does_not_revive_what_has_lost_its_ground_since(vault,
     assert everything(vault) == []
 
 
-def test_undoing_an_exports_import_brings_back_what_it_superseded(vault, open_vault):
+def test_undoing_an_exports_import_brings_back_what_it_superseded(vault, open_vault, say):
     other = open_vault("other")
     id = other.store("The port is 80").id
     other.export("first.json")
     vault.import_file("first.json")
     other.store("The port is 8443", supersedes=other.store("The port is 8080", supersedes=id).id)
     other.export("second.json")
-    assert vault.undo_import(vault.import_file("second.json")["batch"])["restored"] == 1
+    batch = vault.import_file("second.json")["batch"]
+    assert "The port is 80\n" in say("imports", "undo", batch, "--dry-run").out.partition("Would forget")[2]
+    assert vault.undo_import(batch)["restored"] == 1
     assert everything(vault) == ["The port is 80"]
     vault.import_file("second.json")
     assert "The port is 8443" in everything(vault)
