@@ -256,7 +256,13 @@ def test_a_decision_records_named_successor_comes_first_on_every_device(open_vau
     assert one.verify()["records"] == records
     one.sync("replica")
     other.link("replica", one.recovery_code()["code"])
-    for device in (one, other):
+    one.export("all.json")
+    imported = open_vault("imported")
+    imported.import_file("all.json")
+    edited = Path("all.json").read_text(encoding="utf-8").replace('"newer"', '"later"')
+    Path("all.json").write_text(edited, encoding="utf-8")
+    assert imported.import_file("all.json")["skipped"] == 1
+    for device in (one, other, imported):
         newer, older = device.recall("where are user sessions kept?").memories
         assert ("signed cookies" in newer.text, older.perhaps_replaced_by, older.outdated) == (True, newer.id, True)
     one.erase(newer.id)

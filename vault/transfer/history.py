@@ -23,7 +23,7 @@ from vault.graph import edges
 from vault.ledger.records import Entry, Fields
 from vault.masking.masker import Masker
 from vault.masking.names import project_name
-from vault.memories import flags, fold, origins
+from vault.memories import flags, fold, origins, suspects
 from vault.workflows import definition as definitions
 from vault.workflows import replay
 
@@ -171,6 +171,7 @@ CONTENT_OF: dict[str, type[_Content]] = {
     flags.PIN: _Content,
     flags.UNPIN: _Content,
     flags.BOTH_HOLD: _Content,
+    suspects.REPLACES: _Content,
     edges.ENTITY: _EntityContent,
     edges.RELATION: _RelationContent,
     replay.DEFINE: _WorkflowContent,
@@ -178,6 +179,11 @@ CONTENT_OF: dict[str, type[_Content]] = {
     turns.TYPE: _TurnContent,
     titles.TYPE: _TitleContent,
     ids.TYPE: _TurnKeyContent,
+}
+# The types whose views rely on exactly so many ids in each role.
+_REFS_OF = {
+    turns.TYPE: {turns.OF_TURN: 1, turns.OF_CONVERSATION: 1},
+    suspects.REPLACES: {"older": 1, "newer": 1},
 }
 
 
@@ -193,8 +199,8 @@ class _ExportedRecord(BaseModel):
         refers_to_itself = any(self.id in listed for listed in self.refs.values())
         if self.type not in CONTENT_OF or refers_to_itself or not 0 < int(self.time, 16) < 1 << 62:
             raise ValueError
-        of_a_turn = {turns.OF_TURN: 1, turns.OF_CONVERSATION: 1}
-        if self.type == turns.TYPE and {role: len(listed) for role, listed in self.refs.items()} != of_a_turn:
+        ids_in_role = {role: len(listed) for role, listed in self.refs.items()}
+        if self.type in _REFS_OF and ids_in_role != _REFS_OF[self.type]:
             raise ValueError
         return self
 
