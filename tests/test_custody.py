@@ -73,7 +73,13 @@ def test_no_keychain_and_no_fallback_is_a_refusal_that_names_the_choices(home, b
     assert error["code"] == "no_keychain"
     assert not (home / "vault.db").exists()
     assert "MEMSEAL_KEY_FALLBACK=file" in error["help"]
-    assert "passphrase" in error["help"]
+    assert "MEMSEAL_CUSTODY=passphrase" in error["help"]
+
+
+def test_a_new_passphrase_that_cannot_be_asked_for_is_not_taken_for_a_locked_vault(vault, ask):
+    vault.init()
+    error = ask("key", "move", "passphrase")
+    assert (error["code"], "new passphrase" in error["message"], "unlock" in error["help"]) == ("locked", True, False)
 
 
 @pytest.mark.parametrize("variable", ["MEMSEAL_KEY_FALLBACK", "SOVSEAL_KEY_FALLBACK"])

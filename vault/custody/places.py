@@ -71,9 +71,9 @@ class Places:
             except (LockedError, KeyAbsentError, WrongKeyError):
                 raise NoKeychainError(
                     "No keychain can take the vault's key: there is none, it is locked, or it did not answer.",
-                    "unlock or start a keychain; or keep the key in a file that only you can read, with "
-                    "MEMSEAL_KEY_FALLBACK=file, or `--custody file` on `memseal init` or `memseal key recover`; "
-                    "or use `--custody passphrase`",
+                    "unlock or start a keychain; or run the command again with MEMSEAL_KEY_FALLBACK=file, for a key "
+                    "file that only you can read, or with MEMSEAL_CUSTODY=passphrase; if a vault here already "
+                    "opens, use `memseal key move file` or `memseal key move passphrase` instead",
                 ) from None
             return place
         if place.custody == "passphrase":
@@ -136,6 +136,11 @@ class Places:
             given = stored.decode(files.declared_encoding(stored), "surrogateescape").rstrip("\r\n")
         elif ask and not path:
             given = self._typed = self._typed or ask(new)
+        elif new and not path:
+            raise LockedError(
+                "A new passphrase must be chosen, and there is no terminal to ask on.",
+                "run the command on a terminal, or set MEMSEAL_PASSPHRASE_FILE to a file that holds the new passphrase",
+            )
         else:
             raise LockedError(
                 f"The passphrase file {path} is missing." if path else "The vault needs its passphrase.",
