@@ -367,5 +367,15 @@ def test_install_says_what_it_found_and_reads_nothing_in_without_consent(
     vault.init()
     for session in ("s1", "s2"):
         transcripts.claude_code(user_home, "/gone", session, [FIX])
-    assert "Found 2 conversations in 1 host: claude-code." in say("install", "claude-code", *options, typed=typed).out
+    shown = say("install", "claude-code", *options, typed=typed)
+    assert (shown.out + shown.err).count("Found 2 conversations in 1 host: claude-code.") == 1
     assert (vault.status()["turns"], vault.policy()["keep_conversations"]) == expected
+
+
+def test_install_offers_an_import_only_if_it_would_add_something(vault, user_home, say, model_left_unloaded):
+    transcripts.claude_code(user_home, "/gone", "s1", [FIX])
+    vault.import_conversations()
+    assert "Import them" not in say("install", "zed", "--no-trust", typed="n\n").err
+    transcripts.claude_code(user_home, "/gone", "s2", [INDEX])
+    assert "Import them" in say("install", "zed", "--no-trust", typed="n\nn\n").err
+    assert vault.status()["turns"] == 1

@@ -378,6 +378,9 @@ def test_a_terminal_is_asked_for_the_host_and_the_hooks(say):
     shown = say("install", typed="claude code\ny\nn\n")
     assert "Found: claude-code." in shown.err
     assert "plain-text transcript" in shown.err
+    assert "plain-text transcript" not in shown.out
+    assert "`memseal link`" in shown.err
+    assert shown.out.endswith("Restart claude-code to load memseal.\n")
     assert '"autoMemoryEnabled": false' in shown.out
     assert list(read(".claude/settings.json")["hooks"]) == [
         "SessionStart",

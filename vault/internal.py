@@ -86,6 +86,12 @@ class InternalVault(Vault):
 
         return turn_import.count_by_host(self._context)
 
+    def has_turns_to_import(self) -> bool:
+        """Whether an import from every host would add anything. Nothing is imported."""
+        from vault.conversations import turn_import
+
+        return turn_import.would_add_any(self._context)
+
     def turns_expired_by(self, days: object) -> int:
         """How many turns would be erased at once if that were the policy's `conversation_days`."""
         return policies.turns_expired_by(self._context, days)

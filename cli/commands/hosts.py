@@ -19,6 +19,10 @@ _HOSTS = (
     "claude-code, claude-desktop, cursor, windsurf, vscode, codex, gemini, cline, zed, antigravity, "
     "opencode or copilot."
 )
+_IF_THERE_IS_ANOTHER_VAULT = (
+    "This vault is new. If you have one elsewhere, run `memseal link` or `memseal restore` before you import or "
+    "store anything."
+)
 
 
 @commands.command(rich_help_panel=PANEL)
@@ -72,8 +76,12 @@ def install(
         yes=yes,
         dry_run=dry_run,
     )
-    confirm = (lambda question, by_default: False) if yes else _confirm
+    if _may_ask() and not dry_run and reply["vault"]["created"]:
+        session.note(_IF_THERE_IS_ANOTHER_VAULT)
+    confirm = _confirm if _may_ask() and not yes else None
     conversations.offer(session.vault, confirm, reply, to_import=import_conversations, to_keep=keep_conversations)
+    if not dry_run:
+        reply["notes"].append(f"Restart {reply['host']} to load memseal.")
     session.show(reply, _lines)
 
 

@@ -60,11 +60,15 @@ class Choices:
             return
         purpose = f"Hooks give {name} your memories without a tool call."
         transcript = f"{name} keeps what hooks inject, and what tools return, in its own plain-text transcript."
+        is_up_to_an_answer = wanted is None and not (are_there or self._yes)
         if wanted is None:
             wanted = are_there or self._agrees(f"{purpose}\n{transcript}\nAdd the hooks?", by_default=True)
         self._hooks = wanted if wanted or are_there else None
         self.outcome["hooks"] = wanted
-        self.notes.append(transcript if wanted else f"{purpose} `memseal install {name} --hooks` adds them.")
+        if not wanted:
+            self.notes.append(f"{purpose} `memseal install {name} --hooks` adds them.")
+        elif not is_up_to_an_answer:  # the question has said it
+            self.notes.append(transcript)
         self.notes += advice
 
     def settle_trust(self, wanted: bool | None) -> None:
@@ -97,7 +101,7 @@ class Choices:
             rights.append("run memseal's hooks")
             by_hand.append(f"trust them with /hooks in {name}")
         right = f"{' and '.join(rights)} without asking"
-        need = f"Where nobody is there to ask, {name} must be allowed to {right}."
+        need = f"{name} needs your permission to {right}. Runs that nobody watches depend on that."
         if is_wanted or self._agrees(f"{need}\nAllow that, in {plan.trust_file.path}?", by_default=False):
             self._trust = True
             self.notes.append(f"This allows {name} to {right}. `memseal install {name} --no-trust` takes it back.")

@@ -13,33 +13,41 @@ _PRIVACY = "They are masked and sealed, and the hosts' own plain-text copies are
 
 
 def offer(
-    vault: InternalVault, confirm: Confirm, reply: Reply, *, to_import: bool | None, to_keep: bool | None
+    vault: InternalVault, confirm: Confirm | None, reply: Reply, *, to_import: bool | None, to_keep: bool | None
 ) -> None:
-    """Each needs its own flag or its own yes: `--yes` and Enter alone read nothing in. The outcome joins `reply`."""
+    """Each needs its own flag or its own yes: `--yes` and Enter alone read nothing in. The outcome joins `reply`.
+
+    `confirm` is None where nobody is to be asked.
+    """
     by_host, is_dry = vault.conversations_found(), reply["dry_run"]
     found, hosts = count(sum(by_host.values()), "conversation"), count(len(by_host), "host")
     outcome: Reply = {"found": by_host}
     notes = [f"Found {found} in {hosts}: {', '.join(by_host)}."] if by_host else []
-    if by_host and to_import is None and not is_dry:
-        question = "Import them, so that any of your agents can search those of its project?"
-        to_import = confirm(f"{notes[0]}\n{_PRIVACY}\n{question}", False)
+    is_anything_new = bool(by_host)
+    if confirm and by_host and to_import is None and not is_dry:
+        is_anything_new = vault.has_turns_to_import()
+        if is_anything_new:
+            question = "Import them, so that any of your agents can search those of its project?"
+            to_import = confirm(f"{notes.pop()}\n{_PRIVACY}\n{question}", False)
+        else:
+            notes.append("An import would add nothing to what the vault holds.")
     if to_import:
         outcome["imported"] = vault.import_conversations(dry_run=is_dry)
         notes += previews.conversations_imported(outcome["imported"])
         reply["warnings"] += outcome["imported"]["warnings"]
-    elif by_host:
-        notes.append("`memseal conversations import` makes them searchable.")
+    elif is_anything_new:
+        notes.append("`memseal conversations import` makes past conversations searchable.")
     if not is_dry:
-        notes += _settle_following(vault, confirm, to_keep, may_ask=bool(by_host))
+        notes += _settle_following(vault, confirm if by_host else None, to_keep)
         outcome["keep_conversations"] = vault.policy()["keep_conversations"]
     reply["conversations"] = outcome
     reply["notes"] += notes
 
 
-def _settle_following(vault: InternalVault, confirm: Confirm, wanted: bool | None, *, may_ask: bool) -> Iterator[str]:
+def _settle_following(vault: InternalVault, confirm: Confirm | None, wanted: bool | None) -> Iterator[str]:
     is_on = vault.policy()["keep_conversations"]
     if wanted is None:
-        wanted = is_on or (may_ask and confirm("Keep new conversations from now on, on all your devices?", False))
+        wanted = is_on or bool(confirm and confirm("Keep new conversations from now on, on all your devices?", False))
     if wanted != is_on:
         vault.set_policy("keep_conversations", wanted)
     if wanted:

@@ -59,7 +59,6 @@ def install(
             f"The entry is written, but does not work as {host.name} will start it. {error.message}",
             f"{error.help}; then run `memseal install {host.name}` again",
         ) from None
-    reply["notes"].append(f"Restart {host.name} to load memseal.")
     return reply
 
 

@@ -3,6 +3,7 @@
 import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from pathlib import Path
 
 from vault import policy
@@ -14,8 +15,6 @@ from vault.conversations.intake import Heard, Intake
 from vault.conversations.sources.found import Skipped, Transcript
 from vault.errors import InvalidInputError
 from vault.types import ConversationsImported
-
-_STEP = "Importing conversations"
 
 
 def import_conversations(
@@ -29,7 +28,7 @@ def import_conversations(
             "No transcript or export of conversations is there.", "name one, or give no path to import from every host"
         )
     run = Intake(context, scope, dry_run=dry_run)
-    run.take(_read(context, found))
+    run.take(_read(context, found, "Importing conversations"))
     if not dry_run:
         turn_erasure.erase_expired_if_free(context)
         context.models.behind.set()
@@ -57,14 +56,22 @@ def count_by_host(context: Context) -> dict[str, int]:
     return dict(+counts)
 
 
-def _read(context: Context, found: Sequence[Transcript | Skipped]) -> Iterator[Heard | Skipped]:
+def would_add_any(context: Context) -> bool:
+    """A dry run over every host's transcripts, which ends with the first batch that has a new turn."""
+    run = Intake(context, dry_run=True)
+    heard = _read(context, list(sources.of_hosts(context.settings)), "Looking for new conversations")
+    run.take(takewhile(lambda _: not run.counts["turns"], heard))
+    return bool(run.counts["turns"])
+
+
+def _read(context: Context, found: Sequence[Transcript | Skipped], step: str) -> Iterator[Heard | Skipped]:
     """The oldest file first, so that a turn is filed under the conversation that first had it, and not a fork."""
     yield from (each for each in found if isinstance(each, Skipped))
     transcripts = sorted((each for each in found if isinstance(each, Transcript)), key=lambda each: each.modified)
     total, before = sum(each.size for each in transcripts), 0
 
     def show(bytes_of_this_file: int) -> None:
-        context.settings.progress(_STEP, min(before + bytes_of_this_file, total), total)
+        context.settings.progress(step, min(before + bytes_of_this_file, total), total)
 
     for transcript in transcripts:
         yield from intake.dated(transcript, sources.read(transcript, progress=show))
