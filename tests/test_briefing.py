@@ -129,6 +129,15 @@ def test_what_seems_replaced_is_left_out_and_counted(vault):
     assert briefing.omitted == 1
 
 
+def test_a_text_that_is_both_the_projects_and_global_is_shown_once(open_vault, no_model):
+    vault = open_vault(project="app")
+    everywhere = vault.store("Never push to main", scope="global")
+    vault.store("Never push to main")
+    assert vault.briefing().text.count("Never push") == 1
+    vault.pin(everywhere.id)
+    assert vault.briefing().text.count("Never push") == 1
+
+
 def test_a_pinned_memory_is_in_every_briefing_of_its_scope(open_vault, clock, no_model):
     vault = open_vault(project="app")
     id = vault.store("The boiler was serviced", kind="event").id

@@ -38,17 +38,20 @@ _OWN_PROJECT = 1.25  # against the global scope, which was also filled in other 
 
 
 def choose(tx: Transaction, seen: Clause, projects: list[str], room: int, but: list[Row]) -> list[Row]:
-    """Whole memories that fit in `room` tokens, without any that is outdated or seems replaced."""
+    """Whole memories that fit in `room` tokens, without any that is outdated or seems replaced, and each text once."""
     waiting = _contenders(tx, seen, projects, room, but)
     chosen: dict[Sort, list[Row]] = {sort: [] for sort in _SORTS}
     spent = dict.fromkeys(_SORTS, 0)
+    texts = {row.fingerprint for row in but}  # a project and the global scope may hold the same
     for longest in (room // 4, room):  # a long memory gets only the room that the shorter ones leave
         queues = {sort: deque(row for row in waiting[sort] if row.tokens <= longest) for sort in _SORTS}
         waiting = {sort: [row for row in waiting[sort] if row.tokens > longest] for sort in _SORTS}
         while sorts := [sort for sort in _SORTS if queues[sort]]:
             sort = min(sorts, key=lambda sort: spent[sort] / sort.share)
             row = queues[sort].popleft()
-            if (cost := row.tokens + LINE_TOKENS) <= room and _is_current(tx, row, seen):
+            cost = row.tokens + LINE_TOKENS
+            if cost <= room and row.fingerprint not in texts and _is_current(tx, row, seen):
+                texts.add(row.fingerprint)
                 chosen[sort].append(row)
                 spent[sort] += cost
                 room -= cost
