@@ -7,6 +7,7 @@ from itertools import takewhile
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup, TyperOption
 
 import vault
 from vault.errors import CancelledError, MemsealError, UsageError, explained
@@ -28,7 +29,24 @@ from .commands import (
 from .options import Options
 from .session import session
 
+
+class _Root(TyperGroup):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _hide_type_of_flags(self, ctx)
+        return super().parse_args(ctx, args)
+
+
+def _hide_type_of_flags(command: Any, context: typer.Context) -> None:
+    """Typer's help would show `<bool>` beside each, as if it took a value."""
+    for parameter in command.get_params(context):
+        if isinstance(parameter, TyperOption) and parameter.is_flag:
+            parameter.metavar = ""
+    for child in getattr(command, "commands", {}).values():
+        _hide_type_of_flags(child, context)
+
+
 app = typer.Typer(
+    cls=_Root,
     help="Long-term memory for AI agents that nobody but its owner can read.",
     context_settings={"help_option_names": ["-h", "--help"]},
     rich_markup_mode="markdown",

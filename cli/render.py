@@ -11,6 +11,7 @@ from vault.base.inputs import count, one_line, printable, shortened
 from vault.base.replies import Reply
 from vault.base.times import local_day
 
+ELSEWHERE = " Those of other projects need --all-projects."
 _LONGEST_SHOWN = 600
 _MARGIN = 10  # an id, and the gap behind it
 _NARROWEST = 12  # with less room than that, the terminal's own wrapping is no worse
@@ -146,7 +147,7 @@ def pinned(reply: Reply) -> str:
     return outcome({**reply, "state": "pinned" if reply["pinned"] else "not pinned"})
 
 
-def recalled(reply: Reply) -> Iterator[str]:
+def recalled(reply: Reply, *, all_projects: bool) -> Iterator[str]:
     if "handoff" in reply:
         yield from (*handoff(reply["handoff"]), "")
     yield from memories(reply["memories"])
@@ -156,15 +157,17 @@ def recalled(reply: Reply) -> Iterator[str]:
     if reply["omitted"]:
         yield dim(f"{reply['omitted']} more did not fit in --max-tokens.")
     elif not reply["memories"]:
-        yield "No memories found."
+        yield "No memories found." + ("" if all_projects else ELSEWHERE)
 
 
-def listing(reply: Reply) -> Iterator[str]:
+def listing(reply: Reply, *, all_projects: bool) -> Iterator[str]:
     yield from memories(reply["memories"])
     more = "; for more, add" if reply["cursor"] else ""
     yield dim(f"{len(reply['memories']):,} of {count(reply['total'], 'memory', 'memories')}{more}")
     if reply["cursor"]:
         yield dim(f"--cursor {reply['cursor']}")
+    if not (reply["total"] or all_projects):
+        yield dim(ELSEWHERE)
 
 
 def explanation(reply: Reply) -> Iterator[str]:

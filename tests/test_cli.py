@@ -120,3 +120,35 @@ def test_the_demo_runs_a_real_server_and_leaves_nothing(user_home, tmp_path):
 
 def test_import_reads_standard_input():
     assert data("import", "-", stdin='{"text": "From a pipe"}\n')["imported"] == 1
+
+
+def test_an_empty_result_points_to_other_projects(say, no_model):
+    for command in (["recall", "tea"], ["list"]):
+        assert "--all-projects" in say(*command).out
+        assert "--all-projects" not in say(*command, "--all-projects").out
+
+
+def test_status_names_the_command_that_is_due(vault, say, no_model):
+    assert "memseal install" in say("status").out
+    vault.store("A fact")
+    vault.recovery_code()
+    assert "memseal reembed" in say("status").out
+
+
+def test_a_file_that_cannot_be_written_goes_by_the_name_that_was_given(vault, say, tmp_path):
+    vault.init()
+    (tmp_path / "file").touch()
+    for target in (tmp_path / "missing" / "x", tmp_path / "file" / "x"):
+        assert f"{target}:" in say("backup", target).err
+
+
+def test_link_says_that_the_device_is_linked(vault, say, monkeypatch):
+    vault.init()
+    vault.sync("replica")
+    monkeypatch.setattr("getpass.getpass", lambda prompt: vault.recovery_code()["code"])
+    assert "is now linked" in say("link", "replica", "--home", "second", typed="").out
+
+
+def test_help_shows_no_type_beside_a_flag(say):
+    for command in ([], ["recall"], ["key", "rotate"]):
+        assert "bool" not in say(*command, "--help").out

@@ -10,7 +10,7 @@ import typer
 from vault.base import times
 from vault.base.inputs import count, printable
 from vault.base.replies import Reply
-from vault.base.vocabulary import UNLOCK_HOURS
+from vault.base.vocabulary import NOTHING_WAITS, UNLOCK_HOURS
 
 from .. import render
 from ..session import session
@@ -48,7 +48,16 @@ def init(custody: Custody = None) -> None:
 @commands.command(rich_help_panel=PANEL)
 def status() -> None:
     """Show counts and settings."""
-    session.show(session.vault.status(), render.fields)
+    session.show(session.vault.status(), lambda reply: render.fields({**reply, "next_step": _next_step(reply)}))
+
+
+def _next_step(status: Reply) -> str:
+    """The reply's own is also for agents and programs, so it names no command."""
+    if not status["exists"]:
+        return "run `memseal install`"
+    if status["pending_vectors"] and status["next_step"] == NOTHING_WAITS:
+        return "a running server makes the pending vectors, or run `memseal reembed`"
+    return str(status["next_step"])
 
 
 @commands.command(rich_help_panel=PANEL)

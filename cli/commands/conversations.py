@@ -22,7 +22,6 @@ conversations = typer.Typer(help="Import, search, read and erase your agents' co
 commands.add_typer(conversations, name="conversations", rich_help_panel="Conversations")
 
 Host = Annotated[str | None, typer.Option(help="Such as claude-code, codex, gemini, opencode, cursor or chatgpt.")]
-_ELSEWHERE = " Those of other projects need --all-projects."
 Cursor = Annotated[str | None, typer.Option(help="From the page before.")]
 
 
@@ -63,7 +62,7 @@ def search(
         if reply["turns"]:
             yield render.dim("`memseal conversations show ID` reads on from a turn.")
         elif not reply["omitted"]:
-            yield "No turns found." + ("" if all_projects else _ELSEWHERE)
+            yield "No turns found." + ("" if all_projects else render.ELSEWHERE)
 
     result = session.vault.search_conversations(
         session.text(query),
@@ -94,7 +93,7 @@ def list_conversations(
             facts = [each["host"], each.get("project", "global"), local_day(each["updated"])]
             yield render.under_an_id(" · ".join([*facts, count(each["turns"], "turn")]))
         yield render.dim(f"{len(reply['conversations']):,} of {count(reply['total'], 'conversation')}")
-        yield from _more(reply) if reply["total"] or all_projects else [render.dim(_ELSEWHERE)]
+        yield from _more(reply) if reply["total"] or all_projects else [render.dim(render.ELSEWHERE)]
 
     result = session.vault.list_conversations(
         since=since, until=until, host=host, limit=limit, cursor=cursor, all_projects=all_projects

@@ -93,7 +93,7 @@ def recall(
         explain=explain,
         include_observations=observations,
     )
-    session.show(result, render.recalled)
+    session.show(result, lambda reply: render.recalled(reply, all_projects=all_projects))
 
 
 @commands.command(rich_help_panel=PANEL)
@@ -122,7 +122,7 @@ def list_memories(
     result = session.vault.list_memories(
         id or [], **filters, limit=limit, cursor=cursor, retired=retired, all_projects=all_projects
     )
-    session.show(result, render.listing)
+    session.show(result, lambda reply: render.listing(reply, all_projects=all_projects))
 
 
 @commands.command(rich_help_panel=PANEL)

@@ -8,7 +8,6 @@ import typer
 from vault.base.inputs import count, one_line
 from vault.base.replies import Reply
 from vault.errors import UsageError
-from vault.types import Synced
 
 from .. import render
 from ..session import session
@@ -19,10 +18,8 @@ PANEL = "Devices"
 _URL = "A folder, or s3://BUCKET/PREFIX."
 
 
-def _show(result: Synced) -> None:
-    session.show(
-        result, lambda reply: one_line("Pushed {pushed:,} and pulled {pulled:,} records: {url}".format(**reply))
-    )
+def _exchanged(reply: Reply) -> str:
+    return one_line("Pushed {pushed:,} and pulled {pulled:,} records: {url}".format(**reply))
 
 
 @commands.command(rich_help_panel=PANEL)
@@ -38,13 +35,14 @@ def sync(
     if stop:
         session.show(session.vault.stop_sync(), render.fields)
     else:
-        _show(session.vault.sync(url, push=push or not pull, pull=pull or not push))
+        session.show(session.vault.sync(url, push=push or not pull, pull=pull or not push), _exchanged)
 
 
 @commands.command(rich_help_panel=PANEL)
 def link(url: Annotated[str, typer.Argument(help=_URL)], custody: Custody = None) -> None:
     """Join this device to a synced vault. Reads the recovery code."""
-    _show(session.vault.link(url, session.secret("Recovery code"), custody))
+    result = session.vault.link(url, session.secret("Recovery code"), custody)
+    session.show(result, lambda reply: [_exchanged(reply), "This device is now linked to the vault."])
 
 
 @commands.command(rich_help_panel=PANEL)

@@ -91,8 +91,13 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             flush(file)
         when_free(lambda: partial.replace(path))
         flush_folder(path.parent)
+    except OSError as error:
+        if str(error.filename) == str(partial):  # a name that the user has never seen
+            error.filename = str(path)
+        raise
     finally:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):  # it would hide the error that came first
+            partial.unlink()
 
 
 @contextmanager

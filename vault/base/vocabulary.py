@@ -18,3 +18,4 @@ MOST_TOKENS = 1_000_000
 MAX_TOP_K = 20
 UNLOCK_HOURS = 8
 SITTING_GAP = 30 * 60_000  # in milliseconds
+NOTHING_WAITS = "nothing waits"  # a status's next step, when there is none

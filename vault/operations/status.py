@@ -4,6 +4,7 @@ from typing import Literal
 
 from vault import policy
 from vault.base.endpoint import Endpoint
+from vault.base.vocabulary import NOTHING_WAITS
 from vault.context import Context
 from vault.conversations import turn_indexing, turn_visibility
 from vault.curation import candidates, language_model, observations
@@ -17,7 +18,6 @@ from vault.types import Status, SyncStatus
 
 _Purpose = Literal["endpoint", "next_endpoint", "distiller"]
 _MOST_COPIES_NAMED = 5
-_NOTHING_WAITS = "nothing waits"
 
 
 def status(context: Context) -> Status:
@@ -65,7 +65,7 @@ def status(context: Context) -> Status:
         report["warnings"].append(f"The last sync failed, or was incomplete. {report['sync']['last_error']}")
     if report["warnings"]:
         report["health"] = "needs attention"
-        if report["next_step"] == _NOTHING_WAITS:
+        if report["next_step"] == NOTHING_WAITS:
             report["next_step"] = "see the warnings"
     return report
 
@@ -112,4 +112,4 @@ def _next_step(kept: int, pending_observations: int, waiting_candidates: int) ->
         return "review the candidates, then promote or reject each"
     if pending_observations:
         return "distill the pending observations"
-    return _NOTHING_WAITS if kept else "store or observe something"
+    return NOTHING_WAITS if kept else "store or observe something"
