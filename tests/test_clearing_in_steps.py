@@ -2,7 +2,6 @@
 
 import itertools
 import random
-import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
@@ -101,13 +100,19 @@ def test_an_erase_in_steps_leaves_no_text_term_tag_or_vector_in_any_page(vault):
 
 def test_terms_leave_every_page_of_an_index_with_many_parts(no_model, vault):
     pick = random.Random(1)
-    words = [f"{''.join(pick.choices('bcdfghjklmnpqrtvwxz', k=9))}0" for _ in range(6000)]
+    words = ["".join(pick.choices("bcdfghjklmnpqrtvwxz", k=11)) for _ in range(6000)]
     for part in range(6):
         said = [(" ".join(words[at : at + 50]), "Noted.") for at in range(1000 * part, 1000 * (part + 1), 50)]
         say(vault, *said, conversation=str(part))
-    vault.erase_conversations([first(vault, words[at]).conversation for at in (1000, 3000, 4000, 5000)])
-    found = {word.decode() for word in re.findall(rb"[b-z]{6}0", decrypted(vault))}  # a term loses its first letters
-    assert found & {word[3:] for word in words} == {word[3:] for word in words[:1000] + words[2000:3000]}
+    erased = (1000, 3000, 5000)  # too few for FTS5 to merge of its own accord
+    # The index leaves out the first letters of a term, where the one before has them too.
+    endings = [word[4:].encode() for at in erased for word in words[at : at + 50]]
+    index = b"".join(values(vault, "SELECT block FROM turn_terms_data"))
+    assert sum(ending in index for ending in endings) > 140
+    vault.erase_conversations([first(vault, words[at]).id for at in erased])
+    left = decrypted(vault)
+    assert [ending for ending in endings if ending in left] == []
+    assert words[2000] in first(vault, words[2000]).user
     vault.verify()
 
 
