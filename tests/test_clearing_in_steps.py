@@ -4,6 +4,7 @@ import itertools
 import random
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 from types import SimpleNamespace
 
 import pytest
@@ -13,13 +14,13 @@ from test_turn_search import SMALL_TALK, first, say, values
 
 from vault import errors
 from vault.conversations import turn_erasure
-from vault.store import rewriting, traces
+from vault.store import full_text, rewriting, traces
 
 
 @pytest.fixture(autouse=True)
 def in_steps(monkeypatch):
     monkeypatch.setattr(traces, "MOST_BYTES_AT_ONCE", 0)
-    monkeypatch.setattr(traces, "_PAGES_MERGED_AT_ONCE", 2)
+    monkeypatch.setattr(full_text, "_PAGES_AT_ONCE", 2)
     monkeypatch.setattr(rewriting, "_ROWS_AT_ONCE", 16)
 
 
@@ -98,18 +99,34 @@ def test_an_erase_in_steps_leaves_no_text_term_tag_or_vector_in_any_page(vault):
     vault.verify()
 
 
-def test_terms_leave_every_page_of_an_index_with_many_parts(no_model, vault):
+@pytest.mark.parametrize("in_the_middle", ["a new turn", "another erase", "another erase, and then a VACUUM"])
+def test_terms_leave_every_page_whatever_happens_while_the_index_is_merged(
+    no_model, by_hand, vault, monkeypatch, in_the_middle
+):
     pick = random.Random(1)
-    words = ["".join(pick.choices("bcdfghjklmnpqrtvwxz", k=11)) for _ in range(6000)]
-    for part in range(6):
-        said = [(" ".join(words[at : at + 50]), "Noted.") for at in range(1000 * part, 1000 * (part + 1), 50)]
-        say(vault, *said, conversation=str(part))
-    erased = (1000, 3000, 5000)  # too few for FTS5 to merge of its own accord
-    # The index leaves out the first letters of a term, where the one before has them too.
-    endings = [word[4:].encode() for at in erased for word in words[at : at + 50]]
-    index = b"".join(values(vault, "SELECT block FROM turn_terms_data"))
-    assert sum(ending in index for ending in endings) > 140
-    vault.erase_conversations([first(vault, words[at]).id for at in erased])
+    words = ["".join(pick.choices("bcdfghjklmnpqrtvwxz", k=11)) for _ in range(4000)]
+    say(vault, *((" ".join(words[at : at + 50]), "Noted.") for at in range(0, 4000, 50)), conversation="one")
+    with store_of(vault).writing() as tx:
+        tx.db.execute("INSERT INTO turn_terms (turn_terms) VALUES ('optimize')")
+    index, endings = b"".join(values(vault, "SELECT block FROM turn_terms_data")), []
+
+    def erase(at):
+        """One turn is too little for FTS5 to merge of its own accord. It stores only the ends of most terms."""
+        endings.extend(word[4:].encode() for word in words[at : at + 50])
+        assert sum(ending in index for ending in endings) > 0.9 * len(endings)
+        vault.erase_conversations([first(vault, words[at]).id])
+        with store_of(vault).writing() as tx:
+            tx.traces.keep({table: False for table in tx.traces.tables() if table == "turn_terms"})
+
+    erase(1000)
+    for _ in range(3):
+        by_hand()
+    if in_the_middle == "a new turn":
+        say(vault, *SMALL_TALK[:1])
+    else:
+        erase(3000)
+    monkeypatch.setattr(traces, "MOST_BYTES_AT_ONCE", 1 << 30 if "VACUUM" in in_the_middle else 0)
+    finish(by_hand)
     left = decrypted(vault)
     assert [ending for ending in endings if ending in left] == []
     assert words[2000] in first(vault, words[2000]).user
@@ -205,6 +222,34 @@ def test_a_half_made_copy_is_finished_or_dropped_whatever_happens_to_the_vault(n
     assert (everything(vault), schema(vault)) == (sorted([*kept, "Later"]), before)
     assert b"xqzebra" not in decrypted(vault)
     vault.verify()
+
+
+def test_a_repair_brings_back_nothing_from_a_tables_former_pages(no_model, by_hand, vault):
+    with store_of(vault).writing() as tx:
+        tx.local.put("notes", "destroyed", {})
+        tx.local.put("notes", "changed", {"is": "old"})
+        tx.traces.note(["local"])
+    for _ in range(2):
+        by_hand()
+    assert (under_way(vault), values(vault, "SELECT count(*) FROM rewritten WHERE space = 'notes'")) == (None, [2])
+    with store_of(vault).writing() as tx:
+        tx.destroy_local("notes", "destroyed")
+        tx.local.put("notes", "changed", {"is": "new"})
+    vault.repair()
+    with store_of(vault).reading() as tx:
+        assert dict(tx.local.items("notes")) == {"changed": {"is": "new"}}
+
+
+def test_status_tells_of_traces_that_commands_have_left_and_verify_clears_them(no_model, vault, clock, monkeypatch):
+    monkeypatch.setattr(turn_erasure, "_EXPIRED_AT_ONCE", 2)
+    say(vault, *((f"Question xq{n}", "An answer.") for n in range(5)), start=datetime.fromtimestamp(clock(), UTC))
+    vault.set_policy("conversation_days", "1")
+    clock.advance(days=3)
+    assert vault.list_conversations().total == 0
+    assert "memseal verify" in " ".join(vault.status()["warnings"])
+    vault.verify()
+    assert "traces" not in " ".join(vault.status()["warnings"])
+    assert b"Question xq" not in decrypted(vault)
 
 
 def test_a_store_that_waits_gets_its_turn_between_two_steps(no_model, vault, open_vault, monkeypatch):

@@ -298,8 +298,11 @@ def test_a_move_to_another_model_takes_turns_along(open_vault, monkeypatch):
         ("Ключ лежит под ковриком", "ЛЕЖИТ под"),
         ("https://host.test/" + "a" * 40 + "/swordfish/" + "b" * 700, "swordfish"),
         ("word " * 130 + "one two. Three four " + "word " * 130, "one two. three four"),
+        ("The Zorblax™ launch slipped again", "The Zorblax™ launch slipped again"),
+        ("Boris needs 5 ㎎ warfarin", "Boris needs 5 mg warfarin"),
+        ("佐藤さんは㈱鈴木に勤務しています", "佐藤さんは㈱鈴木に勤務しています"),
     ],
-    ids=range(7),
+    ids=range(10),
 )
 def test_rows_with_all_words_has_every_turn_that_holds_a_text(vault, said, quoted):
     say(vault, ("Listen.", said), *SMALL_TALK)

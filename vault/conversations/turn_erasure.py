@@ -81,14 +81,14 @@ def erase_expired_if_free(context: Context) -> None:
 
 def _erase_some_expired(context: Context, seconds_for_lock: float) -> int:
     with context.store.reading() as tx:
-        if not _expired(tx).first(tx):
+        if not expired(tx).first(tx):
             return 0
     with context.store.writing(create=False, seconds=seconds_for_lock) as tx:
-        rows = _expired(tx).rows(tx, "ORDER BY created LIMIT ?", _EXPIRED_AT_ONCE)
+        rows = expired(tx).rows(tx, "ORDER BY created LIMIT ?", _EXPIRED_AT_ONCE)
         erase_everywhere(tx, [*(row.id for row in rows), *titles.ids_of(row.conversation for row in rows)])
     return len(rows)
 
 
-def _expired(tx: Transaction) -> Where:
+def expired(tx: Transaction) -> Where:
     oldest = turn_visibility.oldest_kept(tx)
     return Where("0") if oldest is None else EVERY_TURN.also("created < ?", oldest)

@@ -4,6 +4,7 @@ A turn is two messages, the user's and the reply. Each is cut into passages, and
 `FIRST_OF_REPLY`. A message's id is that of its first passage. A passage's `length` is its number of terms.
 """
 
+import unicodedata
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from vault.base import inputs
@@ -22,7 +23,7 @@ PREFIX = "turn_"
 FIRST_OF_REPLY = 1024  # two passages in a row have over 280 bytes, so the longest message of a user has fewer
 _NUMBERS = {"user": range(FIRST_OF_REPLY), "assistant": range(FIRST_OF_REPLY, LAST_PASSAGE + 1)}
 _AN_ERASE = 0  # in the log of changes, in place of a row
-_HAS_A_CUT_WORD = "·cut"  # a term that no text gives
+_HIDES_WORDS = "·hides"  # a term that no text gives: that of a passage which has words that its terms do not show
 _MOST_WORDS_LOOKED_UP = 6
 
 _LAYOUT = tables.Layout(
@@ -109,7 +110,7 @@ def rows_with_all_words(tx: Transaction, text: str) -> list[int] | None:
     longest = sorted(sure, key=lambda term: (-len(term), term))[:_MOST_WORDS_LOOKED_UP]
     with_a_term = f"SELECT rowid >> {NUMBER_BITS} FROM turn_terms(?)"
     query = f"{' INTERSECT '.join([with_a_term] * len(longest))} UNION {with_a_term}"
-    return tx.column(query, *(f'"{term}"' for term in (*longest, _HAS_A_CUT_WORD)))
+    return tx.column(query, *(f'"{term}"' for term in (*longest, _HIDES_WORDS)))
 
 
 def _add(tx: Transaction, entry: Entry, pieces: dict[int, Passage]) -> None:
@@ -118,8 +119,9 @@ def _add(tx: Transaction, entry: Entry, pieces: dict[int, Passage]) -> None:
     for number, (start, text) in pieces.items():
         its_terms = remembered.of_text(text)
         ends_inside_a_word = text[-1].isalnum() and number + 1 in pieces and pieces[number + 1].text[0].isalnum()
+        hides_words = ends_inside_a_word or _has_other_words_once_folded(text, its_terms, remembered)
         places.append((first + number, start, its_terms.count(" ")))
-        found.append((first + number, its_terms + _HAS_A_CUT_WORD if ends_inside_a_word else its_terms))
+        found.append((first + number, its_terms + _HIDES_WORDS if hides_words else its_terms))
     tx.db.executemany("INSERT INTO turn_passages VALUES (?, ?, ?)", places)
     tx.db.executemany("INSERT INTO turn_terms (rowid, text) VALUES (?, ?)", found)
     of_user = sum(number < FIRST_OF_REPLY for number in pieces)
@@ -127,6 +129,13 @@ def _add(tx: Transaction, entry: Entry, pieces: dict[int, Passage]) -> None:
     tx.db.executemany("INSERT INTO turn_messages VALUES (?, ?, -1)", [each for each in counts.items() if each[1]])
     for base in tables.first_ids_of_models(tx, PREFIX):  # it has vectors already after a rebuild, or if it has grown
         note_vectors(tx, {entry.n}, base >> MODEL_SHIFT)
+
+
+def _has_other_words_once_folded(text: str, its_terms: str, remembered: terms.Remembered) -> bool:
+    """Quotations are compared in folded text, where a sign such as ™ or ℃ has become letters."""
+    if unicodedata.is_normalized("NFKC", text):
+        return False
+    return not set(remembered.of_text(inputs.folded(text)).split()) <= set(its_terms.split())
 
 
 def _inherit_vectors(tx: Transaction, before: Entry, n: int, pieces: dict[int, Passage]) -> None:
@@ -147,14 +156,14 @@ def _forget_in_memory(tx: Transaction, stripped: list[Entry]) -> None:
 def _remove_left_vectors(tx: Transaction, entry: Entry) -> None:
     """A release that does not know these tables may have erased the turn, and left its vectors."""
     if tables.remove_rows(tx, [entry.n], PREFIX):
-        tx.traces.note(VIEW.spared)
+        tx.traces.note(VIEW.large_tables)
 
 
 _OF_PASSAGE = f"turns.id, each.id & {LAST_PASSAGE}"
 _WITH_TURN = f"AS each LEFT JOIN turns ON n = each.id >> {NUMBER_BITS}"
 VIEW = View(
     name="turn_search",
-    version=3,
+    version=4,
     tables=(*(PREFIX + table for table in tables.REBUILT_TABLES), "turn_messages"),
     schema=f"""
         {tables.schema(PREFIX, "start INTEGER NOT NULL, length INTEGER NOT NULL")}
@@ -164,7 +173,7 @@ VIEW = View(
     types=("turn",),  # `turns` imports this module
     apply_stripped=_remove_left_vectors,
     retract=_forget_in_memory,
-    spared=tuple(PREFIX + table for table in ("passages", "terms", "vectors", "sketches", "messages")),
+    large_tables=tuple(PREFIX + table for table in ("passages", "terms", "vectors", "sketches", "messages")),
     snapshot=(
         f"SELECT {_OF_PASSAGE}, start, length FROM turn_passages {_WITH_TURN}",
         f"SELECT {_OF_PASSAGE}, passages FROM turn_messages {_WITH_TURN}",

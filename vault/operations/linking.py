@@ -12,7 +12,6 @@ from vault.custody.master_key import MasterKey
 from vault.errors import ConflictError, DamagedError, MemsealError, NewerFormatError, WrongKeyError
 from vault.ledger import segments
 from vault.operations import injected
-from vault.policy.rules import Policy
 from vault.search.embedding import choice
 from vault.store import folder
 from vault.store.store import Store
@@ -69,8 +68,9 @@ def _is_used(tx: Transaction) -> bool:
     notes = {choice.SPACE, *state.SPACES, belonging.FOLDERS, tailing.BOOKMARKS, tailing.CENSUS, injected.SPACE}
     others = "SELECT 1 FROM records WHERE n NOT IN (SELECT n FROM devices UNION SELECT n FROM policies)"
     # Any other setting may be a safeguard, which must not go unnoticed.
-    is_default = replace(policy.current(tx), keep_conversations=False) == Policy()
-    return bool(set(tx.column("SELECT DISTINCT space FROM local")) - notes or tx.value(others) or not is_default)
+    changes = (entry.fields.get("settings") for entry in tx.entries(tx.column("SELECT n FROM policies")))
+    has_settings = any(change != {"keep_conversations": True} for change in changes)
+    return bool(set(tx.column("SELECT DISTINCT space FROM local")) - notes or tx.value(others) or has_settings)
 
 
 def _vault_in(replica: Replica, key: MasterKey) -> str:

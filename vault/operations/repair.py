@@ -13,7 +13,7 @@ from vault.ledger import backup_file
 from vault.ledger.records import HEADER, Seals
 from vault.memories import catching_up
 from vault.operations import keys, tokens
-from vault.store import chains, database, folder, witness
+from vault.store import chains, database, folder, trace_notes, witness
 from vault.store.local import Local
 from vault.store.salvage import Pages
 from vault.store.transaction import Transaction
@@ -84,12 +84,18 @@ def _what_sql_still_tells(context: Context) -> dict[str, Any]:
 def _salvage(tx: Transaction, all_keys: list[MasterKey]) -> None:
     path, all_seals = tx.settings.home / database.NAME, [Seals(key, tx.seals.vault) for key in all_keys]
     for key in all_keys:
+        local_rows = _local_rows_beside_a_copy(path, key)
         with ExitStack() as stack:
             pages = Pages(path, key, stack)
             for number in tx.settings.track("Reading pages", list(pages.places), len(pages.places)):
                 for (n, values), seals in product(pages.rows(number), all_seals):
                     with suppress(DamagedError):
-                        _keep(tx, seals, n, values)
+                        _keep_if_a_record(tx, seals, n, values)
+                        if local_rows is None:
+                            _keep_if_local(tx, seals, values)
+        for values, seals in product(local_rows or (), all_seals):
+            with suppress(DamagedError):
+                _keep_if_local(tx, seals, values)
         # Pages are read without SQLite's locks, so whatever SQL can still read is taken as well.
         if not database.has_first_page(path):
             continue
@@ -98,12 +104,21 @@ def _salvage(tx: Transaction, all_keys: list[MasterKey]) -> None:
                 known = tx.value("SELECT 1 FROM records WHERE hash = ? AND content NOT NULL", hash)
                 for seals in [] if known else all_seals:
                     with suppress(DamagedError):
-                        _keep(tx, seals, n, [None, hash, *sealed])
+                        _keep_if_a_record(tx, seals, n, [None, hash, *sealed])
     tx.rebuild_views()
     tx.set_meta("clock", max((record.entry().time for _, record in tx.records()), default=0))
 
 
-def _keep(tx: Transaction, seals: Seals, n: int, values: list[Any]) -> None:
+def _local_rows_beside_a_copy(path: Path, key: MasterKey) -> list[list[Any]] | None:
+    """An interrupted clearing of traces may have left rows in the pages that were changed or destroyed since."""
+    if database.has_first_page(path):
+        with suppress(DamagedError), database.translating(), closing(database.connect(path, key)) as old:
+            if old.execute("SELECT 1 FROM sqlite_schema WHERE name = ?", (trace_notes.COPY,)).fetchone():
+                return list(map(list, old.execute("SELECT * FROM local")))
+    return None
+
+
+def _keep_if_a_record(tx: Transaction, seals: Seals, n: int, values: list[Any]) -> None:
     """A record keeps its old number, and with it the order in which it was stored."""
     match values:
         case [_, _, bytes(header), structure, content] if len(header) == HEADER.size:
@@ -116,6 +131,10 @@ def _keep(tx: Transaction, seals: Seals, n: int, values: list[Any]) -> None:
                 "ON CONFLICT (hash) DO UPDATE SET content = coalesce(content, excluded.content)",
                 (n if usable else None, record.hash, *tx.seals.seal(record)),
             )
+
+
+def _keep_if_local(tx: Transaction, seals: Seals, values: list[Any]) -> None:
+    match values:
         case [_, str(space), str(name), expires, bytes(sealed)]:
             value = Local(tx.db, seals).open(space, name, sealed)
             tx.local.put(space, name, value, expires if isinstance(expires, int) else None)

@@ -6,7 +6,7 @@ from vault import policy
 from vault.base.endpoint import Endpoint
 from vault.base.vocabulary import NOTHING_WAITS
 from vault.context import Context
-from vault.conversations import turn_indexing, turn_visibility
+from vault.conversations import turn_erasure, turn_indexing, turn_visibility
 from vault.curation import candidates, language_model, observations
 from vault.memories import indexing, pausing, visibility
 from vault.memories.rows import Clause
@@ -53,7 +53,7 @@ def status(context: Context) -> Status:
             report["paused"] = True
     if context.caller.may_see_locations:
         report["resident"], warnings = residents.status(context)
-        report["warnings"] += warnings
+        report["warnings"] += warnings + _about_traces(context)
     else:
         _leave_out_locations(report)
     _add_endpoint(report, "endpoint", current.endpoint)
@@ -68,6 +68,16 @@ def status(context: Context) -> Status:
         if report["next_step"] == NOTHING_WAITS:
             report["next_step"] = "see the warnings"
     return report
+
+
+def _about_traces(context: Context) -> list[str]:
+    with context.store.reading() as tx:
+        if not (tx.traces.any_are_left() or turn_erasure.expired(tx).first(tx)):
+            return []
+    return [
+        "What was erased or has expired can no longer be read, but its traces are not yet cleared. "
+        "A running server sees to that, and so does `memseal verify`."
+    ]
 
 
 def _sync(tx: Transaction, context: Context, seen: Clause) -> SyncStatus | None:

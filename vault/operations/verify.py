@@ -1,9 +1,14 @@
-"""Checking pages, seals, chains, views and the witness, and naming what is wrong."""
+"""Checking pages, seals, chains, views and the witness, and naming what is wrong.
 
+In a vault that is whole it then finishes any clearing of traces, of which other commands do only a step.
+"""
+
+from contextlib import suppress
 from hashlib import sha256
 
 from vault.context import Context
-from vault.errors import DamagedError, RollbackError
+from vault.conversations import turn_erasure
+from vault.errors import BusyError, DamagedError, RollbackError, StorageError
 from vault.operations import tokens
 from vault.store import database, witness
 from vault.store.chains import Chains, check_chains, describe_gap, lacking_content, unexplained
@@ -35,6 +40,9 @@ def verify(context: Context, *, accept_rollback: bool) -> Verified:
     if accept_rollback:
         _accept_rollback(store)
     _require_latest(store)
+    with suppress(BusyError, StorageError):  # `status` goes on telling of it
+        turn_erasure.erase_expired(context)
+        store.clear_traces()
     return {"records": records, "writers": len(chains.lengths), "forks": len(chains.forks), "warnings": chains.forks}
 
 

@@ -270,7 +270,7 @@ class Index:
             self._bits[: len(bits), : self.size] = bits[:, : self.size]
 
     def _drop_what_has_gone(self) -> None:
-        """Nothing of an erased text should stay in memory. This takes a small part of the time of loading anew."""
+        """So that the copy keeps nothing of an erased text. This takes a small part of the time of loading anew."""
         kept = self._positions_of(self._numbers(f"SELECT group_concat(n) FROM {self._table}"))
         for array in (*self._columns.values(), *self._bits):
             array[: len(kept)], array[len(kept) :] = array[kept], 0

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from vault.store.database import Connection
 
 COPY = "rewritten"  # the table through which others move to fresh pages
-# Releases that keep no list read only the flag, and set it to `_ANYWHERE`.
+# Releases that keep no list read only the flag. They set it to `_ANYWHERE`, and to 2 once only the log is left.
 _FLAG, _LIST = "scrub", "traces"
 _NONE, _ANYWHERE, _AS_LISTED = 0, 1, 3
 
@@ -20,7 +20,7 @@ class TraceNotes:
         return any(self._read().values())
 
     def tables(self) -> dict[str, bool]:
-        """For each, whether its clearing has begun since it last got any."""
+        """For each, whether a copy of it has been begun since it last got any."""
         noted = self._read()
         if noted.get(_FLAG) == _ANYWHERE:
             return dict.fromkeys(self.every_table(), False)

@@ -8,12 +8,11 @@ import shutil
 import time
 
 from vault.errors import StorageError
-from vault.store import database, folder, rewriting
+from vault.store import database, folder, full_text, rewriting
 from vault.store.transaction import Transaction
 
 MOST_BYTES_AT_ONCE = 16 << 20  # a VACUUM holds them all in memory, and keeps writers waiting for about half a second
 STEP_SECONDS = 0.15  # its commit takes about as long again
-_PAGES_MERGED_AT_ONCE = 64
 
 
 def are_due(tx: Transaction) -> bool:
@@ -54,8 +53,8 @@ def _vacuum(tx: Transaction) -> None:
     with tx.committing():
         rewriting.discard(tx)
         for table in tx.traces.tables():
-            if _is_full_text(tx, table):
-                tx.db.execute(f"INSERT INTO {table} ({table}) VALUES ('optimize')")
+            while full_text.is_index(tx, table) and full_text.has_deleted_rows(tx, table):
+                full_text.merge_some(tx, table)
     tx.db.execute("VACUUM")
     with tx.committing():
         tx.traces.keep({})
@@ -71,7 +70,7 @@ def _step(tx: Transaction) -> None:
 
 
 def _advance(tx: Transaction, left: dict[str, bool]) -> bool:
-    """Do a little, and return whether this step may go on. `left` says of each table whether it is begun."""
+    """Do a little, and return whether this step may go on. `left` is as `TraceNotes.tables` gives it."""
     if copied := rewriting.under_way(tx):
         if not left.get(copied):  # it has new traces, and so may its copy
             rewriting.abandon(tx)
@@ -81,32 +80,25 @@ def _advance(tx: Transaction, left: dict[str, bool]) -> bool:
         rewriting.discard_some(tx)
     elif not left:
         return False
-    elif _is_full_text(tx, table := min(left)):
-        return _go_on_merging(tx, table, left)
+    elif not full_text.is_index(tx, table := min(left)):  # an index sorts before its own tables
+        _begin(tx, table, left)
+    elif full_text.has_deleted_rows(tx, table):
+        full_text.merge_some(tx, table)
     else:
-        _require_room(tx)
-        rewriting.begin(tx, table, at_once=_is_full_text(tx, table.rpartition("_")[0]))
-        left[table] = True
-        if not rewriting.under_way(tx):
-            del left[table]
+        del left[table]
+        left |= dict.fromkeys(full_text.tables_with_terms(table), False)
+        return False  # each of those is copied at once, which is enough for one step
     return True
 
 
-def _go_on_merging(tx: Transaction, table: str, left: dict[str, bool]) -> bool:
-    """FTS5 only marks a row as deleted, until it has merged all its parts."""
-    before = tx.db.total_changes
-    pages = _PAGES_MERGED_AT_ONCE if left[table] else -_PAGES_MERGED_AT_ONCE  # the minus takes on all parts
-    tx.db.execute(f"INSERT INTO {table} ({table}, rank) VALUES ('merge', ?)", (pages,))
-    if tx.db.total_changes - before > 1:
+def _begin(tx: Transaction, table: str, left: dict[str, bool]) -> None:
+    _require_room(tx)
+    # FTS5 writes to its tables at moments when no trigger may run.
+    rewriting.begin(tx, table, at_once=full_text.belongs_to_an_index(tx, table))
+    if rewriting.under_way(tx):
         left[table] = True
-        return True
-    del left[table]
-    left |= {f"{table}_data": False, f"{table}_idx": False}  # its other tables hold only sizes
-    return False  # these cannot have triggers, so each is copied at once, which is enough for one step
-
-
-def _is_full_text(tx: Transaction, table: str) -> bool:
-    return tx.value("SELECT 1 FROM sqlite_schema WHERE name = ?", f"{table}_docsize") is not None
+    else:
+        del left[table]
 
 
 def _require_room(tx: Transaction) -> None:

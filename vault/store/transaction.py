@@ -36,8 +36,8 @@ class View:
     # Given, once they have lost it, the entries of any type whose content was erased or redacted.
     retract: Callable[["Transaction", list[Entry]], None] = _nothing
     rekey: Callable[["Transaction"], None] = _nothing
-    # Large tables in which only the erasure of one of its types leaves traces. All others are rewritten after any.
-    spared: tuple[str, ...] = ()
+    # Only an erase of one of its types has these rewritten, where any erase has all other tables rewritten.
+    large_tables: tuple[str, ...] = ()
     snapshot: tuple[str, ...] = ()  # queries that give equal rows wherever the records are equal
 
     @classmethod
@@ -59,7 +59,7 @@ _INDEX = View(
         CREATE TABLE mentions (id TEXT, n INTEGER, own INTEGER NOT NULL, PRIMARY KEY (id, n)) WITHOUT ROWID;
         CREATE TABLE erased (id TEXT PRIMARY KEY) WITHOUT ROWID;
         """,
-    spared=("mentions", "erased"),  # ids outlast an erase
+    large_tables=("mentions", "erased"),  # ids outlast an erase
     snapshot=("SELECT id, count(*), sum(own) FROM mentions GROUP BY id", "SELECT id FROM erased"),
 )
 IN_LIST = "IN (SELECT value FROM json_each(?))"
@@ -266,7 +266,7 @@ class Transaction:
         if entries:
             self.db.executemany("UPDATE records SET content = NULL WHERE n = ?", [(entry.n,) for entry in entries])
             types = {entry.type for entry in entries}
-            spared = {table for view in self.views if types.isdisjoint(view.types) for table in view.spared}
+            spared = {table for view in self.views if types.isdisjoint(view.types) for table in view.large_tables}
             self.traces.note(set(self.traces.every_table()) - spared)
             for view in self.views:
                 view.retract(self, entries)
