@@ -20,6 +20,8 @@ _THROUGH_A_SHELL = ("/bin/sh", "-c", 'exec 3<&0; "$@" <&3 3<&- &', "sh")
 _THROUGH_PYTHON = (sys.executable, "-ISc", "import subprocess, sys; subprocess.Popen(sys.argv[1:], stdin=0, stdout=1)")
 # The resident does not stay in the working folder.
 _MAY_BE_RELATIVE = ("HF_HOME", "HF_HUB_CACHE", "XDG_CACHE_HOME", "SENTENCE_TRANSFORMERS_HOME", "SSL_CERT_FILE")
+# glibc would give each thread a heap of its own, and each would stay as large as the largest search that it served.
+_ONE_HEAP = {"MALLOC_ARENA_MAX": "1"}
 
 
 @contextmanager
@@ -85,4 +87,4 @@ def _environment(settings: Settings) -> dict[str, str]:
         "MEMSEAL_KEY_FILE": settings.key_file,
         "MEMSEAL_PASSPHRASE_FILE": settings.passphrase_file,
     }
-    return {**os.environ, **absolute, **{name: str(value or "") for name, value in ours.items()}}
+    return {**_ONE_HEAP, **os.environ, **absolute, **{name: str(value or "") for name, value in ours.items()}}

@@ -75,9 +75,9 @@ def pending_vectors(tx: Transaction, number: int) -> int:
 
 
 def keep_vectors_of(tx: Transaction, *numbers: int, prefix: str = "") -> None:
-    kept = ", ".join(map(str, numbers))
+    others = {first >> MODEL_SHIFT for first in first_ids_of_models(tx, prefix)} - set(numbers)
     for table in ("vectors", "sketches"):
-        tx.db.execute(f"DELETE FROM {prefix}{table} WHERE id >> {MODEL_SHIFT} NOT IN ({kept})")
+        tx.db.executemany(f"DELETE FROM {prefix}{table} WHERE id BETWEEN ? AND ?", map(model_range, others))
 
 
 def add(tx: Transaction, n: int, text: str, keywords: str) -> None:
