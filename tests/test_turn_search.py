@@ -6,17 +6,21 @@ import sys
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 
+import numpy as np
 import openai_server
 import pytest
-from support import decrypted, store_of, tamper
+from support import decrypted, filler, store_of, tamper
 
 from vault import errors
 from vault.base import inputs
 from vault.base.replies import as_reply
-from vault.conversations import turn_indexing, turn_search, turn_vectors
+from vault.conversations import scoring, turn_indexing, turn_search, turn_vectors
 from vault.search import tables, terms
 from vault.search.embedding import default
+from vault.search.index import Index
+from vault.search.query import best_of
 
 CODING = Path(__file__).parent / "bench" / "conversations_coding.jsonl"
 SMALL_TALK = [
@@ -236,6 +240,35 @@ def test_an_erase_leaves_no_term_or_vector_in_any_page_or_process(open_vault):
             assert not [trace for trace in traces if trace in index._bits.T.tobytes()]
         assert first(each, "wine for fish").assistant == "A dry Riesling."
     vault.verify()
+
+
+def test_among_many_passages_the_nearest_are_those_by_their_true_cosines(vault, monkeypatch):
+    say(vault, *((text, "Noted.") for text in filler(150)))
+    vault.reembed()
+    monkeypatch.setattr(scoring, "_CROWD", 300)
+    nearest, compared = scoring._Search._nearest, []
+
+    def checked(search, vector, allowed, count):
+        index, found, every = search.query.index, nearest(search, vector, allowed, count), np.flatnonzero(allowed)
+        compared.append(sorted(index.cosines(vector, found)) == sorted(index.cosines(vector, every))[-count:])
+        return found
+
+    monkeypatch.setattr(scoring._Search, "_nearest", checked)
+    for query in ("slow database", "who looks after monitoring?"):
+        assert first(vault, query).user
+    assert compared == [True] * 4
+
+
+@pytest.mark.parametrize("share_allowed", [1, 0.3, 0.01])
+def test_a_sample_only_speeds_up_the_choice_of_the_best(share_allowed):
+    pick = np.random.default_rng(1)
+    distances = pick.integers(100, 200, 20_000).astype(np.uint16)
+    distances[::31] -= 50  # so that the sample misleads
+    allowed = pick.random(len(distances)) < share_allowed
+    every, scores = np.flatnonzero(allowed), (300 - distances) * allowed
+    scanned = Index._scan(SimpleNamespace(_distances=lambda _: distances), None, allowed, 100)
+    assert list(scanned) == sorted(every, key=lambda at: (distances[at], at))[:100]
+    assert set(best_of(scores, 100)) == set(sorted(every, key=lambda at: (scores[at], at))[-100:])
 
 
 def test_filling_in_vectors_leaves_a_core_free(vault, monkeypatch):

@@ -17,6 +17,7 @@ PANELS = {
 
 scratch, picture = map(Path, sys.argv[1:])
 figure, panels = pyplot.subplots(ncols=2, sharey=True, figsize=(9, 3.4), layout="constrained")
+figure.get_layout_engine().set(wspace=0.1)
 for axes, (unit, (label, lines)) in zip(panels, PANELS.items(), strict=True):
     tables = {int(path.stem.split("-")[2]): json.loads(path.read_text()) for path in scratch.glob(f"speed-{unit}-*")}
     for line, name in (lines | {"floor": "floor"}).items():
