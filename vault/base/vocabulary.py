@@ -19,3 +19,4 @@ MAX_TOP_K = 20
 UNLOCK_HOURS = 8
 SITTING_GAP = 30 * 60_000  # in milliseconds
 NOTHING_WAITS = "nothing waits"  # a status's next step, when there is none
+UNNAMED = "unnamed"  # the name of a device that has given none, as one that has never synced

@@ -12,6 +12,7 @@ from vault.custody.master_key import MasterKey
 from vault.errors import ConflictError, DamagedError, MemsealError, NewerFormatError, WrongKeyError
 from vault.ledger import segments
 from vault.operations import injected
+from vault.policy import rules
 from vault.search.embedding import choice
 from vault.store import folder
 from vault.store.store import Store
@@ -68,7 +69,7 @@ def _is_used(tx: Transaction) -> bool:
     notes = {choice.SPACE, *state.SPACES, belonging.FOLDERS, tailing.BOOKMARKS, tailing.CENSUS, injected.SPACE}
     others = "SELECT 1 FROM records WHERE n NOT IN (SELECT n FROM devices UNION SELECT n FROM policies)"
     # Any other setting may be a safeguard, which must not go unnoticed.
-    changes = (entry.fields.get("settings") for entry in tx.entries(tx.column("SELECT n FROM policies")))
+    changes = (entry.fields.get("settings") for entry in rules.records(tx))
     has_settings = any(change != {"keep_conversations": True} for change in changes)
     return bool(set(tx.column("SELECT DISTINCT space FROM local")) - notes or tx.value(others) or has_settings)
 

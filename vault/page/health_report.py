@@ -5,13 +5,13 @@ from datetime import datetime
 
 from vault.base import times
 from vault.base.inputs import count
+from vault.base.vocabulary import UNNAMED
 from vault.internal import CODE_NOT_SHOWN
 from vault.page import templating
 from vault.page.visit import Visit
 from vault.types import Check, Device, Status
 
 _DAYS_BETWEEN_BACKUPS = 30
-_NO_NAME = "unnamed"  # in `Vault.devices`, for a writer that has never synced
 _NAMES = {"custody": "Key", "permissions": "Files", "cipher": "Encryption", "model": "Search by meaning", "key": "Key"}
 _CUSTODIES = {
     "keychain": "It is in your keychain.",
@@ -84,10 +84,10 @@ def _devices(devices: list[Device]) -> Check:
     named = [
         f"{each['name']} (last wrote on {templating.day(each['last_write'])})"
         for each in others
-        if each["name"] != _NO_NAME
+        if each["name"] != UNNAMED
     ]
     detail = f"This one, and {', '.join(named)}." if named else "No other is known." if others else "Only this one."
-    if nameless := [each["last_write"] for each in others if each["name"] == _NO_NAME]:
+    if nameless := [each["last_write"] for each in others if each["name"] == UNNAMED]:
         detail += (
             f" Some records, the last from {templating.day(max(nameless))}, come from a copy of the vault that has "
             "not synced, such as the one that a restored backup was made of."

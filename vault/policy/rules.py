@@ -83,7 +83,7 @@ def current(tx: Transaction) -> Policy:
 
 def paused_during(tx: Transaction, start: int, end: int) -> list[str]:
     """The projects that were paused at any time from `start` to `end`."""
-    entries = _entries(tx)
+    entries = records(tx)
     paused = _folded([entry for entry in entries if entry.fields.get("at", 0) <= start]).paused_projects
     later = (entry.fields["settings"] for entry in entries if start < entry.fields.get("at", 0) <= end)
     return [*paused, *(name for settings in later for name in settings.get("paused_projects", []))]
@@ -92,13 +92,13 @@ def paused_during(tx: Transaction, start: int, end: int) -> list[str]:
 def following_since(tx: Transaction) -> int | None:
     """When `keep_conversations` was turned on, or None if it is off."""
     since = None
-    for entry in sorted(_entries(tx), key=lambda entry: entry.stamp):
+    for entry in sorted(records(tx), key=lambda entry: entry.stamp):
         if (is_on := entry.fields.get("settings", {}).get("keep_conversations")) is not None:
             since = (since or entry.fields["at"]) if is_on else None
     return since
 
 
-def _entries(tx: Transaction) -> list[Entry]:
+def records(tx: Transaction) -> list[Entry]:
     return tx.entries(tx.column("SELECT n FROM policies"))
 
 

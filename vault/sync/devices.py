@@ -10,6 +10,7 @@ from collections import Counter
 
 from vault import policy
 from vault.base import times
+from vault.base.vocabulary import UNNAMED
 from vault.context import Context
 from vault.store.transaction import Transaction, View
 from vault.sync.state import Setup
@@ -67,7 +68,7 @@ def announce_next_key(context: Context, key_id: str) -> None:
 
 def _append(tx: Transaction, context: Context, key_id: str, former: set[str]) -> None:
     ancestry = {"key": key_id, "former": sorted(former)} if former else {}
-    context.append(tx, TYPE, {"name": policy.masker(tx)(platform.node()) or "unnamed", **ancestry})
+    context.append(tx, TYPE, {"name": policy.masker(tx)(platform.node()) or UNNAMED, **ancestry})
 
 
 def devices(context: Context) -> Devices:
@@ -84,7 +85,7 @@ def devices(context: Context) -> Devices:
             found.append(
                 {
                     "id": writer.hex()[:8],
-                    "name": names.get(writer, "unnamed"),
+                    "name": names.get(writer, UNNAMED),
                     "this": writer == own,
                     "records": counts[writer],
                     "last_write": times.iso(entry.fields.get("at") or entry.time >> 16),
